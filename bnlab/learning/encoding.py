@@ -9,8 +9,7 @@ from bnlab.data.table import Table
 from bnlab.data.variables import ContinuousVariable, TextVariable
 from bnlab.errors import BnlabError, listing, warn
 from bnlab.graph.dag import graph_of
-from bnlab.network.fitting import warn_of_codes
-from bnlab.network.schema import ColumnOptions, settle_schema
+from bnlab.network.schema import ColumnOptions, settle_schema, warn_of_codes
 
 
 def encode_table(

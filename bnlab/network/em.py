@@ -31,10 +31,16 @@ from bnlab.network.em_loop import (
 )
 from bnlab.network.em_starts import variance_floors
 from bnlab.network.evidence import as_mapping
-from bnlab.network.fitting import warn_of_codes
 from bnlab.network.network import Network
 from bnlab.network.sampling import RandomState, generator
-from bnlab.network.schema import ColumnOptions, Numeric, Schema, check_whole, settle_schema
+from bnlab.network.schema import (
+    ColumnOptions,
+    Numeric,
+    Schema,
+    check_whole,
+    settle_schema,
+    warn_of_codes,
+)
 
 Hidden = Mapping[str, int | Sequence[State]]
 

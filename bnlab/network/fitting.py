@@ -1,22 +1,19 @@
 """Estimating the distributions of a given graph."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 from bnlab.data.columns import ColumnChoice
-from bnlab.data.dataset import Dataset, Source
+from bnlab.data.dataset import Source
 from bnlab.data.partitions import PartitionedTable, column_of_weights, is_partitioned
 from bnlab.data.table import Table, TableLike
 from bnlab.distributions.base import Distribution, check_parents
 from bnlab.distributions.smoothing import MEstimate, Smoothing
-from bnlab.errors import listing, unknown, warn
+from bnlab.errors import unknown
 from bnlab.graph.dag import DAG
-from bnlab.network.schema import ColumnOptions, Schema, settle_schema
+from bnlab.network.schema import ColumnOptions, Schema, settle_schema, warn_of_codes
 from bnlab.statistics.families import Family, Statistic, take_statistics
-from bnlab.statistics.histogram import Histogram, take_histogram
-
-_MOST_CODES, _ROWS_A_CODE, _FIRST_ROWS = 5, 10, 200
 
 
 def count_families(source: Source, families: Sequence[Family]) -> list[Statistic]:
@@ -60,33 +57,6 @@ def fit_graph(
     warn_of_codes(table, schema, options.numeric)
     families = schema.families(with_companions(dag, schema))
     return fit_families(table.encoded(schema.variables.values()), families, smoothing)
-
-
-def warn_of_codes(table: TableLike, schema: Schema, numeric: Any) -> None:
-    """Say which Gaussian columns look like categories, unless ``numeric`` names them."""
-    named = set(map(str, numeric)) if isinstance(numeric, Mapping) else ()
-    names = [n for n, form in schema.forms.items() if form == "gaussian" and n not in named]
-    source = table.encoded(schema.variables[name] for name in names)
-    if coded := [h.name for h in (source.total(_few_values) if names else ()) if _are_codes(h)]:
-        warn(
-            f"Only a few whole numbers, such as 0 and 1, are in {listing(coded)}, yet each is "
-            "taken as a Gaussian node. If they are categories, name them in categorical= "
-            "(--categorical)."
-        )
-
-
-def _few_values(data: Dataset) -> list[Histogram]:
-    # The first rows are enough to clear most columns.
-    first = data.take(slice(_FIRST_ROWS))
-    heads = [take_histogram(first, (), name, _MOST_CODES) for name in data.numbers]
-    return [h if h.width else take_histogram(data, (), h.name, _MOST_CODES) for h in heads]
-
-
-def _are_codes(histogram: Histogram) -> bool:
-    values = histogram.values
-    if histogram.width or len(values) < 2 or (values != values.round()).any():
-        return False
-    return set(values) == {0, 1} or bool(histogram.counts.sum() >= _ROWS_A_CODE * len(values))
 
 
 def with_companions(dag: DAG, schema: Schema) -> DAG:

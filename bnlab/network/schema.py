@@ -18,7 +18,7 @@ from bnlab.data.survey import Survey
 from bnlab.data.table import TableLike
 from bnlab.data.variables import ContinuousVariable, DiscreteVariable, TextVariable, Variable
 from bnlab.distributions.word_model import TEXT_MODELS
-from bnlab.errors import BnlabError, unknown
+from bnlab.errors import BnlabError, listing, unknown, warn
 from bnlab.graph.dag import DAG
 from bnlab.kernels.threads import blocks, in_threads
 from bnlab.statistics.counts import Axes
@@ -31,6 +31,7 @@ Treatment = str | FindCuts | tuple[float, ...]  # A kind of node, a discretiser,
 
 MISSING_METHODS = ("skip", "category")
 
+_MOST_CODES, _ROWS_A_CODE, _FIRST_ROWS = 5, 10, 200
 _COLUMNS_PER_PASS = 64
 _ROWS_WORTH_THREADS = 20_000
 
@@ -206,3 +207,30 @@ def _histograms(data: Dataset, axes: Axes) -> list[Histogram]:
         data.numbers,
         worthwhile=data.n_rows >= _ROWS_WORTH_THREADS,
     )
+
+
+def warn_of_codes(table: TableLike, schema: Schema, numeric: Any) -> None:
+    """Say which Gaussian columns look like categories, unless ``numeric`` names them."""
+    named = set(map(str, numeric)) if isinstance(numeric, Mapping) else ()
+    names = [n for n, form in schema.forms.items() if form == "gaussian" and n not in named]
+    source = table.encoded(schema.variables[name] for name in names)
+    if coded := [h.name for h in (source.total(_few_values) if names else ()) if _are_codes(h)]:
+        warn(
+            f"Only a few whole numbers, such as 0 and 1, are in {listing(coded)}, yet each is "
+            "taken as a Gaussian node. If they are categories, name them in categorical= "
+            "(--categorical)."
+        )
+
+
+def _few_values(data: Dataset) -> list[Histogram]:
+    # The first rows are enough to clear most columns.
+    first = data.take(slice(_FIRST_ROWS))
+    heads = [take_histogram(first, (), name, _MOST_CODES) for name in data.numbers]
+    return [h if h.width else take_histogram(data, (), h.name, _MOST_CODES) for h in heads]
+
+
+def _are_codes(histogram: Histogram) -> bool:
+    values = histogram.values
+    if histogram.width or len(values) < 2 or (values != values.round()).any():
+        return False
+    return set(values) == {0, 1} or bool(histogram.counts.sum() >= _ROWS_A_CODE * len(values))
