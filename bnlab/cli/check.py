@@ -7,7 +7,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from bnlab.cli.arguments import add_weights
-from bnlab.cli.data import add_table_options, weighted_table_from
+from bnlab.cli.data import add_table_options, open_data, weighted_table_from
 from bnlab.cli.questions import add_json, print_json
 from bnlab.cli.terminal import print_table, progress_bar, say
 
@@ -71,12 +71,19 @@ def run_independence(args: argparse.Namespace) -> None:
 
 
 def run_check(args: argparse.Namespace) -> None:
+    from bnlab.data.target import with_weights
     from bnlab.formats.networks import files
+    from bnlab.formats.tables.expected import expected_columns
+    from bnlab.formats.tables.raw import Declared, Kind
     from bnlab.learning.checking import arc_strengths, check_structure
 
     load = files.load_dag if files.holds_only_a_graph(args.graph) else files.load_network
     model: Any = load(args.graph)
-    frame = weighted_table_from(args)
+    # A network says what each column holds, as it does for an update.
+    expected = expected_columns(model) if hasattr(model, "variables") and not args.bins else None
+    if expected and args.weights:
+        expected |= {args.weights: Declared(Kind.NUMERIC)}
+    frame = with_weights(open_data(args, expected).read(), args.weights)
     with progress_bar("Testing"):
         arcs = arc_strengths(model, frame, score=args.score, **_options(args))
         check = check_structure(model, frame, alpha=args.alpha, **_options(args))

@@ -21,6 +21,7 @@ def register(commands: Any) -> None:
     add_table_options(parser)
     add = parser.add_argument
     add("--lower-is-better", action="store_true", help="for an error rate, a loss or a cost")
+    add("--baseline", default="", metavar="MODEL", help="test against this, not over all pairs")
     add("--alpha", type=float, default=0.05, help="of the critical difference (default: 0.05)")
     add(
         "--rope", type=float, default=0.01, help="a difference that does not matter (default: 0.01)"
@@ -33,7 +34,7 @@ def register(commands: Any) -> None:
 def run(args: argparse.Namespace) -> None:
     from bnlab.experiments.ranking import rank_models
     from bnlab.experiments.significance import format_p
-    from bnlab.experiments.study.conclusions import word_tests
+    from bnlab.experiments.study.conclusions import word_shortage, word_tests
 
     if args.draw:
         check_output(args.draw, args.data)
@@ -43,6 +44,8 @@ def run(args: argparse.Namespace) -> None:
         rope=args.rope,
         alpha=args.alpha,
     )
+    first = args.baseline or ranking.mean_ranks.index[0]
+    tests = ranking.against(first) if args.baseline else ranking.pairs.xs(first, level="against")
     if args.draw:
         from bnlab.drawing.charts import save_figure
         from bnlab.experiments.report.blocks import Chart
@@ -54,17 +57,18 @@ def run(args: argparse.Namespace) -> None:
         )
         note(args.draw, label="wrote")
     if args.json:
-        tests = ("n_tables", "friedman_statistic", "friedman_p_value", "critical_difference")
-        record = {name: getattr(ranking, name) for name in (*tests, "groups")} | {
+        fields = ("n_tables", "friedman_statistic", "friedman_p_value", "critical_difference")
+        record = {name: getattr(ranking, name) for name in (*fields, "groups")} | {
             "mean_ranks": ranking.mean_ranks.to_dict(),
             "pairs": ranking.pairs.reset_index().to_dict("records"),
         }
+        if args.baseline:
+            record["against_baseline"] = tests.reset_index().to_dict("records")
         print(json.dumps(json.loads(json.dumps(record), parse_constant=lambda _: None), indent=2))
         return
-    first = ranking.mean_ranks.index[0]
-    pairs = ranking.pairs.xs(first, level="against").reindex(ranking.mean_ranks.index)
+    pairs = tests.reindex(ranking.mean_ranks.index)
     table = pairs[["wins", "ties", "losses"]].map("{:.0f}".format, na_action="ignore").fillna("-")
     table.insert(0, "mean rank", ranking.mean_ranks.map("{:.3f}".format))
     table["p"] = pairs["p_value"].map(format_p)
     print_frame(table.rename_axis("model"), f"Over {ranking.n_tables} tables, against {first}:")
-    print_paragraph(word_tests(ranking))
+    print_paragraph(f"{word_tests(ranking, args.baseline)} {word_shortage(ranking, args.baseline)}")

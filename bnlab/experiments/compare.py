@@ -113,7 +113,7 @@ def compare(
         )
     sizes = training_sizes(task, learning_curves)
     pooled = on_halves_of_a_pool(task) if bias_variance else None
-    fits = task.n_folds * (task.repeats + len(sizes)) + (DRAWS if pooled else 0)
+    fits = task.n_folds * task.repeats * (1 + len(sizes)) + (DRAWS if pooled else 0)
     after_fit = counting(progress, len(candidates) * fits)
     evaluations, refusals = {}, []
     for model, candidate in candidates.items():

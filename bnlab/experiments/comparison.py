@@ -1,7 +1,7 @@
 """The result of comparing models on one table."""
 
 import json
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from html import escape
 from pathlib import Path
@@ -159,9 +159,9 @@ class Comparison:
         evaluation, sizes = self._evaluation(model), self.confusion(model).sum(axis=1)
         table = pd.DataFrame({"rows": sizes}).rename_axis("class")
         places = pd.Index(self.task.classes).get_indexer(sizes.index)
-        views = [[replace(said, positive=at) for said in evaluation.predictions] for at in places]
+        views = [evaluation.about(at) for at in places]
         for name in PER_CLASS_METRICS:
-            table[name] = [np.mean(list(map(self.task.metrics[name].measure, v))) for v in views]
+            table[name] = [view.score(name) for view in views]
         return table
 
     def confusion(self, model: str) -> pd.DataFrame:

@@ -86,15 +86,18 @@ def _evaluate(
 
 
 def _run_fold(found: Evaluation, split: Split, training: _TrainingSet, held_out: Any) -> None:
-    classes, place = found.task.classes, (split.repeat, split.test)
+    classes, place, n_tested = found.task.classes, (split.repeat, split.test), len(split.test)
     started = working_seconds()
     fitted = estimators.fit_copy(found.model, *training, found.encoded)
     trained = working_seconds()
-    found.log_probabilities[place] = answers = estimators.log_posteriors(fitted, held_out, classes)
+    answers = estimators.log_posteriors(fitted, held_out, classes)
     found.fit_seconds += trained - started
     found.predict_seconds += working_seconds() - trained
-    costs = found.task.costs
-    found.predicted[place] = estimators.decisions(fitted, held_out, answers, classes, costs)
+    decided = estimators.decisions(fitted, held_out, answers, classes, found.task.costs)
+    found.log_probabilities[place], found.predicted[place] = answers[:n_tested], decided[:n_tested]
+    found.has_probabilities = hasattr(fitted, "predict_proba")
+    if found.task.resampling.design == "leave-one-out":
+        found.partners_answers.append(answers[n_tested:].copy())
     if estimators.is_network_classifier(fitted):
         found.fold_arcs.append(estimators.arc_shares(fitted))
         found.fold_sizes.append(fitted.n_parameters_)
@@ -107,6 +110,7 @@ def _only_counted(task: Task, model: Any) -> bool:
         task.weights is None
         and task.tested.X is task.X
         and task.folds.min() >= 0
+        and task.resampling.design == "folds"
         and all(split.train is None for split in task.resampling.splits)
         and isinstance(model, GraphClassifier)
         and type(model).__module__.startswith("bnlab.")
@@ -115,9 +119,10 @@ def _only_counted(task: Task, model: Any) -> bool:
 
 
 def _copied(task: Task, X: Any, tested: Any) -> _Parts:
-    for _, train, test in task.splits():
+    for split in task.resampling.splits:
+        train = split.training_rows(len(task.X))
         weights = None if task.weights is None else task.weights[train]
-        yield (X.take(train), task.y.take(train), weights), tested.take(test)
+        yield (X.take(train), task.y.take(train), weights), tested.take(split.held_out)
 
 
 def _sliced(task: Task, coded: Any) -> _Parts:

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,9 @@ import pandas as pd
 from bnlab.errors import BnlabError
 from bnlab.experiments.candidates import Candidate, Encode, Models, resolve_models
 from bnlab.experiments.cross_validation import Progress, counting, cross_validate
-from bnlab.experiments.evaluation import Evaluation
 from bnlab.experiments.folds import MAX_REPEATS
 from bnlab.experiments.notices import pass_on
-from bnlab.experiments.preparation import check_size, make_task
+from bnlab.experiments.preparation import make_task
 from bnlab.experiments.resampling import Resampling, Split
 from bnlab.experiments.task import Task
 from bnlab.network.schema import check_whole
@@ -89,7 +89,6 @@ def on_halves_of_a_pool(task: Task, rows: int | None = None, repeats: int = DRAW
     rows = usual if rows is None else rows
     check_whole(f"With {n_rows:,} rows, the size of a training set", rows, 1, most)
     check_whole("The number of repeats", repeats, 2, MAX_REPEATS)
-    check_size(len(task.truth), len(task.classes), repeats)
     random = np.random.default_rng(task.random_state)
     pool, others = np.split(random.permutation(n_rows), [2 * rows])
     test = np.arange(len(task.truth)) if has_test_table else np.sort(others)
@@ -99,21 +98,39 @@ def on_halves_of_a_pool(task: Task, rows: int | None = None, repeats: int = DRAW
     return replace(task, resampling=Resampling(splits, description, "the seed"), costs=None)
 
 
+class Decomposition(NamedTuple):
+    """The error rate and its two ``parts``, with the model's notices and whether it was encoded."""
+
+    parts: dict[str, float]
+    notes: list[str]
+    encoded: bool
+
+
 def decompose_all(
     task: Task, candidates: Mapping[str, Candidate], after_fit: Callable[[], None]
 ) -> pd.DataFrame:
-    found = {name: cross_validate(task, each, after_fit) for name, each in candidates.items()}
-    pass_on({name: evaluation.notes for name, evaluation in found.items()})
-    return pd.DataFrame(map(decompose, found.values()), pd.Index(list(found), name="model"))
+    found = {name: decompose(task, each, after_fit) for name, each in candidates.items()}
+    pass_on({name: each.notes for name, each in found.items()})
+    parts = [each.parts for each in found.values()]
+    return pd.DataFrame(parts, pd.Index(list(found), name="model"))
 
 
-def decompose(evaluation: Evaluation) -> dict[str, float]:
+def decompose(
+    task: Task, candidate: Candidate, after_fit: Callable[[], None] = lambda: None
+) -> Decomposition:
     """Of repeats that test the same rows. Both parts are unbiased, and they add up to the error."""
-    first, count = evaluation.predictions[0], len(evaluation.predictions)
-    rows, votes = np.arange(len(first.truth)), np.zeros(first.log_probabilities.shape)
-    for said in evaluation.predictions:
-        votes[rows, said.predicted] += 1
-    shares = votes / count
-    error = first.mean(1 - shares[rows, first.truth])
-    variance = first.mean(1 - (shares**2).sum(axis=1)) / 2 * count / (count - 1)
-    return {"error": error, "bias": error - variance, "variance": variance}
+    splits, notes = task.resampling.splits, []
+    rows, count = splits[0].test, len(splits)
+    votes = np.zeros((len(rows), len(task.classes)))
+    for split in splits:  # One at a time, since only the votes are needed of each.
+        alone = replace(task.resampling, splits=[split._replace(repeat=0)])
+        found = cross_validate(replace(task, resampling=alone), candidate, after_fit)
+        votes[np.arange(len(rows)), found.predicted[0, rows]] += 1
+        notes += found.notes
+        candidate = replace(candidate, encode=found.encoded or candidate.encode)
+    votes /= count
+    mean = partial(np.average, weights=task.row_weights[rows])
+    error = float(mean(1 - votes[np.arange(len(rows)), task.truth[rows]]))
+    variance = float(mean(1 - np.einsum("ij,ij->i", votes, votes))) / 2 * count / (count - 1)
+    parts = {"error": error, "bias": error - variance, "variance": variance}
+    return Decomposition(parts, list(dict.fromkeys(notes)), found.encoded)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
@@ -15,6 +16,7 @@ from bnlab.errors import BnlabError, warn
 from bnlab.experiments.predictions import Floats, Integers
 
 _ANSWERS = ("fit", "predict", "predict_proba", "predict_log_proba")
+_MOST_REPEATED_ROWS = 1_000_000
 
 
 def is_network_classifier(model: object) -> bool:
@@ -40,7 +42,14 @@ def fit_copy(
         from bnlab.experiments.scikit_learn import with_encoder
 
         copy = with_encoder(copy, X)
-    return copy.fit(X, y, **_weight_argument(copy, weights))
+    if weights is None:
+        return copy.fit(X, y)
+    if (argument := _weight_argument(copy)) is None:
+        warn("It takes no row weights, so it was trained on rows repeated in proportion to them.")
+        rows = _repeated_rows(weights)
+        return copy.fit(X.take(rows), y.take(rows))
+    with config_context(enable_metadata_routing=False):  # Routing asks each part's consent first.
+        return copy.fit(X, y, **{argument: weights})
 
 
 def log_posteriors(fitted: Any, X: pd.DataFrame, classes: NDArray[Any]) -> Floats:
@@ -51,7 +60,10 @@ def log_posteriors(fitted: Any, X: pd.DataFrame, classes: NDArray[Any]) -> Float
         elif hasattr(fitted, "predict_proba"):
             answers = np.log(np.asarray(fitted.predict_proba(X), dtype=float))
         else:
-            warn("It gives no probabilities, so each of its predictions counts as certain.")
+            warn(
+                "It gives no probabilities, so only the metrics of its predicted classes are "
+                "defined. scikit-learn's CalibratedClassifierCV would give it some."
+            )
             return np.log(np.eye(len(classes))[class_positions(fitted.predict(X), classes)])
     if np.isnan(answers).any():
         raise BnlabError("some of its probabilities are not numbers.")
@@ -105,16 +117,20 @@ def _are_plain(classes: pd.Index) -> bool:
     return classes.inferred_type in ("string", "integer", "boolean")
 
 
-def _weight_argument(model: Any, weights: Floats | None) -> dict[str, Floats]:
-    if weights is None:
-        return {}
+def _weight_argument(model: Any) -> str | None:
     prefix = ""
     while hasattr(model, "steps"):
         step, model = model.steps[-1]
         prefix += f"{step}__"
     # A search or a threshold takes no weights by name, but hands them to its estimator.
     inner = model.estimator if has_fit_parameter(model, "params") else model
-    if has_fit_parameter(inner, "sample_weight"):
-        return {f"{prefix}sample_weight": weights}
-    warn("It takes no row weights, so it was trained without them.")
-    return {}
+    return f"{prefix}sample_weight" if has_fit_parameter(inner, "sample_weight") else None
+
+
+def _repeated_rows(weights: Floats) -> Integers:
+    """Whole weights are counts. Others, and very large ones, are shares of the rows there are."""
+    total = weights.sum()
+    if (weights % 1).any() or total > max(_MOST_REPEATED_ROWS, len(weights)):
+        weights = weights * (len(weights) / total)
+    ends = np.round(weights.cumsum())
+    return ends.searchsorted(np.arange(ends[-1]), side="right")

@@ -1,20 +1,20 @@
 """What cross-validation found out about one model."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from bnlab.experiments.metrics import MetricChoice
+from bnlab.experiments.metrics import METRICS, Metric, MetricChoice
 from bnlab.experiments.predictions import Floats, Integers, Predictions
-from bnlab.experiments.significance import Measurement, bootstrap_test, corrected_t_test
+from bnlab.experiments.significance import Noise, score_interval
 from bnlab.experiments.task import Task
 
 Arc = tuple[str, str]
-
-_INTERVAL_DRAWS = 200
 
 
 @dataclass(eq=False)
@@ -23,10 +23,12 @@ class Evaluation:
 
     ``model`` is unfitted, and ``encoded`` says whether it was given the table as numbers.
     ``log_probabilities`` is (repeats, rows, classes), and ``predicted`` holds the position of the
-    class that its ``predict`` gave. For a model made of networks, ``fold_arcs`` has each fold's
-    share of them that hold each arc, and ``fold_sizes`` its free parameters; ``fold_choices`` says
-    what a model that chooses its own family chose. The times are totals over the folds.
-    ``notes`` are the warnings that the model raised.
+    class that its ``predict`` gave. In leave-one-out, ``partners_answers`` has each fit's log
+    probabilities for the rows held out with the tested one. For a model made of networks,
+    ``fold_arcs`` has each fold's share of them that hold each arc, and ``fold_sizes`` its free
+    parameters; ``fold_choices`` says what a model that chooses its own family chose. The times are
+    totals over the folds. ``notes`` are the warnings that the model raised. ``ignored`` marks, by
+    repeat, any tested rows that do not count.
     """
 
     task: Task = field(repr=False)
@@ -34,24 +36,40 @@ class Evaluation:
     log_probabilities: Floats = field(repr=False)
     predicted: Integers = field(repr=False)
     encoded: bool = False
+    has_probabilities: bool = field(default=True, repr=False)
+    partners_answers: list[Floats] = field(default_factory=list, repr=False)
     fold_arcs: list[dict[Arc, float]] = field(default_factory=list, repr=False)
     fold_sizes: list[int] = field(default_factory=list, repr=False)
     fold_choices: list[str] = field(default_factory=list, repr=False)
     fit_seconds: float = 0.0
     predict_seconds: float = 0.0
     notes: list[str] = field(default_factory=list, repr=False)
+    ignored: NDArray[np.bool_] | None = field(default=None, repr=False)
+    _by_fold: dict[Metric, Floats] = field(default_factory=dict, init=False, repr=False)
+    _by_batch: dict[Metric, Floats] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def blank(cls, task: Task, model: Any, encoded: bool) -> Self:
         answers = np.full((*task.folds.shape, len(task.classes)), np.nan)
         return cls(task, model, answers, np.zeros_like(task.folds), encoded)
 
+    def about(self, positive: int | None) -> Self:
+        """The same answers, with metrics of one class about the class at this position."""
+        if positive == self.task.positive:
+            return self
+        return replace(self, task=replace(self.task, positive=positive))
+
+    @cached_property
+    def without_copies(self) -> Self:
+        """The same answers, judged on the rows that have no copy in training."""
+        return replace(self, ignored=self.task.copied)
+
     @cached_property
     def predictions(self) -> tuple[Predictions, ...]:
         """The pooled out-of-fold predictions of each repeat."""
         return tuple(
-            said if folds.min() >= 0 else said.take(np.flatnonzero(folds >= 0))
-            for said, folds in zip(self._on_every_row, self.task.folds, strict=True)
+            said if counted.all() else said.take(np.flatnonzero(counted))
+            for said, counted in zip(self._on_every_row, self._counted, strict=True)
         )
 
     @property
@@ -64,37 +82,48 @@ class Evaluation:
         """The mean number of free parameters over the folds, or NaN if it is not known."""
         return sum(self.fold_sizes) / len(self.fold_sizes) if self.fold_sizes else np.nan
 
-    def score(self, metric: MetricChoice) -> float:
-        """The metric of the pooled predictions, averaged over the repeats."""
-        return float(np.mean(list(map(self.task.metric(metric).measure, self.predictions))))
+    def score(self, metric: MetricChoice | Metric) -> float:
+        """The metric of the pooled predictions, averaged over the repeats; for AUC, the folds."""
+        metric = self.task.metric(metric)
+        if self._is_by_fold(metric):
+            return _mean(self.fold_scores(metric))
+        return _mean(self._measured(metric, self._pooled(metric)))
 
-    def fold_scores(self, metric: MetricChoice) -> Floats:
+    def fold_scores(self, metric: MetricChoice | Metric) -> Floats:
         """The metric in each fold, repeat after repeat."""
-        return np.array(list(map(self.task.metric(metric).measure_part, self._fold_predictions)))
+        if (metric := self.task.metric(metric)) not in self._by_fold:
+            folds = self._with_partners if metric.is_by_fold else self._fold_predictions
+            self._by_fold[metric] = self._measured(metric, folds)
+        return self._by_fold[metric].copy()
 
-    def interval(self, metric: MetricChoice) -> tuple[float, float]:
-        """A 95% interval about the score, from the spread over the folds or a bootstrap."""
-        margin = self.noise(metric).margin
-        score = self.score(metric)
-        low, high = np.clip([score - margin, score + margin], *self.task.metric(metric).bounds)
+    def interval(self, metric: MetricChoice | Metric) -> tuple[float, float]:
+        """A 95% interval for the score that the model would get on new rows."""
+        metric = self.task.metric(metric)
+        score, noises = self.score(metric), self.noises(metric)
+        if np.isnan(score) or not noises:
+            return np.nan, np.nan
+        step = self.task.uncertainty.step(metric)
+        ends = np.array([score_interval(score, noise, step, metric.bounds) for noise in noises])
+        low, high = np.add([ends.min(), ends.max()], self.bias(metric)).clip(*metric.bounds)
         return float(low), float(high)
 
-    def noise(
-        self, metric: MetricChoice, against: Self | None = None, n_draws: int = _INTERVAL_DRAWS
-    ) -> Measurement:
-        """The score, or its difference from another model's, with what chance could make of it."""
-        splits, measure = self.task.resampling, self.task.metric(metric).measure_part
-        if splits.units is None:
-            values = self.fold_scores(metric) - (against.fold_scores(metric) if against else 0)
-            step = self.task.n_folds / len(self.predictions[0].truth) if against else 0.0
-            return corrected_t_test(values, splits.overlap, step)
-        ours, theirs = self.predictions[0], against.predictions[0] if against else None
+    def noises(self, metric: Metric, against: Self | None = None) -> list[Noise]:
+        """Estimates of the variance of the score, or of its difference from another model's."""
+        uncertainty, by_fold = self.task.uncertainty, None
+        if self.task.resampling.design == "folds":
+            by_fold = self.fold_scores(metric) - (against.fold_scores(metric) if against else 0)
+            # The classes' shares, which the folds hide, do not move an AUC.
+            if metric.is_by_fold and (noises := uncertainty.noises(metric, by_fold, None)):
+                return noises
+        left_out = self._left_out(metric) - (against._left_out(metric) if against else 0)
+        return uncertainty.noises(metric, by_fold, left_out)
 
-        def statistic(rows: Integers) -> float:
-            return measure(ours.take(rows)) - (measure(theirs.take(rows)) if theirs else 0)
-
-        units = splits.units[ours.rows]
-        return bootstrap_test(statistic, units, splits.overlap, n_draws, self.task.random_state)
+    def bias(self, metric: Metric) -> tuple[float, float]:
+        """The least and the most that should be added to the score to undo a known bias."""
+        tilt = metric.sign * self.task.uncertainty.tilt(metric, 1 - self.score(METRICS["accuracy"]))
+        tested = [said for said in self.predictions if len(said.rows)]
+        excess = _mean(list(map(metric.excess, tested))) if metric.excess else 0.0
+        return min(tilt, 0.0) - excess, max(tilt, 0.0)
 
     @cached_property
     def arc_frequencies(self) -> dict[Arc, float]:
@@ -104,10 +133,89 @@ class Evaluation:
             totals.update(arcs)
         return {arc: total / len(self.fold_arcs) for arc, total in totals.items()}
 
+    def _measured(self, metric: Metric, parts: Iterable[Predictions]) -> Floats:
+        is_defined = self.has_probabilities or metric.reads == "classes"
+        return np.array([metric.measure_part(said) if is_defined else np.nan for said in parts])
+
+    def _is_by_fold(self, metric: Metric) -> bool:
+        return metric.is_by_fold and not np.isnan(self.fold_scores(metric)).all()
+
+    def _pooled(self, metric: Metric) -> Iterable[Predictions]:
+        return self._rankings if metric.reads == "ranks" else self.predictions
+
+    def _left_out(self, metric: Metric) -> Floats:
+        """The score without each batch of rows in turn, for the jackknife."""
+        if metric not in self._by_batch:
+            batches = self.task.uncertainty.batches
+            if self._is_by_fold(metric):
+                parts, whole = self._with_partners, self.fold_scores(metric)
+            else:
+                parts = list(self._pooled(metric))
+                whole = self._measured(metric, parts)
+            scores = np.tile(whole, (batches.max() + 1, 1))
+            # Without one of its few rows, a fit of leave-one-out is dropped whole.
+            is_paired = bool(self.partners_answers) and self._is_by_fold(metric)
+            for place, said in enumerate(parts):
+                own = batches[said.rows]
+                touched = np.flatnonzero(np.bincount(own))
+                rest = (said.take(np.flatnonzero(own != batch)) for batch in touched)
+                scores[touched, place] = np.nan if is_paired else self._measured(metric, rest)
+            has_rows = np.bincount(batches, self._counted.any(axis=0)) > 0
+            self._by_batch[metric] = np.array([_mean(each) for each in scores[has_rows]])
+        return self._by_batch[metric]
+
+    @cached_property
+    def _counted(self) -> NDArray[np.bool_]:
+        is_tested = self.task.folds >= 0
+        return is_tested if self.ignored is None else is_tested & ~self.ignored
+
     @cached_property
     def _on_every_row(self) -> list[Predictions]:
         return list(map(self.task.predictions, self.predicted, self.log_probabilities))
 
     @cached_property
     def _fold_predictions(self) -> list[Predictions]:
-        return [self._on_every_row[s.repeat].take(s.test) for s in self.task.resampling.splits]
+        tests = ((split.repeat, split.test) for split in self.task.resampling.splits)
+        return [self._on_every_row[at].take(rows[self._counted[at, rows]]) for at, rows in tests]
+
+    @cached_property
+    def _with_partners(self) -> list[Predictions]:
+        """Each fit's answers on all that it held out, weighted so that the classes keep shares."""
+        if not self.partners_answers:
+            return self._fold_predictions
+        task, folds = self.task, []
+        totals = np.bincount(task.truth, task.row_weights)
+        for split, answers in zip(task.resampling.splits, self.partners_answers, strict=True):
+            said = self._on_every_row[split.repeat].take(split.held_out)
+            said.log_probabilities[len(split.test) :] = answers
+            scales = totals[said.truth] / np.bincount(said.truth, said.weights)[said.truth]
+            said = replace(said, weights=said.weights * scales)
+            folds.append(said.take(np.flatnonzero(self._counted[split.repeat, said.rows])))
+        return folds
+
+    @cached_property
+    def _rankings(self) -> tuple[Predictions, ...]:
+        """The pooled predictions, where all the fits that rank nothing give one answer.
+
+        Their priors differ a little, and would put each fold's rows in the wrong order.
+        """
+        splits, answers = self.task.resampling.splits, self.log_probabilities
+        flat = [
+            split
+            for split, said in zip(splits, self._with_partners, strict=True)
+            if len(said.rows) > 1 and (said.log_probabilities == said.log_probabilities[0]).all()
+        ]
+        if len(flat) < 2:
+            return self.predictions
+        with np.errstate(divide="ignore"):
+            common = np.log(np.exp([answers[s.repeat, s.test[0]] for s in flat]).mean(axis=0))
+        answers = answers.copy()
+        for split in flat:
+            answers[split.repeat, split.test] = common
+        return replace(self, log_probabilities=answers).predictions
+
+
+def _mean(values: Iterable[float]) -> float:
+    """Of those that are defined."""
+    defined = [value for value in values if not np.isnan(value)]
+    return float(np.mean(defined)) if defined else np.nan

@@ -10,7 +10,7 @@ import numpy as np
 from bnlab import registry
 from bnlab.errors import BnlabError
 from bnlab.experiments.predictions import Floats, Predictions
-from bnlab.experiments.scorers import as_measure, function_name, named_scorer
+from bnlab.experiments.scorers import Reads, as_measure, function_name, named_scorer, traits_of
 
 Measure = Callable[[Predictions], float]
 MetricChoice = str | Callable[..., float]
@@ -21,9 +21,13 @@ CALIBRATION_BINS = 10
 _SCORER = "sklearn."
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Metric:
-    """One measure: how to compute it, which way is better, and how to write it."""
+    """One measure: how to compute it, which way is better, and how to write it.
+
+    It ``reads`` the predicted classes, their probabilities, or only how those rank the rows.
+    ``excess`` gives the most by which chance is expected to raise it, for a metric that is biased.
+    """
 
     name: str
     measure: Measure
@@ -31,6 +35,16 @@ class Metric:
     higher_is_better: bool = True
     bounds: tuple[float, float] = (-np.inf, np.inf)
     percentage: bool = False
+    reads: Reads = "classes"
+    excess: Measure | None = None
+
+    @property
+    def is_by_fold(self) -> bool:
+        """Whether it is the mean over the folds, and not one measure of all their rows.
+
+        An AUC compares pairs of rows, which is fair only if one fitted model answered both.
+        """
+        return self.reads == "ranks" and "auc" in self.name
 
     @property
     def sign(self) -> int:
@@ -44,6 +58,8 @@ class Metric:
 
     def measure_part(self, predictions: Predictions) -> float:
         """The same on a few of the rows, where a user's function may find it undefined."""
+        if not len(predictions.rows):
+            return np.nan
         try:
             with warnings.catch_warnings(action="ignore"):
                 return self.measure(predictions)
@@ -86,11 +102,12 @@ def find_metric(choice: MetricChoice) -> Metric:
     if name in METRICS and METRICS[name].measure is not function:
         name = f"{name}_given"
     is_loss = name.endswith(("loss", "error", "cost")) and not name.startswith("neg_")
-    traits = {"label": name, "higher_is_better": not is_loss}
-    for trait in ("label", "higher_is_better", "bounds", "percentage"):
+    traits: dict[str, Any] = {"label": name, "higher_is_better": not is_loss}
+    traits |= traits_of(function)
+    for trait in ("label", "higher_is_better", "bounds", "percentage", "reads", "excess"):
         if hasattr(function, trait):
             traits[trait] = getattr(function, trait)
-    return Metric(name, as_measure(function), **traits)  # type: ignore[arg-type]
+    return Metric(name, as_measure(function), **traits)
 
 
 def find_metrics(
@@ -117,7 +134,7 @@ def headline_metrics(measured: Iterable[str], deciding: str) -> list[str]:
 
 def _standard(*aliases: str, **traits: Any) -> Callable[[Measure], Measure]:
     def add(measure: Measure) -> Measure:
-        vars(measure).update({"bounds": (0.0, 1.0)} | traits)
+        vars(measure).update({"bounds": (0.0, 1.0), "reads": "classes"} | traits)
         for name in (measure.__name__, *aliases):
             registry.register(name, "metric")(measure)
         METRICS[measure.__name__] = find_metric(measure)
@@ -132,14 +149,14 @@ def accuracy(said: Predictions) -> float:
     return float(said.confusion.trace() / said.confusion.sum())
 
 
-@_standard(label="log loss", bounds=(0.0, np.inf))
+@_standard(label="log loss", bounds=(0.0, np.inf), reads="probabilities")
 def log_loss(said: Predictions) -> float:
     """The mean negative natural logarithm of the true class's probability, with a floor."""
     of_truth = said.log_probabilities[np.arange(len(said.truth)), said.truth]
     return said.mean(-np.maximum(of_truth, np.log(PROBABILITY_FLOOR)))
 
 
-@_standard(label="Brier score", higher_is_better=False, bounds=(0.0, 2.0))
+@_standard(label="Brier score", higher_is_better=False, bounds=(0.0, 2.0), reads="probabilities")
 def brier(said: Predictions) -> float:
     """The squared error of the probabilities, summed over the classes."""
     errors = said.probabilities
@@ -155,13 +172,13 @@ def kappa(said: Predictions) -> float:
     return (accuracy(said) - chance) / (1 - chance) if chance < 1 else np.nan
 
 
-@_standard("roc_auc", label="AUC")
+@_standard("roc_auc", label="AUC", reads="ranks")
 def auc(said: Predictions) -> float:
     """The area under the ROC curve."""
     return said.areas[0]
 
 
-@_standard(label="average precision")
+@_standard(label="average precision", reads="ranks")
 def average_precision(said: Predictions) -> float:
     """The area under the precision-recall steps."""
     return said.areas[1]
@@ -203,16 +220,24 @@ def mcc(said: Predictions) -> float:
     return float((shares.trace() - (true * predicted).sum()) / np.sqrt(spread))
 
 
-@_standard(label="RMSE", higher_is_better=False)
+@_standard(label="RMSE", higher_is_better=False, reads="probabilities")
 def rmse(said: Predictions) -> float:
     """The root of the probabilities' squared error, averaged over rows and classes as in Weka."""
     return float(np.sqrt(brier(said) / len(said.classes)))
 
 
-@_standard("ece", "calibration", label="calibration error")
+def _gaps_by_chance(said: Predictions) -> float:
+    """The calibration error that a perfectly calibrated model is expected to show on these rows."""
+    _, weights, _, _, variances = said.reliability(CALIBRATION_BINS)
+    return float(np.sqrt(2 / np.pi * variances).sum() / weights.sum())
+
+
+@_standard(
+    "ece", "calibration", label="calibration error", reads="probabilities", excess=_gaps_by_chance
+)
 def calibration_error(said: Predictions) -> float:
     """The mean gap between a probability and how often it came true, over ten equal bins."""
-    _, weights, stated, came_true = said.reliability(CALIBRATION_BINS)
+    _, weights, stated, came_true, _ = said.reliability(CALIBRATION_BINS)
     return float(np.abs(stated - came_true).sum() / weights.sum())
 
 
@@ -223,7 +248,7 @@ def cost(said: Predictions) -> float:
     return float((said.confusion * costs).sum() / said.confusion.sum())
 
 
-vars(cost)["bounds"] = (0.0, np.inf)
+vars(cost).update(bounds=(0.0, np.inf), reads="classes")
 
 
 def _of_classes(said: Predictions, totals: Floats) -> float:

@@ -23,6 +23,7 @@ class Predictions:
     ``truth`` and ``predicted`` hold positions in ``classes``, and ``log_probabilities`` is (rows,
     classes). Metrics of one class are about the one at ``positive`` or, if that is None, are the
     mean over the classes present, each against the rest. ``costs`` is ``[true, predicted]``.
+    ``has_rows`` marks the classes that the whole table has, and not only declares.
     """
 
     table: pd.DataFrame
@@ -34,10 +35,43 @@ class Predictions:
     weights: Floats
     positive: int | None = None
     costs: Floats | None = None
+    has_rows: NDArray[np.bool_] | None = None
 
     def take(self, places: Integers) -> Self:
         by_row = ("rows", "truth", "predicted", "log_probabilities", "weights")
         return replace(self, **{name: getattr(self, name).take(places, axis=0) for name in by_row})
+
+    def without_empty_classes(self) -> Self:
+        """Another library's metric takes every class that it is shown to have rows."""
+        if self.has_rows is None or self.has_rows.all():
+            return self
+        is_kept = self.has_rows.copy()
+        is_kept[self.predicted] = True
+        places, answers = is_kept.cumsum() - 1, self.log_probabilities[:, is_kept]
+        return replace(
+            self,
+            classes=self.classes[is_kept],
+            truth=places[self.truth],
+            predicted=places[self.predicted],
+            log_probabilities=answers - np.logaddexp.reduce(answers, axis=1, keepdims=True),
+            positive=None if self.positive is None else int(places[self.positive]),
+            costs=None,
+            has_rows=None,
+        )
+
+    def against_the_rest(self, label: int) -> Self:
+        """The same answers with two classes: 1 for the one at ``label``, and 0 for any other."""
+        rest = np.logaddexp.reduce(np.delete(self.log_probabilities, label, axis=1), axis=1)
+        return replace(
+            self,
+            classes=np.arange(2),
+            truth=(self.truth == label).astype(np.intp),
+            predicted=(self.predicted == label).astype(np.intp),
+            log_probabilities=np.column_stack([rest, self.log_probabilities[:, label]]),
+            positive=1,
+            costs=None,
+            has_rows=None,
+        )
 
     @property
     def probabilities(self) -> Floats:
@@ -94,7 +128,8 @@ class Predictions:
         return float(auc), float(average_precision)
 
     def reliability(self, n_bins: int) -> Floats:
-        """Totals by bin of probability: the rows, their weight, what was said, what came true.
+        """Totals by bin of probability: the rows, their weight, what was said, what came true,
+        and the variance of the last if the model is calibrated.
 
         The probability is that of the positive class or, with none, of the most probable one.
         """
@@ -102,7 +137,8 @@ class Predictions:
         labels = probabilities.argmax(axis=1) if self.positive is None else self.positive
         said = probabilities[np.arange(len(self.truth)), labels]
         bins = np.minimum((said * n_bins).astype(int), n_bins - 1)
-        terms = (None, weights, weights * said, weights * (self.truth == labels))
+        variance = weights**2 * said * (1 - said)
+        terms = (None, weights, weights * said, weights * (self.truth == labels), variance)
         return np.array([np.bincount(bins, term, n_bins) for term in terms])
 
     def mean(self, values: Floats) -> float:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -75,7 +76,9 @@ def make_task(
     else:
         splits = on_test_table(len(rows.X), len(truth), _name_of(test, "a test table"))
     check_size(len(truth), len(classes), splits.repeats)
-    metrics = [*metrics, *([] if costs is None else [find_metric("cost")])]
+    if costs is not None:
+        costs = cost_matrix(costs, list(classes))
+        metrics = [*metrics, replace(find_metric("cost"), bounds=(0.0, float(costs.max())))]
     task = Task(
         name=name or _name_of(data, "table"),
         target=rows.target,
@@ -87,7 +90,7 @@ def make_task(
         truth=truth,
         resampling=splits,
         positive=_find_positive(positive, classes, rows),
-        costs=None if costs is None else cost_matrix(costs, list(classes)),
+        costs=costs,
         metrics=METRICS | {metric.name: metric for metric in metrics},
         left_out=dict(frame.attrs.get("left_out", {})),
         random_state=random_state,
@@ -213,9 +216,8 @@ def _find_positive(positive: object, classes: NDArray[Any], rows: Labelled) -> i
 def _try_metrics(task: Task) -> None:
     """Find a mistake in a user's metric before the work, on answers that are all right."""
     for name in [name for name in task.metrics if name not in METRICS]:
-        even = np.full((len(task.truth), len(task.classes)), -np.log(len(task.classes)))
         try:
-            float(task.metrics[name].measure(task.predictions(task.truth, even)))
+            float(task.metrics[name].measure(task.blank_predictions()))
         except (ValueError, TypeError, AttributeError) as error:
             raise BnlabError(f"The metric {name} failed on this table: {error}") from error
 
@@ -223,7 +225,7 @@ def _try_metrics(task: Task) -> None:
 def _note_rare_classes(task: Task) -> None:
     sizes = task.class_sizes
     rare, single = sizes.index[sizes < task.n_folds].tolist(), sizes.index[sizes == 1].tolist()
-    if not rare or task.resampling.units is not None:
+    if not rare or task.resampling.design != "folds":
         return
     message = (
         f"{'Class' if len(rare) == 1 else 'Classes'} {listing(rare, 4)} "

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import stats
 
 from bnlab.data.columns import as_table
-from bnlab.errors import BnlabError, listing, warn
+from bnlab.errors import BnlabError, listing, unknown, warn
 from bnlab.experiments.predictions import Floats
 from bnlab.experiments.significance import ALPHA, quote_p
 from bnlab.learning.multiple_tests import holm
@@ -45,6 +45,22 @@ class Ranking:
     higher_is_better: bool
     rope: float
     alpha: float
+
+    def against(self, baseline: str) -> pd.DataFrame:
+        """Test each other model against a baseline that was chosen before the scores were seen.
+
+        Parameters
+        ----------
+        baseline : one of the models.
+
+        Returns
+        -------
+        The rows of ``pairs`` against it, with Holm's adjustment over these tests alone.
+        """
+        if baseline not in self.mean_ranks:
+            raise unknown("baseline", baseline, self.mean_ranks.index)
+        tests = self.pairs.xs(baseline, level="against")
+        return tests.assign(p_value=holm(tests["unadjusted_p_value"].tolist()))
 
     def __repr__(self) -> str:
         ranks = self.mean_ranks.to_string(float_format="{:.3f}".format)
@@ -86,8 +102,7 @@ def rank_models(
     n_tables, n_models = merits.shape
     mean_ranks = merits.rank(axis=1, ascending=False).mean().sort_values(kind="stable")
     statistic, p_value = _friedman(merits.to_numpy())
-    spread = stats.studentized_range.ppf(1 - alpha, n_models, np.inf) / np.sqrt(2)
-    critical = float(spread * np.sqrt(n_models * (n_models + 1) / (6 * n_tables)))
+    critical = _critical_difference(n_tables, n_models, alpha)
     pairs = _compare_pairs(sign * scores, rope, random_state)
     pairs["difference"] *= sign
     groups = _groups(mean_ranks, critical)
@@ -98,6 +113,11 @@ def rank_models(
 def wins_ties_losses(gains: Floats) -> tuple[int, int, int]:
     gains = gains.round(_DECIMALS)
     return int((gains > 0).sum()), int((gains == 0).sum()), int((gains < 0).sum())
+
+
+def tables_needed(n_tests: int, alpha: float) -> int:
+    """The fewest tables on which winning them all is more than noise, among so many tests."""
+    return int(np.log2(2 * n_tests / alpha)) + 1
 
 
 def wilcoxon(gains: Floats) -> float:
@@ -158,6 +178,15 @@ def _friedman(merits: Floats) -> tuple[float, float]:
         return 0.0, 1.0
     test = stats.friedmanchisquare(*merits.T)
     return float(test.statistic), float(test.pvalue)
+
+
+def _critical_difference(n_tables: int, n_models: int, alpha: float) -> float:
+    """Nemenyi's. For two models it is the sign test, whose normal form errs on few tables."""
+    if n_models == 2:
+        most_wins_by_chance = stats.binom.isf(alpha / 2, n_tables, 0.5)
+        return float(2 * most_wins_by_chance + 1 - n_tables) / n_tables
+    spread = stats.studentized_range.ppf(1 - alpha, n_models, np.inf) / np.sqrt(2)
+    return float(spread * np.sqrt(n_models * (n_models + 1) / (6 * n_tables)))
 
 
 def _groups(mean_ranks: pd.Series, critical: float) -> tuple[tuple[str, ...], ...]:

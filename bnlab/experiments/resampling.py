@@ -1,9 +1,10 @@
 """Which rows a model is trained and tested on, and what that implies for testing a difference."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import islice, pairwise
-from typing import Any, NamedTuple, Self
+from itertools import cycle, groupby, islice, pairwise
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -12,31 +13,46 @@ from bnlab.experiments.predictions import Integers
 
 MAX_SPLITS = 100_000
 
+_NO_ROWS = np.zeros(0, np.intp)
+
+Design = Literal["folds", "leave-one-out", "one split", "time order"]
+
 
 class Split(NamedTuple):
-    """One fit. ``train`` is None where it is all the rows that are not tested."""
+    """One fit. ``train`` is None where it is all the rows but those tested and their ``partners``.
+
+    Partners are rows of the other classes, held out with tested rows that are all of one class.
+    """
 
     repeat: int
     test: Integers
     train: Integers | None = None
+    partners: Integers = _NO_ROWS
+
+    @property
+    def held_out(self) -> Integers:
+        return np.append(self.test, self.partners) if len(self.partners) else self.test
 
     def training_rows(self, n_rows: int) -> Integers:
-        return np.delete(np.arange(n_rows), self.test) if self.train is None else self.train
+        return np.delete(np.arange(n_rows), self.held_out) if self.train is None else self.train
+
+    def n_training_rows(self, n_rows: int) -> int:
+        return n_rows - len(self.held_out) if self.train is None else len(self.train)
 
 
 @dataclass(frozen=True, eq=False)
 class Resampling:
     """The splits of a table, repeat after repeat. No row is tested twice in a repeat.
 
-    Where the folds are many, alike and large enough to be scored, their spread tells the noise.
-    Otherwise ``units`` numbers the tested rows, alike for those that may depend on each other,
-    and a bootstrap draws whole units. ``overlap`` is the ratio of tested to training rows where
-    the two change places between splits, by which both tests widen their variance.
+    The ``design`` decides how noise is measured. ``units`` numbers the tested rows, alike for those
+    that may depend on each other, or is None where each row is independent. ``overlap`` is the
+    ratio of tested to training rows, for the design "folds".
     """
 
     splits: list[Split]
     description: str
     source: str
+    design: Design = "folds"
     overlap: float = 0.0
     units: Integers | None = None
     unit_name: str = "rows"
@@ -49,9 +65,6 @@ class Resampling:
     def n_folds(self) -> int:
         return len(self.splits) // self.repeats
 
-    def first_repeat(self) -> Self:
-        return replace(self, splits=self.splits[: self.n_folds])
-
 
 def cross_validation(folds: Integers, source: str, kind: str = "cross-validation") -> Resampling:
     """From each row's fold in each repeat."""
@@ -61,21 +74,49 @@ def cross_validation(folds: Integers, source: str, kind: str = "cross-validation
         ends = np.bincount(assignment).cumsum()[:-1]
         splits += [Split(repeat, test) for test in np.split(narrow.argsort(kind="stable"), ends)]
     repeated = f", repeated {len(folds)} times" if len(folds) > 1 else ""
-    return Resampling(splits, f"{n_folds}-fold {kind}{repeated}", source, 1 / (n_folds - 1))
+    description = f"{n_folds}-fold {kind}{repeated}"
+    return Resampling(splits, description, source, overlap=1 / (n_folds - 1))
 
 
 def leave_one_out(n_rows: int) -> Resampling:
     if n_rows > MAX_SPLITS:
         raise BnlabError(f"Leave-one-out takes at most {MAX_SPLITS:,} rows. Use ten folds.")
-    rows = np.arange(n_rows)
-    splits = [Split(0, row) for row in rows[:, None]]
-    return Resampling(splits, "leave-one-out", "the rows", n_rows / (n_rows - 1), rows)
+    splits = [Split(0, row) for row in np.arange(n_rows)[:, None]]
+    return Resampling(splits, "leave-one-out", "the rows", "leave-one-out")
+
+
+def rebalanced(found: Resampling, truth: Integers, random_state: int) -> Resampling:
+    """Where each fold is of one class, hold out with it a fold of each other class too.
+
+    Otherwise every training set would be short of just the class that it is tested on, and even
+    the majority class could score 0 (Austin, Pe'er and Korem, arXiv:2406.01652). A class that has
+    a single fold stays in the other training sets.
+    """
+    if found.design not in ("folds", "leave-one-out") or any(
+        split.train is not None or np.ptp(truth[split.test]) for split in found.splits
+    ):
+        return found
+    random, splits = np.random.default_rng(random_state), []
+    for _, in_repeat in groupby(found.splits, lambda split: split.repeat):
+        folds = list(in_repeat)
+        labels = truth[[split.test[0] for split in folds]]
+        # Each class's folds take turns as partners, so that all are used about equally.
+        turns = {
+            label: cycle(random.permutation(np.flatnonzero(labels == label)))
+            for label in np.flatnonzero(np.bincount(labels) > 1)
+        }
+        for split, own in zip(folds, labels, strict=True):
+            others = [folds[next(turn)].test for label, turn in turns.items() if label != own]
+            splits.append(split._replace(partners=np.concatenate([_NO_ROWS, *others])))
+    if not any(len(split.partners) for split in splits):
+        return found
+    description = f"{found.description}, with the classes rebalanced"
+    return replace(found, splits=splits, description=description, design="leave-one-out")
 
 
 def on_test_table(n_training: int, n_tested: int, name: str) -> Resampling:
-    rows = np.arange(n_tested)
-    split = Split(0, rows, np.arange(n_training))
-    return Resampling([split], f"tested on {n_tested:,} other rows", name, units=rows)
+    split = Split(0, np.arange(n_tested), np.arange(n_training))
+    return Resampling([split], f"tested on {n_tested:,} other rows", name, "one split")
 
 
 def in_time_order(times: Integers, n_folds: int, source: str) -> Resampling:
@@ -88,28 +129,29 @@ def in_time_order(times: Integers, n_folds: int, source: str) -> Resampling:
     splits = [Split(0, order[a:b], order[:a]) for a, b in pairwise([*starts, len(order)])]
     later = f"{len(splits)} periods in time order, each" if len(splits) > 1 else "the last period"
     description = f"{later} tested after training on the earlier rows"
-    blocks = _time_blocks(times, splits)
-    return Resampling(splits, description, source, units=blocks, unit_name="blocks of time")
+    return _in_blocks_of_time(Resampling(splits, description, source), times)
 
 
-def from_pairs(pairs: Iterable[Any], n_rows: int, name: str, groups: Integers | None) -> Resampling:
+def from_pairs(
+    pairs: Iterable[Any],
+    n_rows: int,
+    name: str,
+) -> Resampling:
     """From a splitter's (train, test) positions. Their pattern tells which test is valid."""
     splits = [_checked(pair, n_rows, name) for pair in islice(pairs, MAX_SPLITS + 1)]
     if not 0 < len(splits) <= MAX_SPLITS:
         raise BnlabError(f"{name} must make from 1 to {MAX_SPLITS:,} splits.")
     splits, rows = _in_repeats(splits, n_rows), np.arange(n_rows)
     tested = sum(len(split.test) for split in splits)
-    trained = sum(n_rows - len(s.test) if s.train is None else len(s.train) for s in splits)
+    trained = sum(split.n_training_rows(n_rows) for split in splits)
     description = f"{len(splits):,} split{'s' * (len(splits) > 1)} by {name}"
-    found = Resampling(splits, description, name, tested / trained)
+    found = Resampling(splits, description, name, overlap=tested / trained)
     if len(splits) == 1:
-        units, unit_name = (rows, "rows") if groups is None else (groups, "groups")
-        return replace(found, overlap=0.0, units=units, unit_name=unit_name)
+        return replace(found, design="one split")
     if found.repeats == 1 and all(s.training_rows(n_rows).max() < s.test.min() for s in splits):
-        blocks = _time_blocks(rows, splits)
-        return replace(found, overlap=0.0, units=blocks, unit_name="blocks of time")
+        return _in_blocks_of_time(found, rows)
     if found.repeats == 1 and tested == len(splits):
-        return replace(found, overlap=found.overlap * tested, units=rows)
+        return replace(found, design="leave-one-out")
     return found
 
 
@@ -140,10 +182,10 @@ def _periods(times: Integers, count: int) -> Integers:
     return np.asarray(times.searchsorted(times) * count // len(times))
 
 
-def _time_blocks(times: Integers, splits: list[Split]) -> Integers:
-    """Neighbours in time are alike, so n tested rows are drawn in √n blocks of about √n."""
-    tested = np.concatenate([split.test for split in splits])
+def _in_blocks_of_time(found: Resampling, times: Integers) -> Resampling:
+    """Neighbours in time are alike, so n tested rows count as only about ∛n independent blocks."""
+    tested = np.concatenate([split.test for split in found.splits])
     tested = tested[np.argsort(times[tested], kind="stable")]
     blocks = np.zeros(len(times), np.intp)
-    blocks[tested] = _periods(times[tested], round(len(tested) ** 0.5))
-    return blocks
+    blocks[tested] = _periods(times[tested], math.ceil(len(tested) ** (1 / 3)))
+    return replace(found, design="time order", units=blocks, unit_name="blocks of time")

@@ -1,79 +1,98 @@
-"""Whether a difference between models on one table is more than noise."""
+"""How far chance can move a score, and whether a difference between models is more than that."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtr, stdtr, stdtrit
 
-from bnlab.experiments.predictions import Floats, Integers
+from bnlab.experiments.predictions import Floats
 
 ALPHA = 0.05
 # Scores closer than this differ only by rounding.
 ROUNDING = 1e-12
-# A bootstrap of more rows than this draws fewer units, and scales their spread to the whole.
-MAX_RESAMPLED_ROWS = 20_000
+
+
+class Noise(NamedTuple):
+    """An estimate of a score's sampling variance, and its degrees of freedom."""
+
+    variance: float
+    freedom: int
+
+    @property
+    def quantile(self) -> float:
+        """How many standard errors a 95% interval reaches to each side."""
+        return float(stdtrit(self.freedom, 1 - ALPHA / 2))
 
 
 @dataclass(frozen=True)
 class Measurement:
-    """A value, half the width of its 95% interval, and the p-value of its being 0."""
+    """A difference's 95% interval, and the two-sided p-value of its being 0."""
 
-    value: float
-    margin: float
+    low: float
+    high: float
     p_value: float
 
 
-def corrected_t_test(values: Floats, overlap: float, step: float = 0.0) -> Measurement:
-    """Nadeau and Bengio's (2003) corrected resampled t-test, two-sided.
+def corrected_variance(values: Floats, overlap: float) -> Noise | None:
+    """Nadeau and Bengio's (2003) variance of a mean over folds, where two or more have a value.
 
     Training sets overlap, so per-fold values are not independent and the plain t-test finds
     differences that are not there. The correction adds ``overlap``, the ratio of test to training
-    rows, to the usual 1/n in the variance. Folds where the value is undefined are left out.
-
-    Small folds can agree exactly by chance. Their variance is then taken to be that of rounding
-    two scores to ``step``, what one row changes a score by, instead of 0.
+    rows, to the usual 1/n.
     """
     values = values[~np.isnan(values)]
-    count = len(values)
-    if count < 2:
-        return Measurement(np.nan, np.nan, np.nan)
-    mean = float(values.mean())
-    variance = float(values.var(ddof=1))
-    if variance < ROUNDING**2 and abs(mean) >= ROUNDING:
-        variance = step**2 / 6
-    return _t_test(mean, float(np.sqrt((1 / count + overlap) * variance)), count)
+    if (count := len(values)) < 2:
+        return None
+    return Noise((1 / count + overlap) * float(values.var(ddof=1)), count - 1)
 
 
-def bootstrap_test(
-    statistic: Callable[[Integers], float],
-    units: Integers,
-    overlap: float,
-    n_draws: int,
-    random_state: int,
-) -> Measurement:
-    """Test a statistic of rows by its standard error over resamples of whole ``units``.
+def jackknife_variance(left_out: Floats, factor: float = 1.0) -> Noise | None:
+    """The variance of a statistic, from its values without each of some independent batches."""
+    left_out = left_out[~np.isnan(left_out)]
+    if (count := len(left_out)) < 2:
+        return None
+    return Noise(factor * (count - 1) * float(left_out.var()), count - 1)
 
-    ``statistic`` takes positions of rows. Its variance is multiplied by 1 + ``overlap``, which is
-    Nadeau and Bengio's correction where each row is a fold.
+
+def t_test(least: float, most: float, noises: Sequence[Noise]) -> Measurement:
+    """Test a difference by the most cautious of some estimates of its noise.
+
+    Its bias is known only to put it between ``least`` and ``most``.
     """
-    order, sizes = np.argsort(units, kind="stable"), np.unique(units, return_counts=True)[1]
-    count, starts = len(sizes), sizes.cumsum() - sizes
-    n_drawn = min(count, max(30, count * MAX_RESAMPLED_ROWS // len(units)))
-    random, values = np.random.default_rng(random_state), np.empty(n_draws)
-    for draw in range(n_draws):
-        drawn = random.integers(count, size=n_drawn)
-        ends = sizes[drawn].cumsum()
-        shifts = np.repeat(starts[drawn] - (ends - sizes[drawn]), sizes[drawn])
-        values[draw] = statistic(order[np.arange(ends[-1]) + shifts])
-    values, value = values[~np.isnan(values)], statistic(np.arange(len(units)))
-    if count < 2 or len(values) < 2:
-        return Measurement(value, np.nan, np.nan)
-    variance = values.var(ddof=1) * n_drawn / (count - 1) * (1 + overlap)
-    found = _t_test(value, float(np.sqrt(variance)), count)
-    # A few units can all agree by chance, as coins can all fall alike.
-    return Measurement(value, found.margin, max(found.p_value, 0.5 ** (count - 1)))
+    if not noises or np.isnan(least):
+        return Measurement(np.nan, np.nan, np.nan)
+    distance, margin, p_value = max(least, -most, 0.0), 0.0, 0.0
+    for noise in noises:
+        error = max(float(np.sqrt(noise.variance)), ROUNDING)
+        margin = max(margin, noise.quantile * error)
+        p_value = max(p_value, 2 * float(stdtr(noise.freedom, -distance / error)))
+    return Measurement(least - margin, most + margin, p_value)
+
+
+def score_interval(
+    score: float, noise: Noise, step: float, bounds: tuple[float, float]
+) -> tuple[float, float]:
+    """A 95% interval that is wider away from a bound, as the noise of a score is.
+
+    Between two bounds it is Wilson's, with as many trials as would give this variance. Above one
+    bound it is symmetric in the logarithm. ``step`` is what one row changes.
+    """
+    (least, most), t, variance = bounds, noise.quantile, noise.variance
+    if np.isfinite(span := most - least) and span and step:
+        share = float(np.clip((score - least) / span, 0, 1))
+        spread = share * (1 - share)
+        shrink = t**2 * variance / span**2 / (spread + step / span)
+        centre, half = share + shrink / 2, np.sqrt(shrink * spread + shrink**2 / 4)
+        low, high = least + span * np.array([centre - half, centre + half]) / (1 + shrink)
+    elif np.isfinite(least) and step:
+        excess = score - least + step
+        low, high = least - step + excess * np.exp(np.array([-t, t]) * np.sqrt(variance) / excess)
+    else:
+        low, high = score + np.array([-t, t]) * np.sqrt(variance)
+    return float(low), float(high)
 
 
 def mcnemar(first_is_right: NDArray[np.bool_], second_is_right: NDArray[np.bool_]) -> float:
@@ -81,13 +100,6 @@ def mcnemar(first_is_right: NDArray[np.bool_], second_is_right: NDArray[np.bool_
     differ = first_is_right != second_is_right
     total, wins = int(differ.sum()), int(first_is_right[differ].sum())
     return min(1.0, 2 * float(bdtr(min(wins, total - wins), total, 0.5)))
-
-
-def _t_test(value: float, error: float, count: int) -> Measurement:
-    if error < ROUNDING:
-        return Measurement(value, 0.0, float(abs(value) < ROUNDING))
-    margin = error * float(stdtrit(count - 1, 1 - ALPHA / 2))
-    return Measurement(value, margin, 2 * float(stdtr(count - 1, -abs(value) / error)))
 
 
 def format_p(p_value: float) -> str:

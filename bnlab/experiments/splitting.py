@@ -4,6 +4,7 @@ import copy
 import os
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -41,14 +42,29 @@ def choose_splits(
     """``groups`` and ``times`` have a value for each of the rows."""
     check_whole("The number of repeats", repeats, 1, MAX_REPEATS)
     folds = _named_splitter(folds) or folds
-    is_loo = isinstance(folds, str) and folds.casefold() in LEAVE_ONE_OUT
-    is_count = folds is None or (np.isscalar(folds) and not isinstance(folds, str))
-    numbered = None if groups is None else pd.factorize(_complete(groups))[0]
     if times is not None:
-        if groups is not None or repeats > 1 or not is_count:
+        if groups is not None or repeats > 1 or not _is_count(folds):
             raise BnlabError("Time order takes a number of folds, and no groups or repeats.")
         n_folds = fold_count(folds, len(truth) - 1, least=1)
         return resampling.in_time_order(_time_ranks(times), n_folds, str(times.name))
+    if groups is not None:
+        groups = pd.Series(pd.factorize(_complete(groups))[0], name=groups.name)
+    found = _held_out_in_turn(rows, truth, folds, repeats, groups, random_state)
+    if groups is not None and found.units is None:
+        found = replace(found, units=groups.to_numpy(), unit_name="groups")
+    return resampling.rebalanced(found, truth, random_state)
+
+
+def _held_out_in_turn(
+    rows: Labelled,
+    truth: Integers,
+    folds: Folds,
+    repeats: int,
+    groups: pd.Series | None,
+    random_state: int,
+) -> Resampling:
+    numbered = None if groups is None else groups.to_numpy()
+    is_loo = isinstance(folds, str) and folds.casefold() in LEAVE_ONE_OUT
     if is_loo or _is_splitter(folds):
         if repeats > 1:
             raise BnlabError("These splits are the same every time. Leave out repeats.")
@@ -56,11 +72,11 @@ def choose_splits(
             return _by_splitter(folds, rows, truth, numbered, random_state)
         if numbered is None:
             return resampling.leave_one_out(len(truth))
-        folds, is_count = int(numbered.max()) + 1, True
+        folds = int(numbered.max()) + 1
     if groups is None or numbered is None:
         assignment = assign_folds(folds, repeats, truth, rows.kept, random_state)
         return resampling.cross_validation(assignment, describe_folds(folds))
-    if not is_count:
+    if not _is_count(folds):
         raise BnlabError("Give each row's fold or its group, not both.")
     if not numbered.any():
         raise BnlabError(f"All rows are in one group of {groups.name!r}, so none can be held out.")
@@ -68,6 +84,10 @@ def choose_splits(
     assignment = grouped_folds(truth, numbered, n_folds, repeats, random_state)
     kind = f"cross-validation by groups of {groups.name}"
     return resampling.cross_validation(assignment, "the seed, by groups", kind)
+
+
+def _is_count(folds: Folds) -> bool:
+    return folds is None or (np.isscalar(folds) and not isinstance(folds, str))
 
 
 def names_a_method(folds: Any) -> bool:
@@ -108,14 +128,12 @@ def _by_splitter(
     if not hasattr(splitter, "split"):
         if not rows.kept.all():
             raise BnlabError("Some rows were left out, so given positions no longer fit them.")
-        return resampling.from_pairs(splitter, len(truth), "a given list", groups)
+        return resampling.from_pairs(splitter, len(truth), "a given list")
     name, splitter = type(splitter).__name__, copy.deepcopy(splitter)
     if getattr(splitter, "random_state", 0) is None and getattr(splitter, "shuffle", True):
         splitter.random_state = random_state
     try:
-        return resampling.from_pairs(
-            splitter.split(rows.X, truth, groups), len(truth), name, groups
-        )
+        return resampling.from_pairs(splitter.split(rows.X, truth, groups), len(truth), name)
     except (TypeError, ValueError) as error:
         raise BnlabError(f"{name} cannot split this table: {error}") from error
 

@@ -34,24 +34,27 @@ def training_sizes(task: Task, wanted: bool | Iterable[int]) -> list[int]:
 
 
 def most_training_rows(task: Task) -> int:
-    """The size of the first repeat's smallest training set."""
-    splits = task.resampling.first_repeat().splits
-    return min(len(task.X) - len(s.test) if s.train is None else len(s.train) for s in splits)
+    """The size of the smallest training set."""
+    return min(split.n_training_rows(len(task.X)) for split in task.resampling.splits)
 
 
 def with_fewer_rows(task: Task, size: int) -> Task:
-    """The first repeat's test folds, after training on stratified subsets that nest by size."""
-    labels = task.y.cat.codes.to_numpy()
-    # When each row joins the training set, from 0 to 1, with every class evenly spread.
-    turns = np.empty(len(labels))
-    order = shuffled_by_class(labels, np.random.default_rng(task.random_state))
-    turns[order] = np.concatenate([np.arange(count) / count for count in np.bincount(labels)])
-    first, splits = task.resampling.first_repeat(), []
-    for split in first.splits:
+    """The same tests, after training on stratified subsets that nest by size.
+
+    Each split draws its own, so that a point of a curve does not hang on one lucky subset.
+    """
+    labels, splits = task.y.cat.codes.to_numpy(), []
+    for number, split in enumerate(task.resampling.splits):
+        random = np.random.default_rng([task.random_state, 3, number])
         train = split.training_rows(len(labels))
-        kept = np.sort(train[np.argsort(turns[train], kind="stable")[:size]])
-        splits.append(split._replace(train=kept))
-    return replace(task, resampling=replace(first, splits=splits))
+        train = train[shuffled_by_class(labels[train], random)]
+        # When each row joins the training set, from 0 to 1: one row of each class first, and then
+        # every class evenly spread.
+        counts = np.bincount(labels[train])
+        turns = [(np.arange(n) + random.random()) / n - (np.arange(n) == 0) for n in counts if n]
+        kept = train[np.argsort(np.concatenate(turns), kind="stable")[:size]]
+        splits.append(split._replace(train=np.sort(kept)))
+    return replace(task, resampling=replace(task.resampling, splits=splits))
 
 
 def with_share_of_rows(task: Task, share: float) -> Task:

@@ -13,9 +13,13 @@ from bnlab.data.labelled import Labelled
 from bnlab.data.spelling import find_name
 from bnlab.data.table import Table
 from bnlab.errors import BnlabError, unknown
+from bnlab.experiments.copies import copies_in_training
 from bnlab.experiments.metrics import Metric, MetricChoice, find_metric
 from bnlab.experiments.predictions import Floats, Integers, Predictions
 from bnlab.experiments.resampling import Resampling
+from bnlab.experiments.uncertainty import Uncertainty
+
+_MANY_COPIES = 0.02  # Of the tested rows.
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,8 +96,30 @@ class Task:
         except BnlabError:
             return None
 
-    def metric(self, choice: MetricChoice) -> Metric:
+    @cached_property
+    def copied(self) -> NDArray[np.bool_]:
+        """By repeat and tested row: whether it has a copy in training that chance hardly made."""
+        return copies_in_training(self.X, self.y, self.tested.X, self.resampling)
+
+    @property
+    def has_many_copies(self) -> bool:
+        """Whether they are worth a word in a verdict. Any number counts in the tests."""
+        return bool(self.copied.sum() >= _MANY_COPIES * (self.folds >= 0).sum())
+
+    @cached_property
+    def uncertainty(self) -> Uncertainty:
+        """What the splits and the tested rows imply for every model's intervals and tests."""
+        return Uncertainty(self.resampling, self.blank_predictions(), self.random_state)
+
+    def blank_predictions(self) -> Predictions:
+        """The answers of a model that is right on every row, but gives each class one chance."""
+        even = np.broadcast_to(-np.log(len(self.classes)), (len(self.truth), len(self.classes)))
+        return self.predictions(self.truth, even)
+
+    def metric(self, choice: MetricChoice | Metric) -> Metric:
         """One of ``metrics``, or any other."""
+        if isinstance(choice, Metric):
+            return choice
         return self.metrics[str(choice)] if choice in self.metrics else find_metric(choice)
 
     def predictions(self, predicted: Integers, log_probabilities: Floats) -> Predictions:
@@ -108,7 +134,12 @@ class Task:
             self.row_weights,
             self.positive,
             self.costs,
+            self._has_rows,
         )
+
+    @cached_property
+    def _has_rows(self) -> NDArray[np.bool_]:
+        return np.bincount(self.truth, minlength=len(self.classes)) > 0
 
 
 def find_class(kind: str, label: object, classes: NDArray[Any], present: NDArray[Any]) -> int:

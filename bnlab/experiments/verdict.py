@@ -23,46 +23,64 @@ class Causes(NamedTuple):
     graph: Contrast
 
 
+class Copies(NamedTuple):
+    """How many tested rows have a copy in training, and some models' scores on the others."""
+
+    n_copied: int
+    n_tested: int
+    scores: Mapping[str, float]
+
+
 @dataclass(frozen=True)
 class Findings:
     """What a verdict is drawn from.
 
-    ``lead`` sets the ``best`` model against the baseline or, if it is the baseline, against the
-    next. ``runner_up`` sets it against the best of the remaining models. ``simpler`` is a
-    smaller model that no other is known to beat. ``choices`` has, for each model that chooses
-    its own family, what it chose in each fold.
+    The ``leader`` is the best model that clearly beats the baseline, or else the best. ``lead``
+    sets it against the baseline or, if it is the baseline, against the next. ``runner_up`` sets it
+    against the best of the remaining models. ``simpler`` is the baseline, unless the leader is
+    known to be no larger. ``against_majority`` is there only if no model clearly beats the majority
+    class. ``choices`` has, for each model that chooses its own family, what it chose in each fold.
     """
 
     metric: Metric
     titles: Mapping[str, str]
     scores: Mapping[str, float]
     simpler: str | None
-    best: str
+    leader: str
     lead: Contrast | None
     runner_up: Contrast | None
     causes: Causes | None
+    against_majority: Contrast | None
+    copies: Copies | None
     choices: Mapping[str, list[str]]
 
     def verdict(self) -> str:
         """Which model to use, by how much it wins, and why, with no statistics."""
-        if np.isnan(self.scores[self.best]):
+        if np.isnan(self.scores[self.leader]):
             return f"No model can be advised: {self.metric.label} is undefined on the tested rows."
+        on_copies = [self._on_copies(self.copies)] if self.copies else []
+        if self.against_majority:
+            return " ".join([self._no_winner(self.against_majority), *on_copies])
         if self.lead is None:
-            return f"{self._opening(self.best)} {self._score()}. Add a model to compare it with."
-        sentences = [self._advice(self.lead)]
+            alone = f"{self._opening(self.leader)} {self._score(self.leader)}."
+            lacking = f"It cannot be tested, since the {self.metric.label} of another is undefined."
+            advice = lacking if len(self.scores) > 1 else "Add a model to compare it with."
+            return " ".join([alone, *on_copies, advice])
+        sentences = [self._advice(self.lead), *on_copies]
         if self.runner_up:
             sentences.append(self._next_best(self.runner_up))
         if self.causes:
-            sentences.append(word_causes(self.causes, self.titles, self.metric, self.best))
-        for model, choices in list(self.choices.items())[: 3 - len(sentences)]:
+            sentences.append(word_causes(self.causes, self.titles, self.metric))
+        for model, choices in list(self.choices.items())[: max(3 - len(sentences), 0)]:
             ((usual, _),) = Counter(choices).most_common(1)
             sentences.append(f"{model} gives one network to draw and query: most often {usual}.")
         return " ".join(sentences)
 
     def details(self, test_name: str) -> str:
         """The test behind each sentence."""
-        steps = {} if self.causes is None else self.causes._asdict()
-        tests = {f"{t.model} against {t.against}": t for t in (self.lead, self.runner_up) if t}
+        steps = {} if self.causes is None or self.against_majority else self.causes._asdict()
+        pairs = [self.against_majority] if self.against_majority else [self.lead, self.runner_up]
+        tests = {f"{t.model} against {t.against}": t for t in pairs if t}
         tests |= {
             f"the {step} of {steps['model']} alone": steps[step]
             for step in ("options", "graph")
@@ -76,32 +94,55 @@ class Findings:
             f"{capitalised(test_name)}, in {self.metric.unit}: {'; '.join(parts)}." if parts else ""
         )
 
+    def _no_winner(self, test: Contrast) -> str:
+        opening = (
+            f"No model is shown to beat {self._named(test.against)}, which "
+            f"{self._score(test.against)}. Of the others, {self._named(test.model)} does best, at "
+            f"{self._shown(test.model)}"
+        )
+        is_ahead = test.difference * self.metric.sign > ROUNDING
+        return f"{opening}, but {self._doubted(test)}." if is_ahead else f"{opening}."
+
     def _advice(self, test: Contrast) -> str:
-        rival, best = self._other(test), self.best
+        rival, leader = self._other(test), self.leader
         if abs(test.difference) < ROUNDING:
-            tie = f"{self.titles[best]} and {self.titles[rival]} tie, at {self._shown(best)}"
+            tie = f"{self.titles[leader]} and {self.titles[rival]} tie, at {self._shown(leader)}"
             return f"Use either: {tie} in {self.metric.label}."
-        against = f"{self._score()}, against {self._shown(rival)} for {self.titles[rival]}"
-        lead = f"a lead of {amount(test.difference, self.metric)}"
-        if np.isnan(test.p_value):
-            return f"{self._opening(best)} {against}, but the folds are too small to test {lead}."
+        against = f"{self._score(leader)}, against {self._shown(rival)} for {self.titles[rival]}"
         if test.outcome != "unclear":
-            return f"Use {self._named(best)}: it {against}, and {lead} is more than noise here."
+            lead = f"a lead of {amount(test.difference, self.metric)} is more than noise here"
+            return f"Use {self._named(leader)}: it {against}, and {lead}."
         if self.simpler == rival:
             return (
-                f"Use {self._named(rival)}, the simpler: {self._named(best)} {against}, but "
-                f"{lead} could be noise here."
+                f"Use {self._named(rival)}, the simpler: {self._named(leader)} {against}, but "
+                f"{self._doubted(test)}."
             )
-        return f"Use {self._named(best)}: it {against}, though {lead} could be noise here."
+        return f"Use {self._named(leader)}: it {against}, though {self._doubted(test)}."
+
+    def _doubted(self, test: Contrast) -> str:
+        lead = f"a lead of {amount(test.difference, self.metric)}"
+        if np.isnan(test.p_value):
+            return f"the rows are too few to test {lead}"
+        return f"{lead} could be noise{', or the memory of copies,' * bool(self.copies)} here"
+
+    def _on_copies(self, copies: Copies) -> str:
+        count, tested, scores = copies
+        found = f"{count:,} of the {tested:,} tested rows have a copy among the training rows"
+        shown = [f"{n} scores {self.metric.format(s)}" for n, s in scores.items() if np.isfinite(s)]
+        others = f"; on the other {tested - count:,}, {in_words(shown)}" if shown else ""
+        return f"{found}{others}. If copies are one case, remove them or group them."
 
     def _next_best(self, test: Contrast) -> str:
-        rival = self._other(test)
-        how = "within noise of the leader" if test.outcome == "unclear" else "clearly behind"
-        how = "level with the leader" if abs(test.difference) < ROUNDING else how
-        return f"Of the others, {self._named(rival)} does best, at {self._shown(rival)}: {how}."
+        rival, leader = self._other(test), self.titles[self.leader]
+        is_behind = (self.scores[self.leader] - self.scores[rival]) * self.metric.sign > 0
+        side = "clearly behind" if is_behind else "clearly ahead of"
+        how = "within noise of" if test.outcome == "unclear" else side
+        how = "level with" if abs(test.difference) < ROUNDING else how
+        best = f"Of the others, {self._named(rival)} does best, at {self._shown(rival)}"
+        return f"{best}: {how} {leader}."
 
     def _other(self, test: Contrast) -> str:
-        return test.against if test.model == self.best else test.model
+        return test.against if test.model == self.leader else test.model
 
     def _named(self, model: str) -> str:
         return with_name(self.titles, model)
@@ -112,8 +153,8 @@ class Findings:
     def _shown(self, model: str) -> str:
         return self.metric.format(self.scores[model])
 
-    def _score(self) -> str:
-        shown = self._shown(self.best)
+    def _score(self, model: str) -> str:
+        shown = self._shown(model)
         forms = {"accuracy": f"is right on {shown} of rows", "cost": f"costs {shown} a row"}
         return forms.get(self.metric.name, f"scores {shown} in {self.metric.label}")
 
@@ -128,7 +169,7 @@ def amount(difference: float, metric: Metric) -> str:
     return f"{size} points" if metric.percentage else size
 
 
-def word_causes(causes: Causes, titles: Mapping[str, str], metric: Metric, best: str) -> str:
+def word_causes(causes: Causes, titles: Mapping[str, str], metric: Metric) -> str:
     """Whether a richer model's graph or its options set it apart from naive Bayes."""
 
     def effect(test: Contrast) -> str:
@@ -139,15 +180,17 @@ def word_causes(causes: Causes, titles: Mapping[str, str], metric: Metric, best:
 
     model, options, graph = titles[causes.model], causes.options, causes.graph
     if options is None:
-        return f"Only the graph sets {model} apart from naive Bayes: its arcs {effect(graph)}."
+        is_doubted = graph.outcome == "unclear" and abs(graph.difference) >= ROUNDING
+        arcs = f"its arcs {effect(graph)}{', which could be noise' * is_doubted}"
+        return f"Only the graph sets {model} apart from naive Bayes: {arcs}."
     cause = {
         (True, True): "both the options and the graph matter",
-        (True, False): "the options make the difference, not the graph",
-        (False, True): "the graph makes the difference, not the options",
+        (True, False): "the options make a clear difference, and the graph does not",
+        (False, True): "the graph makes a clear difference, and the options do not",
         (False, False): "neither the options nor the graph make a clear difference",
     }[options.outcome != "unclear", graph.outcome != "unclear"]
-    opening = capitalised(cause) if causes.model == best else f"For {model}, {cause}"
-    return f"{opening}: its options alone {effect(options)}, and its arcs then {effect(graph)}."
+    steps = f"its options alone {effect(options)}, and its arcs then {effect(graph)}"
+    return f"For {model}, {cause}: {steps}."
 
 
 def encoding_note(encoded: list[str]) -> str:

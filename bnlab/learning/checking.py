@@ -9,11 +9,13 @@ import pandas as pd
 
 from bnlab.data.columns import ColumnChoice
 from bnlab.data.dataset import Dataset
+from bnlab.data.spelling import find_name
 from bnlab.errors import BnlabError, warn
 from bnlab.graph.dag import GraphLike, graph_of, node_names_in
 from bnlab.graph.separation import Nodes, implied_independences
 from bnlab.learning.encoding import encode_for, encode_table
 from bnlab.learning.independence import IndependenceTest, Tester, checked_alpha
+from bnlab.learning.kinds import arcs_into, own_kinds
 from bnlab.learning.multiple_tests import holm
 from bnlab.learning.observed import arc_gains
 from bnlab.learning.problem import numbered
@@ -50,13 +52,14 @@ def independence_test(
     >>> print(independence_test(load_dataset("weather"), "outlook", "play"))
     G² = 4.789 with 2 degree(s) of freedom, on 14 rows: p = 0.0912
     """
-    known = node_names_in(given, [str(name) for name in getattr(data, "columns", ())])
-    names = (str(first), str(second), *known)
+    columns = [str(name) for name in getattr(data, "columns", ())]
+    typed = (str(first), str(second), *node_names_in(given, columns))
+    names = tuple(find_name(name, columns) or name for name in typed)
     if len(set(names)) < len(names):
         raise BnlabError(f"The two columns and the given ones must all differ; got {list(names)}.")
     options = ColumnOptions(numeric, bins, missing)
     rows = encode_table(data, options, categorical, sample_weight, only=names)
-    return _tested(rows, [(names[0], names[1], known)], test)[0]
+    return _tested(rows, [(names[0], names[1], names[2:])], test)[0]
 
 
 @dataclass(frozen=True, repr=False)
@@ -147,6 +150,7 @@ def arc_strengths(
 ) -> pd.DataFrame:
     """How much a DataFrame supports each arc of a graph or a network, the strongest first.
 
+    A network's noisy nodes, and its other kinds, are scored and tested as what they are.
     A row has ``parent``, ``child``, the ``gain`` in the score that the arc brings (below zero, the
     graph is better without it), and the fields of an `independence_test` of the two, given the
     child's other parents. Its p-values are not adjusted, and flatter a graph learned on these rows.
@@ -154,14 +158,20 @@ def arc_strengths(
     graph, measure = graph_of(dag), make_score(score)
     rows = encode_for(dag, data, ColumnOptions(numeric, bins, missing), categorical, sample_weight)
     names = node_names(rows)
+    kinds = own_kinds(dag, rows)
     arcs = [
         (names[parent], names[child], gain)
         for child, parents in enumerate(numbered(graph, rows))
-        if parents
+        if parents and names[child] not in kinds
         for parent, gain in arc_gains(rows, measure, child, parents).items()
     ]
     claims = [(p, c, tuple(n for n in graph.parents(c) if n != p)) for p, c, _ in arcs]
-    table = _table(arcs, ["parent", "child", "gain"], _tested(rows, claims, test))
+    outcomes = _tested(rows, claims, test)
+    for child, family in kinds.items():
+        for parent, gain, outcome in arcs_into(family, rows, measure):
+            arcs.append((parent, child, gain))
+            outcomes.append(outcome)
+    table = _table(arcs, ["parent", "child", "gain"], outcomes)
     return table.sort_values("gain", ascending=False, kind="stable", ignore_index=True)
 
 
@@ -175,8 +185,7 @@ def _tested(rows: Dataset, claims: Sequence[Claim], test: str | None) -> list[In
     ]
     if n_rough := sum(outcome.is_rough for outcome in outcomes):
         which = "this test" if len(claims) == 1 else f"{n_rough:,} of the {len(claims):,} tests"
-        advice = " The test 'g2' copes better with rare states." * (test == "chi2")
-        warn(f"The rows are too few for {which}, where the p-value is only rough.{advice}")
+        warn(f"The rows are too few for {which} to show any but a strong dependence.")
     return outcomes
 
 

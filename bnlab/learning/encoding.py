@@ -2,9 +2,12 @@
 
 from typing import Any
 
-from bnlab.data.columns import ColumnChoice
+import pandas as pd
+
+from bnlab.data.columns import ColumnChoice, as_table
 from bnlab.data.dataset import Dataset
 from bnlab.data.partitions import is_partitioned
+from bnlab.data.spelling import match_columns
 from bnlab.data.table import Table
 from bnlab.data.variables import ContinuousVariable, TextVariable
 from bnlab.errors import BnlabError, listing, warn
@@ -59,4 +62,7 @@ def _in_memory(
             "Searches, scores and tests read their rows many times, so they need the table in "
             "memory. Pass frame.compute(), or a sample of it."
         )
+    if only is not None and isinstance(data := as_table(data), pd.DataFrame):
+        found = match_columns({str(label): label for label in data.columns}, only)
+        data = data.rename(columns={label: name for name, label in found.items()})
     return Table.of(data, categorical=categorical, weights=weights, only=only)

@@ -1,6 +1,7 @@
 """Tests of conditional independence."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -12,8 +13,9 @@ from bnlab.data.variables import as_number
 from bnlab.errors import BnlabError, listing, unknown
 from bnlab.kernels.compiler import Array
 from bnlab.kernels.rows import distinct_rows
+from bnlab.learning import null_distributions as null
 from bnlab.learning.observed import complete_rows, has_holes
-from bnlab.learning.scorer import Parents, Scorer, n_parameters, node_names
+from bnlab.learning.scorer import Parents, Scorer, node_names, with_parent
 from bnlab.learning.scores.catalogue import LogLikelihood
 from bnlab.statistics.counts import count_sparse
 from bnlab.statistics.moments import take_moments
@@ -23,6 +25,7 @@ TESTS = {"g2": "G²", "chi2": "χ²", "correlation": "partial correlation"}
 
 _CACHED_CELLS = 2**25
 _ROWS_PER_DEGREE = 5
+_SMALL_GROUP = 20
 
 
 @dataclass(frozen=True)
@@ -30,9 +33,9 @@ class IndependenceTest:
     """The outcome of a test. A small ``p_value`` speaks against independence.
 
     ``test`` is "g2", "chi2" or "correlation", whose ``statistic`` is the partial correlation.
-    ``n_rows`` is the weight of the rows that it was counted on. ``is_rough`` says that they are too
-    few to trust the p-value: under five for each degree of freedom, or for χ², under one expected
-    in a cell that occurs.
+    ``n_rows`` is the weight of the rows that it was counted on. ``is_rough`` says that they are
+    under five for each degree of freedom, so that only a strong dependence would show. The p-value
+    allows for rare states, small groups and heavy tails, and is then above the χ² distribution's.
     """
 
     test: str
@@ -61,6 +64,20 @@ class Weakness(NamedTuple):
     tie_break: float
 
 
+class _Claim(NamedTuple):
+    """That two nodes, in rising order, are independent given some others."""
+
+    one: int
+    other: int
+    given: Parents
+
+    @classmethod
+    def among(cls, nodes: Sequence[int], one: int, other: int, given: Parents) -> "_Claim":
+        """With each node numbered by its place in ``nodes``."""
+        one, other = sorted(map(nodes.index, (one, other)))
+        return cls(one, other, tuple(map(nodes.index, given)))
+
+
 class Tester:
     """Runs many tests on one table, whose nodes are numbered as in `node_names`.
 
@@ -83,45 +100,43 @@ class Tester:
             test = "correlation" if nodes[0] >= len(self._data.discrete) else "g2"
         if test not in TESTS:
             raise unknown("test", test, TESTS)
-        if test == "g2":
-            return self.g_squared(one, other, given)
-        names, rows = node_names(self._data), complete_rows(self._data, nodes)
-        if misfits := rows.numbers if test == "chi2" else rows.column:
+        rows = complete_rows(self._data, nodes)
+        if misfits := {"chi2": rows.numbers, "correlation": rows.column}.get(test):
             raise BnlabError(
                 f"The test {test!r} is for {'categories' if test == 'chi2' else 'numbers'}, unlike "
                 f"{listing(misfits)}. Use the test 'g2', which takes both."
             )
         if not rows.n_rows:
             return IndependenceTest(test, 0.0, 0.0, 1.0, 0.0)
-        measure = _pearson if test == "chi2" else _partial_correlation
-        return measure(rows, [names[node] for node in (*given, one, other)])
+        claim = _Claim.among(nodes, one, other, given)
+        if test == "correlation":
+            return _checked_on_ranks(_partial_correlation(rows, claim), rows, claim)
+        found = self.g_squared(one, other, given)
+        if rows.numbers:
+            return _with_numbers(found, rows, claim)
+        mean = null.expected_g_squared(rows, *claim)
+        found = replace(
+            found, p_value=null.p_value(found.statistic, found.degrees_of_freedom, mean)
+        )
+        return found if test == "g2" else _pearson(rows, claim, found.p_value)
 
     def g_squared(self, one: int, other: int, given: Parents) -> IndependenceTest:
-        """Twice the gain in log-likelihood; with numbers, in a conditional Gaussian model.
-
-        Among categories it has degrees of freedom only for the states seen in each context.
-        """
-        one, other = sorted((one, other))
-        scorer = self._whole
+        """G² from counts that tests share. `run` gives the same, or a larger p-value."""
+        scorer, claim = self._whole, _Claim(min(one, other), max(one, other), given)
         if scorer is None:
             nodes = tuple(sorted((one, other, *given)))
-            if (scorer := self._on_rows_with(nodes)) is None:
-                return IndependenceTest("g2", 0.0, 0.0, 1.0, 0.0)
-            one, other, given = nodes.index(one), nodes.index(other), tuple(map(nodes.index, given))
-        # The models with and without the dependence, each written by the chain rule. A number
-        # cannot be a parent of a category, so given numbers come after a categorical pair.
-        before = tuple(n for n in given if n < scorer.n_discrete or other >= scorer.n_discrete)
-        terms = [(1, other, (*before, one)), (-1, other, before)]
-        for place in range(len(before), len(given)):
-            for sign, added in (1, (one, other)), (1, ()), (-1, (one,)), (-1, (other,)):
-                terms.append((sign, given[place], (*given[:place], *added)))
-        statistic = freedom = 0.0
-        for sign, child, parents in terms:
-            statistic += 2 * sign * scorer.family(child, tuple(sorted(parents)))
-            freedom += sign * n_parameters(scorer.data, child, parents)
-        if max((other, *given)) < scorer.n_discrete and (given or not self._sees_every_state):
+            scorer, claim = self._on_rows_with(nodes), _Claim.among(nodes, *claim)
+        if scorer is None:
+            return IndependenceTest("g2", 0.0, 0.0, 1.0, 0.0)
+        if max((claim.other, *claim.given)) >= scorer.n_discrete:
+            return _gaussian_g_squared(scorer, claim)
+        one, other, given = claim
+        gain = scorer.family(other, with_parent(given, one)) - scorer.family(other, given)
+        if given or not self._sees_every_state:
             freedom = scorer.counter.freedom(one, other, given)
-        return _against_chi_squared("g2", statistic, freedom, scorer.counter.total_weight)
+        else:
+            freedom = math.prod(scorer.counter.n_states[[one, other]] - 1.0)
+        return likelihood_ratio_test(gain, freedom, scorer.counter.total_weight)
 
     def prepare_pairs(self) -> None:
         """Count all pairs at once, which is far quicker than one test at a time."""
@@ -139,21 +154,93 @@ def checked_alpha(alpha: object) -> float:
     return level
 
 
-def _against_chi_squared(
-    test: str, statistic: float, freedom: float, n_rows: float
+def likelihood_ratio_test(gain: float, freedom: float, n_rows: float) -> IndependenceTest:
+    """Wilks' test of the gain in log-likelihood that so many more parameters bring."""
+    return _outcome("g2", 2 * gain, freedom, n_rows)
+
+
+def _outcome(
+    test: str, statistic: float, freedom: float, n_rows: float, *moments: float
 ) -> IndependenceTest:
-    from scipy.special import chdtrc
-
     is_rough = not 0 < _ROWS_PER_DEGREE * freedom <= n_rows
-    if statistic <= 0 or freedom <= 0:
-        return IndependenceTest(test, 0.0, freedom, 1.0, n_rows, is_rough)
-    p_value = float(chdtrc(freedom, statistic))
-    return IndependenceTest(test, statistic, freedom, p_value, n_rows, is_rough)
+    statistic = max(statistic, 0.0) if freedom > 0 else 0.0
+    p_value = null.p_value(statistic, freedom, *(moments or [freedom]))
+    return IndependenceTest(test, statistic, float(freedom), p_value, n_rows, is_rough)
 
 
-def _pearson(rows: Dataset, names: list[str]) -> IndependenceTest:
-    """χ² of the last two columns, summed over the contexts of the others."""
-    counts = count_sparse(rows, names)
+def _gaussian_g_squared(scorer: Scorer, claim: _Claim) -> IndependenceTest:
+    """Twice the gain in log-likelihood of a conditional Gaussian model, over the groups seen."""
+    (one, other, given), data, first = claim, scorer.data, scorer.n_discrete
+    nodes = sorted((one, other, *given))
+
+    def sizes(parents: Sequence[int]) -> Array:
+        return scorer.group_sizes(tuple(sorted(node for node in parents if node < first)))
+
+    # A variance takes two more rows than there are coefficients, so smaller groups are left out.
+    is_enough = sizes(nodes) >= sum(node >= first for node in nodes) + 2
+    if not is_enough.all():
+        kept = is_enough[null.contexts_of(data, [node for node in nodes if node < first])]
+        if not kept.any():
+            return IndependenceTest("g2", 0.0, 0.0, 1.0, 0.0)
+        rows = complete_rows(data, nodes).take(np.flatnonzero(kept))
+        return _gaussian_g_squared(Scorer(rows, LogLikelihood()), _Claim.among(nodes, *claim))
+    # The models with and without the dependence, each written by the chain rule. A number
+    # cannot be a parent of a category, so given numbers come after a categorical pair.
+    before = tuple(node for node in given if node < first or other >= first)
+    terms = [(1, other, (*before, one)), (-1, other, before)]
+    for place in range(len(before), len(given)):
+        for sign, added in (1, (one, other)), (1, ()), (-1, (one,)), (-1, (other,)):
+            terms.append((sign, given[place], (*given[:place], *added)))
+    statistic, moments = 0.0, np.zeros(3)
+    if other < first:
+        moments += scorer.counter.freedom(one, other, before) * np.array([1, 1, 2])
+    for sign, child, parents in terms:
+        statistic += 2 * sign * scorer.family(child, tuple(sorted(parents)))
+        if child >= first:
+            n_coefficients = 1 + sum(parent >= first for parent in parents)
+            moments += sign * null.regression_moments(sizes(parents), n_coefficients)
+    return _outcome("g2", statistic, moments[0], scorer.counter.total_weight, *moments[1:])
+
+
+def _with_numbers(found: IndependenceTest, rows: Dataset, claim: _Claim) -> IndependenceTest:
+    first = len(rows.discrete)
+    if claim.other >= first:
+        return _checked_on_ranks(found, rows, claim)
+    # The given numbers are seldom Gaussian both within the pair's states and over them.
+    contexts = null.contexts_of(rows, [node for node in claim.given if node < first])
+    return _at_least(found, null.p_value_of_residuals(rows, claim[:2], contexts))
+
+
+def _checked_on_ranks(found: IndependenceTest, rows: Dataset, claim: _Claim) -> IndependenceTest:
+    """Heavy tails, and ties in small groups, pass for dependence. It must then show in ranks too."""
+    first, names = len(rows.discrete), node_names(rows)
+    contexts = null.contexts_of(rows, [node for node in claim.given if node < first])
+    inputs = [names[node] for node in claim.given if node >= first]
+    tested = [names[node] for node in claim[:2] if node >= first]
+    left = {name: null.residuals(rows, name, contexts, inputs) for name in tested}
+    has_small_group = np.bincount(null.contexts_of(rows, range(first))).min() < _SMALL_GROUP
+    has_ties = has_small_group and any(len(np.unique(rows.numbers[n])) < rows.n_rows for n in left)
+    # The test of two numbers is exact if either is Gaussian.
+    if not (first and has_ties) and not all(null.has_heavy_tails(rows, x) for x in left.values()):
+        return found
+    scores = {n: null.normal_scores(rows, left[n], contexts, seed) for seed, n in enumerate(left)}
+    ranks = Dataset(rows.variables.values(), rows.codes, rows.numbers | scores, None, rows.weights)
+    if found.test == "correlation":
+        return _at_least(found, _partial_correlation(ranks, claim).p_value)
+    return _at_least(found, _gaussian_g_squared(Scorer(ranks, LogLikelihood()), claim).p_value)
+
+
+def _at_least(found: IndependenceTest, p_value: float) -> IndependenceTest:
+    return replace(found, p_value=max(found.p_value, p_value))
+
+
+def _names(rows: Dataset, claim: _Claim) -> list[str]:
+    return [node_names(rows)[node] for node in (*claim.given, claim.one, claim.other)]
+
+
+def _pearson(rows: Dataset, claim: _Claim, p_value_of_g: float) -> IndependenceTest:
+    """χ², summed over the contexts. One row in a rare cell can make it huge, so G² must agree."""
+    counts = count_sparse(rows, _names(rows, claim))
     *given, one, other = counts.cells
 
     def groups(*axes: Array) -> tuple[Array, Array]:
@@ -167,15 +254,16 @@ def _pearson(rows: Dataset, names: list[str]) -> IndependenceTest:
     expected = margins[0] * (margins[1] / np.bincount(contexts, counts.values)[contexts])
     statistic = counts.values @ (counts.values / expected - 1)
     freedom = float((seen[0] - 1) @ (seen[1] - 1))
-    outcome = _against_chi_squared("chi2", float(statistic), freedom, rows.total_weight)
-    return replace(outcome, is_rough=True) if expected.min() < 1 else outcome
+    found = _outcome("chi2", float(statistic), freedom, rows.total_weight)
+    is_sparse = expected.min() < _ROWS_PER_DEGREE or len(one) < seen[0] @ seen[1]
+    return _at_least(found, p_value_of_g) if is_sparse else found
 
 
-def _partial_correlation(rows: Dataset, names: list[str]) -> IndependenceTest:
-    """Of the last two columns given the others, with Student's t."""
+def _partial_correlation(rows: Dataset, claim: _Claim) -> IndependenceTest:
+    """With Student's t."""
     from scipy.special import betainc
 
-    scatter = take_moments(rows, (), names).scatter[0]
+    scatter = take_moments(rows, (), _names(rows, claim)).scatter[0]
     scale = np.sqrt(np.where(np.diag(scatter) > 0, np.diag(scatter), np.inf))
     left, freedom = scatter / np.outer(scale, scale), rows.total_weight - 2
     while len(left) > 2:

@@ -1,6 +1,6 @@
 """Comparisons on a table with holes. Scores are comparable only if counted on the same rows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from bnlab.learning.scorer import (
     Parents,
     Scorer,
     check_scorable,
-    n_parameters,
     node_names,
     without_parent,
 )
@@ -59,12 +58,15 @@ def arc_gains(data: Dataset, score: Score, child: int, parents: Parents) -> dict
     return {p: whole - scorer.family(own, without_parent(above, nodes.index(p))) for p in parents}
 
 
-def score_with_holes(graph: Graph, data: Dataset, score: Score) -> float:
-    """A score that is comparable between graphs over these columns."""
+def score_with_holes(
+    graph: Graph, data: Dataset, score: Score, kinds: Mapping[str, Family]
+) -> float:
+    """A score that is comparable between graphs. ``kinds`` replace some tables and Gaussians."""
     check_scorable(data, score)
     if score.is_likelihood:
-        climb = best_climb(merged_rows(data), families(graph, data), _EM, np.random.default_rng(0))
-        size = sum(n_parameters(data, child, parents) for child, parents in enumerate(graph))
+        chosen = [kinds.get(family.node.name, family) for family in families(graph, data)]
+        climb = best_climb(merged_rows(data), chosen, _EM, np.random.default_rng(0))
+        size = sum(node.n_parameters for node in climb.nodes)
         return float(climb.log_likelihoods[-1] - score.price(data.total_weight) * size)
     rows = complete_rows(data, range(len(graph)))
     if not rows.n_rows:

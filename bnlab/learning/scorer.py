@@ -11,7 +11,7 @@ from bnlab.kernels.compiler import Array
 from bnlab.kernels.threads import in_threads
 from bnlab.learning.scores.base import Score
 from bnlab.learning.scores.gaussian import gaussian_log_likelihood
-from bnlab.statistics.extensions import MOST_CONTEXTS, NO_CANDIDATES, ExtensionCounter
+from bnlab.statistics.extensions import MOST_CONTEXTS, NO_CANDIDATES, ExtensionCounter, group_rows
 from bnlab.statistics.regressions import RegressionCounter
 
 Parents = tuple[int, ...]  # In rising order.
@@ -61,6 +61,7 @@ class Scorer:
         self._allowed_into = np.array((possible if allowed is None else allowed & possible).T)
         self._additions: dict[tuple[int, Parents], Array] = {}
         self._families: dict[tuple[int, Parents], float] = {}
+        self._sizes: dict[Parents, Array] = {}
 
     def total(self, graph: Sequence[Parents]) -> float:
         return math.fsum(self.family(child, parents) for child, parents in enumerate(graph))
@@ -74,6 +75,13 @@ class Scorer:
                     return self._families.setdefault(key, float(known[parent]))
             self._families[key] = self.extended(child, parents, NO_CANDIDATES)[0]
         return self._families[key]
+
+    def group_sizes(self, columns: Parents) -> Array:
+        """The weight of rows in each configuration of some discrete columns that occurs."""
+        if columns not in self._sizes:
+            groups = group_rows(self.data.codes, self.data.slots, columns)[1]
+            self._sizes[columns] = np.bincount(groups, self.data.weights).astype(float)
+        return self._sizes[columns]
 
     def additions(self, child: int, parents: Parents) -> Array:
         """By node: the family's score with it as one more parent, or -inf if it cannot be."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,8 +13,9 @@ from bnlab.data.columns import ColumnChoice
 from bnlab.data.dataset import Dataset
 from bnlab.errors import BnlabError, listing, unknown, warn
 from bnlab.graph.dag import DAG, GraphLike, graph_of
-from bnlab.learning.encoding import encode_table
+from bnlab.learning.encoding import encode_for, encode_table
 from bnlab.learning.independence import checked_alpha
+from bnlab.learning.kinds import family_score, own_kinds
 from bnlab.learning.observed import has_holes, score_with_holes
 from bnlab.learning.problem import Arcs, Problem, Rules, check_keeps, checked_arcs, numbered
 from bnlab.learning.scorer import Graph, Scorer, check_scorable, node_names
@@ -120,16 +122,19 @@ def score_structure(
 
     The options are those of `learn_structure`. Columns that are not in the graph are ignored.
     With missing values, the likelihood is that of the observed cells, maximised by EM; "k2" and
-    "bdeu" are counted on the complete rows.
+    "bdeu" are counted on the complete rows. A network reads the table with its own states and cut
+    points, and each of its nodes is scored as the kind that it is.
     """
-    dag = graph_of(dag)
     measure = make_score(score, equivalent_sample_size)
-    options = ColumnOptions(numeric, bins, missing)
-    rows = encode_table(data, options, categorical, sample_weight, only=dag.nodes)
-    graph = numbered(dag, rows)
+    rows = encode_for(dag, data, ColumnOptions(numeric, bins, missing), categorical, sample_weight)
+    graph, kinds, names = numbered(graph_of(dag), rows), own_kinds(dag, rows), node_names(rows)
     if has_holes(rows):
-        return score_with_holes(graph, rows, measure)
-    return Scorer(rows, measure).total(graph)
+        return score_with_holes(graph, rows, measure, kinds)
+    scorer = Scorer(rows, measure)
+    return math.fsum(
+        family_score(kinds[name], rows, measure) if name in kinds else scorer.family(node, parents)
+        for node, (name, parents) in enumerate(zip(names, graph, strict=True))
+    )
 
 
 def search_dataset(data: Dataset, **options: Any) -> DAG:

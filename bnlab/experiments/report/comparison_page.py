@@ -114,6 +114,7 @@ def _charts(
     if result.evaluations[result.baseline].predictions[0].ranked_classes:
         plots += [curves.cumulative_gain, curves.lift] if plots or alone else []
         plots += [curves.roc, curves.precision_recall, curves.calibration]
+    plots = plots if any(result.evaluations[name].has_probabilities for name in shown) else []
     charts |= {plot.__name__.replace("_", "-"): chart(plot, square, models=shown) for plot in plots}
     traced = list(dict.fromkeys([result.metric, "accuracy", "log_loss"]))[:2]
     for key in traced if result.learning_curves is not None else ():

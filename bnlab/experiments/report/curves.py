@@ -113,7 +113,7 @@ def cost_by_threshold(
     else the costliest to miss. With two classes, the dotted line is the threshold of least expected
     cost, at which a well calibrated model's curve is lowest. Without costs, an error costs 1.
     """
-    names, task = choose_models(result, models), result.task
+    names, task = _with_probabilities(result, models), result.task
     costs = 1 - np.eye(len(task.classes)) if task.costs is None else task.costs
     position = _position(result, label)
     position = int(costs.max(axis=1).argmax()) if position is None else position
@@ -135,6 +135,13 @@ def cost_by_threshold(
     return ax
 
 
+def _with_probabilities(result: Comparison, models: ModelNames) -> list[str]:
+    names = [n for n in choose_models(result, models) if result.evaluations[n].has_probabilities]
+    if not names:
+        raise BnlabError("This chart needs a model that gives probabilities.")
+    return names
+
+
 def _position(result: Comparison, label: object) -> int | None:
     if label is None:
         return result.task.positive
@@ -152,7 +159,7 @@ def _subject(result: Comparison, label: object, otherwise: str) -> str:
 def _predictions(
     result: Comparison, models: ModelNames, label: object
 ) -> dict[str, list[Predictions]]:
-    names, positive = choose_models(result, models), _position(result, label)
+    names, positive = _with_probabilities(result, models), _position(result, label)
     if not replace(result.evaluations[names[0]].predictions[0], positive=positive).ranked_classes:
         raise BnlabError("This chart needs tested rows both in the class and outside it.")
     return {
@@ -179,7 +186,7 @@ def _draw_scored(
     styles, entries = model_styles(result), []
     for name, curve in curves.items():
         (line,) = ax.plot(*curve, drawstyle=drawstyle, **styles[name])
-        score = np.mean([result.task.metrics[metric].measure(each) for each in chosen[name]])
+        score = result.evaluations[name].about(chosen[name][0].positive).score(metric)
         entries.append((line, f"{shortened(name)} ({score:.3f})"))
     add_legend(ax, entries, "lower right" if metric == "auc" else "lower left")
 
@@ -247,7 +254,7 @@ def _steps_on_grid(x: Floats, y: Floats) -> Floats:
 
 def _reliability(repeats: Sequence[Predictions]) -> tuple[Floats, Floats, Floats]:
     """For each bin: the mean probability, how often it came true, and its share of the rows."""
-    sums = np.sum([each.reliability(CALIBRATION_BINS) for each in repeats], axis=0)
+    sums = np.sum([each.reliability(CALIBRATION_BINS)[:4] for each in repeats], axis=0)
     enough = len(repeats) * min(_FEWEST_IN_A_BIN, len(repeats[0].truth) / 5)
     merged = [np.zeros(4)]
     for place, column in enumerate(sums.T):

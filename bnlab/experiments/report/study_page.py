@@ -104,7 +104,7 @@ def _pairs(ranking: Ranking) -> HtmlTable:
             clear.add(pair)
     caption = (
         "Wins, ties and losses of the row against the column, with Wilcoxon's p after Holm's "
-        "adjustment; bold where the row's lead is more than noise"
+        "adjustment over all pairs; bold where the row's lead is more than noise"
     )
     return HtmlTable.of(cells, caption, strong=clear, below=below)
 

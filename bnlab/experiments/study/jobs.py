@@ -28,6 +28,7 @@ class Sample(NamedTuple):
 
 def outcome_of(evaluation: Evaluation) -> Outcome:
     metrics = evaluation.task.metrics
+    on_others = metrics if evaluation.task.has_many_copies else ()
     return Outcome(
         scores={metric: evaluation.score(metric) for metric in metrics},
         fold_scores={metric: evaluation.fold_scores(metric).tolist() for metric in metrics},
@@ -35,6 +36,7 @@ def outcome_of(evaluation: Evaluation) -> Outcome:
         seconds=evaluation.fit_seconds + evaluation.predict_seconds,
         notes=evaluation.notes,
         encoded=evaluation.encoded,
+        without_copies={metric: evaluation.without_copies.score(metric) for metric in on_others},
     )
 
 
@@ -47,8 +49,8 @@ def score_swept(task: Task, candidate: Candidate, sweep: str, value: float) -> O
 
 
 def split_error(task: Task, candidate: Candidate, rows: int, repeats: int) -> Outcome:
-    evaluation = cross_validate(on_halves_of_a_pool(task, rows, repeats), candidate)
-    return Outcome(decompose(evaluation), notes=evaluation.notes, encoded=evaluation.encoded)
+    parts, notes, encoded = decompose(on_halves_of_a_pool(task, rows, repeats), candidate)
+    return Outcome(parts, notes=notes, encoded=encoded)
 
 
 def recover_network(sample: Sample, learner: Learner) -> Outcome:

@@ -44,8 +44,9 @@ def tests_table(result: StudyResult) -> TextTable | None:
         cells[f"P({chance})"] = pairs[f"p_{chance}"].map("{:.2f}".format)
     rope = f"{100 * result.rope:g}%" if metric.percentage else f"{result.rope:g}"
     caption = (
-        f"Against {result.baseline}, on {metric.label}: Wilcoxon's p with Holm's adjustment, and "
-        f"the Bayesian signed-rank test with differences up to {rope} as equivalent"
+        f"Against {result.baseline}, on {metric.label}: Wilcoxon's p with Holm's adjustment over "
+        f"these tests, and the Bayesian signed-rank test with differences up to {rope} as "
+        "equivalent"
     )
     return TextTable(caption, cells)
 

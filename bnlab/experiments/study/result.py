@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from bnlab.errors import listing
 from bnlab.experiments.metrics import METRICS, Metric, find_metric, headline_metrics
 from bnlab.experiments.provenance import versions
 from bnlab.experiments.ranking import Ranking, rank_models
 from bnlab.experiments.recovery import MEASURES
-from bnlab.experiments.study.conclusions import word_advice, word_tests
+from bnlab.experiments.study.conclusions import tied_for_first, word_advice, word_tests
 from bnlab.experiments.sweeps import SWEEPS
+from bnlab.experiments.titles import in_words
 from bnlab.experiments.verdict import encoding_note
 from bnlab.output import FilePath
 
@@ -37,7 +39,10 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True)
 class Outcome:
-    """One model on one table: pooled and per-fold scores by metric, or else the ``error``."""
+    """One model on one table: pooled and per-fold scores by metric, or else the ``error``.
+
+    If some tested rows have a copy in training, ``without_copies`` has the scores on the others.
+    """
 
     scores: dict[str, float] = field(default_factory=dict)
     fold_scores: dict[str, list[float]] = field(default_factory=dict)
@@ -46,6 +51,7 @@ class Outcome:
     notes: list[str] = field(default_factory=list)
     error: str | None = None
     encoded: bool = False
+    without_copies: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -151,14 +157,7 @@ class StudyResult:
     @cached_property
     def ranking(self) -> Ranking | None:
         """The statistics across tables, given at least two tables and two models."""
-        if min(self.ranked_scores.shape) < 2:
-            return None
-        return rank_models(
-            self.ranked_scores,
-            higher_is_better=self.metrics[self.metric].higher_is_better,
-            rope=self.rope,
-            random_state=self.random_state,
-        )
+        return self._rank(self.ranked_scores) if min(self.ranked_scores.shape) > 1 else None
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -174,7 +173,7 @@ class StudyResult:
             return summary
         summary["mean_rank"] = self.ranking.mean_ranks
         if self.baseline in ranked:
-            summary = summary.join(self.ranking.pairs.xs(self.baseline, level="against"))
+            summary = summary.join(self.ranking.against(self.baseline))
         return summary.sort_values("mean_rank", kind="stable")
 
     @cached_property
@@ -182,17 +181,21 @@ class StudyResult:
         """Plain sentences: which model to use, by how much it wins, and whether by its graph."""
         sentences = []
         if self.ranking is not None:
-            metric = self.metrics[self.metric]
-            sentences += [
-                word_advice(self.ranking, metric, self.baseline, self.titles, self.controls)
-            ]
+            names = (self.baseline, self.titles, self.controls)
+            tables, on_others = self._without_copies()
+            sentences += [word_advice(self.ranking, self.metrics[self.metric], *names, on_others)]
+            if tables:
+                copies = "tested rows have copies among the training rows"
+                sentences += [f"In {listing(tables, 3)}, {copies}."]
         elif self.models:
             sentences += ["Statistics across tables need results for two tables and two models."]
         distances = self.structures.pivot(index="table", columns="learner", values="shd").dropna()
         if distances.size:
+            closest = tied_for_first(distances.mean())
             sentences.append(
-                f"{distances.mean().idxmin()} comes closest to the true graphs, with "
-                f"{distances.mean().min():.1f} pairs of nodes joined wrongly on average."
+                f"{in_words(closest)} {'come' if closest[1:] else 'comes'} closest to the true "
+                f"graphs on these samples, with {distances.mean().min():.1f} pairs of nodes joined "
+                "wrongly on average."
             )
         if self.failures:
             ranked = len(self.ranked_scores) if self.ranked_scores.size else 0
@@ -236,6 +239,23 @@ class StudyResult:
         shown = self.summary.drop(columns=hidden) if self.models else self.structures
         table = shown.to_string(float_format="{:.3f}".format, na_rep="-")
         return f"{self.verdict}\n\n{table}\n\n{self.details}".rstrip()
+
+    def _rank(self, scores: pd.DataFrame) -> Ranking:
+        higher = self.metrics[self.metric].higher_is_better
+        return rank_models(
+            scores, higher_is_better=higher, rope=self.rope, random_state=self.random_state
+        )
+
+    def _without_copies(self) -> tuple[list[str], Ranking | None]:
+        """The tables that have copies, and the ranking on their other rows."""
+        scores, tables = self.ranked_scores.copy(), list[str]()
+        for (table, model), outcome in self.outcomes.items():
+            if outcome.without_copies and table in scores.index and model in scores:
+                scores.loc[table, model] = outcome.without_copies[self.metric]
+                tables += [table] * (table not in tables)
+        # A table with no other rows shows no difference.
+        scores.loc[scores.isna().any(axis=1)] = 0.0
+        return tables, self._rank(scores) if tables else None
 
     @property
     def _cells(self) -> dict[tuple[str, str], Outcome]:

@@ -83,6 +83,8 @@ def _skeleton(
                 best = max(
                     (tests.g_squared(one, other, given).weakness, given) for given in sorted(sets)
                 )
+                if best[0].p_value <= problem.alpha:  # The full test can only raise the p-value.
+                    best = tests.run("g2", one, other, best[1]).weakness, best[1]
                 strength[one, other] = max(strength[one, other], best[0])
                 if best[0].p_value > problem.alpha:
                     separators[one, other] = best

@@ -1,0 +1,163 @@
+"""What G² does under independence where the χ² distribution is a poor guide to it.
+
+That is so with rare states, with small groups of numbers, and with numbers that have heavy tails.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from bnlab.data.dataset import Dataset
+from bnlab.kernels.compiler import Array
+from bnlab.statistics.extensions import group_rows
+
+# A cell that expects more than this is nearly normal. One that expects less never passes the other.
+_LARGE_CELL, _MOST_IN_A_SMALL_CELL = 20, 60
+# An error in the mean of less than this many deviations moves a 5% test by under half a point.
+_NEGLIGIBLE_SHIFT = 0.05
+
+
+def p_value(statistic: float, freedom: float, mean: float, variance: float = 0.0) -> float:
+    """By χ², scaled to a statistic's true ``mean`` and ``variance`` where those are larger.
+
+    With only the mean, this is Bartlett's correction; with both, Satterthwaite's approximation.
+    """
+    from scipy.special import chdtrc
+
+    if statistic <= 0 or freedom <= 0:
+        return 1.0
+    if mean - freedom < _NEGLIGIBLE_SHIFT * np.sqrt(2 * freedom):
+        return float(chdtrc(freedom, statistic))
+    scale = max(mean / freedom, variance / (2 * mean))
+    return float(chdtrc(mean / scale, statistic / scale))
+
+
+def contexts_of(data: Dataset, columns: Sequence[int]) -> Array:
+    """Each row's place among the configurations of these discrete columns that occur."""
+    return group_rows(data.codes, data.slots, columns)[1]
+
+
+def expected_g_squared(data: Dataset, one: int, other: int, given: Sequence[int]) -> float:
+    """The exact mean of G² over all tables with the same margins, whose cells are hypergeometric."""
+    contexts = contexts_of(data, given)
+    (ours, rows, n_rows), (theirs, columns, n_columns) = (
+        _margins(data, contexts, column) for column in (one, other)
+    )
+    # Every row total meets every column total of its context.
+    first, count = theirs.searchsorted(ours), np.bincount(theirs)[ours]
+    row = np.repeat(np.arange(len(ours)), count)
+    column = np.arange(count.sum()) + np.repeat(first - (count.cumsum() - count), count)
+    sizes = np.maximum(np.bincount(ours, rows * n_rows), np.bincount(theirs, columns * n_columns))
+    terms = _expected_terms(rows[row], columns[column], sizes[ours[row]])
+    return float((terms * n_rows[row] * n_columns[column]).sum())
+
+
+def _margins(data: Dataset, contexts: Array, column: int) -> tuple[Array, Array, Array]:
+    """The distinct totals of a column's states: each one's context, its size, and how many have it."""
+    cells, place = np.unique(
+        contexts * data.slots[column] + data.codes[column], return_inverse=True
+    )
+    totals = np.maximum(np.bincount(place, data.weights).round(), 1)
+    distinct, counts = np.unique(cells // data.slots[column] + 1j * totals, return_counts=True)
+    return distinct.real.astype(np.intp), distinct.imag, counts
+
+
+def _expected_terms(row: Array, column: Array, size: Array) -> Array:
+    """The mean of 2 n ln(n / e) for a cell n with these totals, where e is the mean of n."""
+    mean, rest = row * column / size, size - row - column
+    variance = mean * (size - row) * (size - column) / (size * np.maximum(size - 1, 1))
+    skew = variance * (size - 2 * row) * (size - 2 * column) / (size * np.maximum(size - 2, 1))
+    terms = variance / mean - skew / (3 * mean**2) + variance**2 / (2 * mean**3)
+    small = np.flatnonzero(mean < _LARGE_CELL)
+    row, column, rest, mean = (each[small, None] for each in (row, column, rest, mean))
+    counts = np.arange(min(np.minimum(row, column).max(initial=0), _MOST_IN_A_SMALL_CELL) + 1)
+    # Successive probabilities are in these ratios, from the least count that the totals allow.
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratios = (row - counts + 1) * (column - counts + 1) / (counts * (rest + counts))
+        logs = np.where(counts > np.maximum(-rest, 0), np.log(np.maximum(ratios, 0)), 0).cumsum(1)
+    chances = np.exp(logs - logs.max(axis=1, keepdims=True, initial=0)) * (counts >= -rest)
+    values = 2 * counts * np.log(np.maximum(counts, 1) / mean)
+    terms[small] = (chances * values).sum(axis=1) / chances.sum(axis=1)
+    return np.asarray(terms)
+
+
+def regression_moments(sizes: Array, n_coefficients: int) -> Array:
+    """What regressions in groups of these sizes add to the freedom, mean and variance of G².
+
+    Each residual sum of squares is χ², and the logarithm of that has known moments (Box 1949).
+    """
+    from scipy.special import digamma, polygamma
+
+    half = (sizes - n_coefficients) / 2
+    mean = n_coefficients - sizes * (digamma(half) - np.log(half))
+    variance = sizes**2 * polygamma(1, half) - 2 * sizes
+    return np.array([len(sizes) * (n_coefficients + 1), mean.sum(), variance.sum()])
+
+
+def residuals(data: Dataset, name: str, contexts: Array, inputs: Sequence[str]) -> Array:
+    """What a line through the inputs leaves of a number in each context, in standard deviations."""
+    left, weights = np.zeros(data.n_rows), _weights(data)
+    for rows in _rows_by_context(contexts):
+        basis = [data.numbers[each][rows] for each in inputs]
+        own = _unexplained(data.numbers[name][rows, None], basis, weights[rows])[:, 0]
+        left[rows] = own / (np.sqrt(np.average(own**2, weights=weights[rows])) or 1)
+    return left
+
+
+def has_heavy_tails(data: Dataset, standardised: Array) -> bool:
+    """Whether the kurtosis is a standard error above a Gaussian's."""
+    kurtosis = np.average(standardised**4, weights=data.weights)
+    return bool(kurtosis - 3 > np.sqrt(24 / data.total_weight))
+
+
+def normal_scores(data: Dataset, values: Array, contexts: Array, seed: int) -> Array:
+    """Gaussian quantiles in the values' order, within each context. Ties are broken at random."""
+    from scipy.special import ndtri
+
+    scores, weights = np.empty(data.n_rows), _weights(data)
+    shuffled = np.random.default_rng(seed).permutation(data.n_rows)
+    for rows in _rows_by_context(contexts):
+        rows = rows[np.lexsort((shuffled[rows], values[rows]))]
+        scores[rows] = ndtri((weights[rows].cumsum() - weights[rows] / 2) / weights[rows].sum())
+    return scores
+
+
+def p_value_of_residuals(data: Dataset, pair: Sequence[int], contexts: Array) -> float:
+    """Whether two categories still covary once smooth curves in the numbers are taken from each.
+
+    It assumes nothing of how the numbers are distributed (after Shah and Peters 2020).
+    """
+    statistic = freedom = mean = 0.0
+    weights = _weights(data)
+    for rows in _rows_by_context(contexts):
+        numbers, root = [x[rows] for x in data.numbers.values()], np.sqrt(weights[rows, None])
+        ranks = [np.sort(x).searchsorted(x) / len(x) - 0.5 for x in numbers]
+        basis = [*numbers, *(rank**power for rank in ranks for power in (1, 2, 3))]
+        spans = []
+        for codes in data.codes[np.ix_(pair, rows)]:
+            indicators = (codes[:, None] == np.unique(codes)).astype(float)
+            left = root * _unexplained(indicators, basis, weights[rows])
+            directions, lengths, _ = np.linalg.svd(left, full_matrices=False)
+            spans.append(directions[:, lengths > 1e-6 * root.max()])
+        size = max(weights[rows].sum() - len(basis) - 1, 0)
+        leverages = [(span**2).sum(axis=1) for span in spans]
+        statistic += size * ((spans[0].T @ spans[1]) ** 2).sum()
+        freedom += spans[0].shape[1] * spans[1].shape[1]
+        mean += size * (leverages[0] * leverages[1] / weights[rows]).sum()
+    return p_value(statistic, freedom, mean)
+
+
+def _weights(data: Dataset) -> Array:
+    return np.ones(data.n_rows) if data.weights is None else data.weights
+
+
+def _rows_by_context(contexts: Array) -> Iterator[Array]:
+    yield from np.split(contexts.argsort(kind="stable"), np.bincount(contexts).cumsum()[:-1])
+
+
+def _unexplained(values: Array, inputs: Sequence[Array], weights: Array) -> Array:
+    """The residuals of each column of ``values`` in a weighted regression on the inputs."""
+    scaled = ((each - each[0]) / (np.ptp(each) or 1) for each in inputs)
+    design, root = np.column_stack([np.ones(len(values)), *scaled]), np.sqrt(weights)[:, None]
+    values = values - values[0]
+    return np.asarray(values - design @ np.linalg.lstsq(root * design, root * values)[0])
