@@ -196,7 +196,7 @@ NOISES: dict[str, Callable[[Random, int], np.ndarray]] = {
 
 
 def mixed(rows: int, kinds: str, noise: str, n_states: int, random: Random) -> pd.DataFrame:
-    """``kinds`` has "c" for a category or "n" for a number: of x, of y, and of z if there is one."""
+    """``kinds`` has "c" for a category or "n" for a number: of x, of y, and of any z."""
     group = random.choice(n_states, rows, p=random.dirichlet(np.full(n_states, 2)))
     z = {"": np.zeros(rows), "c": group - 1.0, "n": random.normal(size=rows)}[kinds[2:]]
     frame = pd.DataFrame({"z": z.astype(str) if kinds[2:] == "c" else z} if kinds[2:] else {})
@@ -380,7 +380,8 @@ def rates(simulation: Simulation, runs: int | None = None) -> pd.DataFrame:
     happened = defaultdict(list)
     with warnings.catch_warnings(action="ignore"):
         for seed in range(runs or simulation.runs):
-            for claim, event in simulation.run(np.random.default_rng([seed, 7])).items():
+            random = np.random.default_rng([seed, *simulation.name.encode()])
+            for claim, event in simulation.run(random).items():
                 happened[claim].append(float(event))
     rows = []
     for (kind, claim), events in happened.items():

@@ -101,7 +101,7 @@ class Tester:
         if test not in TESTS:
             raise unknown("test", test, TESTS)
         rows = complete_rows(self._data, nodes)
-        if misfits := {"chi2": rows.numbers, "correlation": rows.column}.get(test):
+        if misfits := {"chi2": list(rows.numbers), "correlation": list(rows.column)}.get(test):
             raise BnlabError(
                 f"The test {test!r} is for {'categories' if test == 'chi2' else 'numbers'}, unlike "
                 f"{listing(misfits)}. Use the test 'g2', which takes both."
@@ -212,7 +212,7 @@ def _with_numbers(found: IndependenceTest, rows: Dataset, claim: _Claim) -> Inde
 
 
 def _checked_on_ranks(found: IndependenceTest, rows: Dataset, claim: _Claim) -> IndependenceTest:
-    """Heavy tails, and ties in small groups, pass for dependence. It must then show in ranks too."""
+    """Heavy tails, and ties in small groups, pass for dependence. So it must show in ranks too."""
     first, names = len(rows.discrete), node_names(rows)
     contexts = null.contexts_of(rows, [node for node in claim.given if node < first])
     inputs = [names[node] for node in claim.given if node >= first]

@@ -31,7 +31,7 @@ def own_kinds(model: object, data: Dataset) -> dict[str, Family]:
 
 
 def family_score(family: Family, data: Dataset, score: Score) -> float:
-    """The penalised log-likelihood of a node of its own kind, fitted to the rows that observe it."""
+    """The penalised log-likelihood of a node of its own kind, on the rows that observe it."""
     rows = _observing(family, data)
     log_likelihood, size = _fit(family, rows, score)
     return log_likelihood - score.price(rows.total_weight) * size

@@ -38,7 +38,7 @@ def contexts_of(data: Dataset, columns: Sequence[int]) -> Array:
 
 
 def expected_g_squared(data: Dataset, one: int, other: int, given: Sequence[int]) -> float:
-    """The exact mean of G² over all tables with the same margins, whose cells are hypergeometric."""
+    """The exact mean of G² over the tables with these margins, whose cells are hypergeometric."""
     contexts = contexts_of(data, given)
     (ours, rows, n_rows), (theirs, columns, n_columns) = (
         _margins(data, contexts, column) for column in (one, other)
@@ -53,7 +53,7 @@ def expected_g_squared(data: Dataset, one: int, other: int, given: Sequence[int]
 
 
 def _margins(data: Dataset, contexts: Array, column: int) -> tuple[Array, Array, Array]:
-    """The distinct totals of a column's states: each one's context, its size, and how many have it."""
+    """The distinct totals of a column's states: each one's context, size, and number of states."""
     cells, place = np.unique(
         contexts * data.slots[column] + data.codes[column], return_inverse=True
     )
@@ -134,7 +134,7 @@ def p_value_of_residuals(data: Dataset, pair: Sequence[int], contexts: Array) ->
         ranks = [np.sort(x).searchsorted(x) / len(x) - 0.5 for x in numbers]
         basis = [*numbers, *(rank**power for rank in ranks for power in (1, 2, 3))]
         spans = []
-        for codes in data.codes[np.ix_(pair, rows)]:
+        for codes in data.codes[np.ix_(np.array(pair), rows)]:
             indicators = (codes[:, None] == np.unique(codes)).astype(float)
             left = root * _unexplained(indicators, basis, weights[rows])
             directions, lengths, _ = np.linalg.svd(left, full_matrices=False)
