@@ -76,8 +76,9 @@ class Population(NamedTuple):
         return frame.assign(y=pd.Categorical.from_codes(positive.astype(int), ["no", "yes"]))
 
 
-def reading(letters: str) -> dict[str, Any]:
-    return {x: bnlab.NetworkClassifier({f"{x}1": ["y"], f"{x}2": ["y"]}) for x in letters}
+def reading(letters: str, numeric: str = "gaussian") -> dict[str, Any]:
+    graphs = {x: {f"{x}1": ["y"], f"{x}2": ["y"]} for x in letters}
+    return {x: bnlab.NetworkClassifier(graph, numeric=numeric) for x, graph in graphs.items()}
 
 
 @cache
@@ -123,6 +124,26 @@ def two_models(population: Population, options: dict[str, Any], random: Random) 
             events[COVERAGE, metric] = low <= truth[metric] <= high
         if has_signal and metric in ("accuracy", "log_loss", "auc"):
             events[POWER, metric] = contrast(found, [("a", "c")], metric)["a"].outcome == "better"
+    return events
+
+
+def all_or_nothing(random: Random) -> Events:
+    """MDL cuts a weak column on some tables and not on others, which no one table can show.
+
+    So the truth here is how the models fitted to this table's folds do on new rows.
+    """
+    population, models = Population(), reading("ab", "mdl")
+    table, new = population.sample(random), population.sample(random, 4_000)
+    result = bnlab.compare(table, "y", models, folds=5, positive="yes")
+    trained = (table.drop(split.test) for split in result.task.resampling.splits)
+    fits = [bnlab.compare(rows, "y", models, test=new, positive="yes") for rows in trained]
+    found, events = result.evaluations, Events()
+    for metric in METRICS[:5]:
+        a, b = (np.mean([fit.evaluations[x].score(metric) for fit in fits]) for x in "ab")
+        test, (low, high) = contrast(found, [("a", "b")], metric)["a"], found["a"].interval(metric)
+        events[FALSE_ALARM, metric] = test.outcome != "unclear" and test.difference * (a - b) <= 0
+        events[COVERAGE, f"difference in {metric}"] = test.low <= a - b <= test.high
+        events[COVERAGE, metric] = low <= a <= high
     return events
 
 
@@ -318,6 +339,7 @@ def simulations() -> Iterator[Simulation]:
     }
     for name, (population, options) in splits.items():
         yield Simulation("splits", name, partial(two_models, population, options), 400)
+    yield Simulation("splits", "5 folds, cuts found or not", all_or_nothing, 400)
     level: dict[str, tuple[int, dict[str, Any]]] = {
         "leave-one-out": (60, {"folds": "leave-one-out"}),
         "leave-one-out, two-state columns": (60, {"folds": "leave-one-out", "coarse": True}),

@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 from bnlab.errors import BnlabError, listing, unknown
-from bnlab.output import FilePath
+from bnlab.output import FilePath, note_input
 
 Method = TypeVar("Method")
 Entries = Mapping[tuple[str, str], Any]  # By kind and name.
@@ -122,6 +122,7 @@ def load_plugin(path: FilePath) -> None:
     path = Path(path).expanduser()
     if not path.is_file():
         raise BnlabError(f"There is no plugin file {path}.")
+    note_input(path)
     module = ModuleType(f"plugin {path.resolve()}")
     module.__file__ = str(path)
     # Left out of sys.modules afterwards, its classes travel to workers whole and not by name.

@@ -1,10 +1,8 @@
 """Arguments that several commands take, so that each has one name and one meaning."""
 
 import argparse
-import os
 import re
 from collections.abc import Iterable
-from pathlib import Path
 
 from bnlab.errors import BnlabError
 
@@ -45,16 +43,3 @@ def assignments(pairs: Iterable[str], names: Iterable[str] = ()) -> dict[str, st
             raise BnlabError(f"{name!r} is given twice.")
         values[name] = pair[len(name) + 1 :]
     return values
-
-
-def check_output(path: str, *inputs: str) -> None:
-    """Find a slip in an output's path before the work, not after."""
-    output = Path(path).expanduser().resolve()
-    if not output.parent.is_dir():
-        raise BnlabError(f"Cannot write {path}: there is no folder {Path(path).parent}.")
-    if not output.exists() and not os.access(output.parent, os.W_OK):
-        raise BnlabError(f"Cannot write {path}: its folder is not writable.")
-    if output.is_dir():
-        raise BnlabError(f"Cannot write {path}: it is a folder. Name a file.")
-    if output.is_file() and output in (Path(given).expanduser().resolve() for given in inputs):
-        raise BnlabError(f"Writing {path} would replace an input. Choose another name.")

@@ -3,10 +3,11 @@
 import argparse
 from typing import Any
 
-from bnlab.cli.arguments import add_seed, add_weights, check_output
+from bnlab.cli.arguments import add_seed, add_weights
 from bnlab.cli.data import add_table_options, weighted_table_from
 from bnlab.cli.rows import check_rows_output, write_rows
 from bnlab.cli.terminal import note, progress_bar, say
+from bnlab.output import check_output
 
 
 def register(commands: Any) -> None:

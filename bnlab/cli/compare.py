@@ -6,13 +6,13 @@ import argparse
 import re
 import textwrap
 from dataclasses import fields
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bnlab.cli.arguments import add_seed, add_target, add_weights, check_output
+from bnlab.cli.arguments import add_seed, add_target, add_weights
 from bnlab.cli.data import add_costs, add_table_options, costs_from
 from bnlab.cli.terminal import note, print_table, progress_bar, say
 from bnlab.formats.tables.options import ReadOptions
+from bnlab.output import OutputFolder, check_output
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -98,15 +98,15 @@ def run(args: argparse.Namespace) -> None:
 
     expect_one_job()
     for path in filter(None, (args.report, args.draw)):
-        check_output(path, args.data, args.folds_file or args.test or args.data)
+        check_output(
+            path, *filter(None, [args.data, args.folds_file, args.test, *(args.model or ())])
+        )
     if args.draw:
         from bnlab.drawing.drawing import picture_format
 
         picture_format(args.draw)
     if args.figures:
-        from bnlab.experiments.report.blocks import check_figures
-
-        check_figures(Path(args.figures).expanduser(), args.figure_format)
+        OutputFolder(args.figures)
     reading = {field.name: getattr(args, field.name, None) for field in fields(ReadOptions)}
     with progress_bar("Comparing") as update:
         result = compare(

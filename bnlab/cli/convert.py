@@ -3,9 +3,9 @@
 import argparse
 from typing import Any
 
-from bnlab.cli.arguments import check_output
 from bnlab.cli.show import size_of
 from bnlab.cli.terminal import say
+from bnlab.output import check_output
 
 
 def register(commands: Any) -> None:

@@ -4,8 +4,9 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from bnlab.cli.arguments import assignments, check_output
+from bnlab.cli.arguments import assignments
 from bnlab.cli.terminal import note
+from bnlab.output import check_output
 
 
 def register(commands: Any) -> None:

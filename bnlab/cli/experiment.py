@@ -6,6 +6,7 @@ from typing import Any
 
 from bnlab.cli.compare import add_figure_format, print_frame, print_paragraph
 from bnlab.cli.terminal import note, progress_bar, say
+from bnlab.output import OutputFolder
 
 # The tables are complete but for these cells, which is neither success nor a refusal.
 SOME_CELLS_FAILED = 1
@@ -34,16 +35,20 @@ def register(commands: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from bnlab.experiments.study.export import FIGURES, REPORT, results_folder
     from bnlab.experiments.study.paper_tables import main_tables
     from bnlab.experiments.study.run import default_folder, run_study
 
     folder = Path(args.output or str(default_folder(args.study))).expanduser()
+    if (folder / REPORT).exists():
+        results_folder(folder).check([REPORT])
     with progress_bar("Running the study") as update:
         result = run_study(
             args.study, output=folder, jobs=args.jobs, scheduler=args.scheduler, progress=update
         )
-    result.report(folder / "report.html")
-    result.save_figures(folder / "figures", args.figure_format)
+    with OutputFolder(folder).replacing(REPORT) as draft:
+        result.report(draft)
+    result.save_figures(folder / FIGURES, args.figure_format)
     say(f"{result.title}\n")
     print_paragraph(result.verdict)
     say()

@@ -9,10 +9,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from bnlab.cli.arguments import check_output
 from bnlab.cli.draw import titles
 from bnlab.cli.terminal import note, say
 from bnlab.errors import BnlabError
+from bnlab.output import check_output
 
 
 def register(commands: Any) -> None:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING, Any
 
-from bnlab.cli.arguments import add_seed, add_target, add_weights, check_output
+from bnlab.cli.arguments import add_seed, add_target, add_weights
 from bnlab.cli.data import add_costs, add_table_options, costs_from, open_data
 from bnlab.cli.terminal import progress_bar, say
+from bnlab.output import check_output
 
 if TYPE_CHECKING:
     from bnlab.classifiers.base import BayesClassifier

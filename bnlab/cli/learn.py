@@ -5,12 +5,13 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING, Any
 
-from bnlab.cli.arguments import add_seed, add_weights, assignments, check_output
+from bnlab.cli.arguments import add_seed, add_weights, assignments
 from bnlab.cli.data import add_table_options, weighted_table_from
 from bnlab.cli.search import add_search_options, check_search_options, node_columns, search
 from bnlab.cli.show import print_parents, size_of
 from bnlab.cli.terminal import progress_bar, say
 from bnlab.errors import BnlabError
+from bnlab.output import check_output
 
 if TYPE_CHECKING:
     import pandas as pd

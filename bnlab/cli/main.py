@@ -39,6 +39,7 @@ from bnlab.cli import (
 )
 from bnlab.cli.terminal import note
 from bnlab.errors import BnlabError, BnlabWarning, unknown
+from bnlab.output import ending_tidily, keeping_inputs
 
 # In the order of the help. Each imports what is heavy only when it runs.
 COMMANDS = (
@@ -98,7 +99,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             encoding = stream.encoding if stream.isatty() else "utf-8"
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
-        with _warnings_as_notes(), _log_as_notes():
+        with ending_tidily(), keeping_inputs(), _warnings_as_notes(), _log_as_notes():
             status = _run(sys.argv[1:] if argv is None else argv)
         sys.stdout.flush()
     except BnlabError as error:

@@ -4,10 +4,10 @@ import argparse
 import json
 from typing import Any
 
-from bnlab.cli.arguments import check_output
 from bnlab.cli.compare import print_frame, print_paragraph
 from bnlab.cli.data import add_table_options, table_from
 from bnlab.cli.terminal import note
+from bnlab.output import check_output
 
 
 def register(commands: Any) -> None:

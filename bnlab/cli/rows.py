@@ -5,10 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from bnlab.cli.arguments import check_output
 from bnlab.cli.terminal import note, printable
 from bnlab.errors import BnlabError
-from bnlab.output import replacing
+from bnlab.output import check_output, replacing
 
 
 def check_rows_output(path: str | None, *inputs: str) -> None:

@@ -3,10 +3,10 @@
 import argparse
 from typing import Any
 
-from bnlab.cli.arguments import check_output
 from bnlab.cli.questions import add_json, add_question, conditions, print_json, question
 from bnlab.cli.terminal import note, print_table
 from bnlab.errors import BnlabError
+from bnlab.output import check_output
 
 
 def register(commands: Any) -> None:

@@ -3,10 +3,11 @@
 import argparse
 from typing import Any
 
-from bnlab.cli.arguments import NETWORK_HELP, add_weights, check_output
+from bnlab.cli.arguments import NETWORK_HELP, add_weights
 from bnlab.cli.data import add_table_options, open_data
 from bnlab.cli.questions import add_json, print_json
 from bnlab.cli.terminal import note, print_table
+from bnlab.output import check_output
 
 
 def register(commands: Any) -> None:
@@ -33,7 +34,7 @@ def run(args: argparse.Namespace) -> None:
     from bnlab.formats.tables.expected import expected_columns
     from bnlab.formats.tables.raw import Declared, Kind
 
-    check_output(args.output, args.data)
+    check_output(args.output, args.data, args.network)
     before = load_network(args.network)
     check_holds(args.output, before)
     weights = {args.weights: Declared(Kind.NUMERIC)} if args.weights else {}

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO, cast
 
 from bnlab.errors import BnlabError
-from bnlab.output import FilePath, replacing
+from bnlab.output import FilePath, note_input, replacing
 
 _GZIP = b"\x1f\x8b"
 
@@ -16,6 +16,7 @@ _GZIP = b"\x1f\x8b"
 @contextmanager
 def opened(path: FilePath, name: str | None = None, *, unpack: bool = True) -> Iterator[IO[bytes]]:
     """A file's bytes, unpacked if they are gzipped. Errors call the file ``name``, or its path."""
+    note_input(path)
     try:
         with Path(path).expanduser().open("rb") as stored:
             is_packed = unpack and stored.peek(2).startswith(_GZIP)

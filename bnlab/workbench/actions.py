@@ -6,6 +6,7 @@ A request only ever chooses among names that are listed here, so it cannot name 
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -22,7 +23,7 @@ from bnlab.formats.opening import opened
 from bnlab.formats.tables.builtin import DATASET_NAMES
 from bnlab.graph.dag import DAG
 from bnlab.network.network import Network
-from bnlab.workbench.drafts import Draft
+from bnlab.workbench.drafts import Draft, graph_chosen_by
 from bnlab.workbench.measures import measure
 from bnlab.workbench.tables import Table
 from bnlab.workbench.work import YOURS, Compared, Made, Shown, Version, Work
@@ -162,13 +163,15 @@ def start_opened(work: Work, progress: Progress, name: str, *, refit: bool = Fal
     """From an opened model as it is or, with ``refit``, from its arcs and the table."""
     _check("opened model", [name], list(work.opened))
     made = work.opened[name]
-    network, code = made.model, made.code
+    network, code, learner = made.model, made.code, None
     if not isinstance(network, Network):
+        learner = partial(graph_chosen_by, network)
         if len(network.networks_) > 1:
             raise BnlabError(f"{name} has several networks, and only one can be edited.")
         network, code = network.network_, f"{code}.network_"
     if refit:
-        draft = Draft.on_graph(work.need_table(), network.dag, f"{code}.dag", f"The arcs of {name}")
+        words = f"The arcs of {name}"
+        draft = Draft.on_graph(work.need_table(), network.dag, f"{code}.dag", words, learner)
     else:
         draft = Draft(network, name, (f"network = {code}",), origin=made.table)
     return _with_version(work, progress, draft)

@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
+
+import networkx as nx
+from sklearn.base import clone
 
 from bnlab.classifiers.specs import make_classifier
 from bnlab.errors import BnlabError, unknown, warn
@@ -20,6 +25,7 @@ class Draft:
     """While it has a ``table``, its tables are learned from that, but for those set ``by_hand``.
 
     ``words`` say what made it, and ``code`` makes it again, after that of the table ``origin``.
+    If a ``learner`` chose the first arcs, those are ``learned_arcs``.
     """
 
     network: Network
@@ -28,6 +34,8 @@ class Draft:
     table: Table | None = None
     by_hand: tuple[str, ...] = ()
     origin: Table | None = None
+    learner: Callable[[Table], DAG] | None = None
+    learned_arcs: tuple[tuple[str, str], ...] = ()
 
     @classmethod
     def blank(cls) -> Draft:
@@ -46,25 +54,32 @@ class Draft:
             graph = dict.fromkeys(table.columns, ())
             return cls.on_graph(table, DAG(graph), repr(graph), f"The columns of {table.name}")
         if learner == "search":
-            dag = learn_structure(table.frame[table.columns], sample_weight=table.weights)
+            learn: Callable[[Table], DAG] = _searched
             weights = "" if table.weights is None else ", sample_weight=weights"
             code = f"bnlab.learn_structure(table[{table.columns!r}]{weights})"
         elif learner in CLASSIFIERS:
-            dag = table.fit(make_classifier(learner)).network_.dag
+            learn = partial(graph_chosen_by, make_classifier(learner))
             code = f"bnlab.make_classifier({learner!r}).{table.fit_code}.network_.dag"
         else:
             raise unknown("way to start", learner, (*CLASSIFIERS, "search"))
-        return cls.on_graph(table, dag, code, f"{learner} on {table.name}")
+        return cls.on_graph(table, learn(table), code, f"{learner} on {table.name}", learn)
 
     @classmethod
-    def on_graph(cls, table: Table, graph: DAG, code: str, words: str) -> Draft:
+    def on_graph(
+        cls,
+        table: Table,
+        graph: DAG,
+        code: str,
+        words: str,
+        learner: Callable[[Table], DAG] | None = None,
+    ) -> Draft:
         lines = (
             "def fitted(graph):",
             f"    return {table.network_code}",
             "",
             f"network = fitted({code})",
         )
-        return cls(table.network_on(graph), words, lines, table, origin=table)
+        return cls(table.network_on(graph), words, lines, table, (), table, learner, graph.arcs)
 
     def with_arc(self, parent: str, child: str) -> Draft:
         return self._edited(f"Added {parent} → {child}", "with_arc", parent, child)._refitted()
@@ -114,6 +129,25 @@ class Draft:
             network = network.with_table(node, self.network.table(node))
         return network
 
+    def graph_from(self, rows: Table) -> DAG:
+        """The graph that the learner and the same edits give on other rows.
+
+        A node whose table was typed keeps its parents, and a learned arc gives way to a drawn one.
+        """
+        dag = self.network.dag
+        if self.learner is None:
+            return dag
+        graph, removed = nx.DiGraph(), set(self.learned_arcs) - set(dag.arcs)
+        graph.add_nodes_from(dag.nodes)
+        graph.add_edges_from(
+            arc for arc in dag.arcs if arc not in self.learned_arcs or arc[1] in self.by_hand
+        )
+        for parent, child in self.learner(rows).arcs:
+            is_open = parent in dag and child in dag and child not in self.by_hand
+            if is_open and (parent, child) not in removed and not nx.has_path(graph, child, parent):
+                graph.add_edge(parent, child)
+        return DAG.from_networkx(graph)
+
     def _edited(self, words: str, method: str, *arguments: Any, **options: Any) -> Draft:
         network = getattr(self.network, method)(*arguments, **options)
         written = [*map(repr, arguments), *(f"{key}={value!r}" for key, value in options.items())]
@@ -136,3 +170,12 @@ class Draft:
                 "when arcs change. Undo goes back to learning them."
             )
         return replace(self, table=None)
+
+
+def graph_chosen_by(classifier: Any, table: Table) -> DAG:
+    dag: DAG = table.fit(clone(classifier)).network_.dag
+    return dag
+
+
+def _searched(table: Table) -> DAG:
+    return learn_structure(table.frame[table.columns], sample_weight=table.weights)

@@ -3,16 +3,16 @@
 import math
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
 from bnlab.classifiers.network_classifier import NetworkClassifier
-from bnlab.data.labelled import Labelled
 from bnlab.errors import BnlabWarning
 from bnlab.network.network import Network
 from bnlab.workbench.drafts import Draft
-from bnlab.workbench.tables import Record
+from bnlab.workbench.tables import Record, Table
 
 FOLDS = 10
 
@@ -27,24 +27,22 @@ def measure(draft: Draft, progress: Callable[[int, int], None]) -> Record | None
         warnings.simplefilter("ignore", BnlabWarning)  # Each fold would repeat the fit's notices.
         warnings.filterwarnings("ignore", "The least populated class")
         fit = float(np.sum(network.log_likelihood(table.frame).to_numpy() * weights))
-        accuracy = None if table.class_name is None else _accuracy(draft, table.labelled, progress)
+        accuracy = None if table.class_name is None else _accuracy(draft, table, progress)
     score = fit - network.n_parameters * math.log(weights.sum()) / 2
     return {"score": score if math.isfinite(score) else None, "accuracy": accuracy}
 
 
-def _accuracy(
-    draft: Draft, labelled: Labelled, progress: Callable[[int, int], None]
-) -> float | None:
-    """Each fold learns its own cut points and tables, but for what was set by hand."""
-    X, y, weights, target, _ = labelled
+def _accuracy(draft: Draft, table: Table, progress: Callable[[int, int], None]) -> float | None:
+    """Each fold learns its own arcs, cut points and tables, but for what was set by hand."""
+    X, y, weights, target, kept = table.labelled
     if (folds := min(FOLDS, y.value_counts().max())) < 2:
         return None
-    model = NetworkClassifier(draft.network.dag, numeric=_cuts_by_hand(draft))
     hits = np.zeros(len(y), bool)
     splits = StratifiedKFold(folds, shuffle=True, random_state=0).split(X, y.cat.codes)
     for fold, (train, test) in enumerate(splits):
         progress(fold, folds)
-        model.fit(X.iloc[train], y.iloc[train], None if weights is None else weights[train])
+        rows = replace(table, frame=table.frame.iloc[np.flatnonzero(kept)[train]])
+        model = rows.fit(NetworkClassifier(draft.graph_from(rows), numeric=_cuts_by_hand(draft)))
         network: Network = draft.with_hand_tables(model.network_)
         guesses = network.predict_proba(X.iloc[test], target).idxmax(axis=1)
         hits[test] = guesses.astype(str).to_numpy() == y.iloc[test].astype(str).to_numpy()

@@ -20,9 +20,9 @@ from matplotlib.figure import Figure
 
 from bnlab.drawing.charts import save_figure
 from bnlab.drawing.style import visible
-from bnlab.errors import BnlabError, BnlabWarning, unknown
+from bnlab.errors import BnlabWarning, unknown
 from bnlab.experiments.text_tables import TextTable
-from bnlab.output import FilePath, write_text
+from bnlab.output import FilePath, OutputFolder, write_text
 
 _NUMBER = re.compile(r"[-+<>]?\s?[\d.,–]+(e[-+]?\d+)?%?( to .*)?|-|failed|")
 
@@ -108,27 +108,20 @@ class Chart(NamedTuple):
         return figure
 
 
-def save_charts(charts: Mapping[str, Chart], folder: FilePath, kind: str) -> list[Path]:
+def save_charts(charts: Mapping[str, Chart], folder: OutputFolder, kind: str) -> list[Path]:
     """Each under its name, as far as a file can have it, whatever the user's settings."""
-    folder, paths = Path(folder).expanduser(), []
-    check_figures(folder, kind)
-    for name, each in charts.items():
-        stem = re.sub(r"[^\w=.-]+", "-", name)[:80].rstrip("-.")
-        paths.append(folder / f"{stem}.{kind}")
-        if str(paths[-1]).casefold() in (str(path).casefold() for path in paths[:-1]):
-            paths[-1] = folder / f"{stem}-{len(paths)}.{kind}"
-        with style.context("default"):
-            save_figure(each.figure(), paths[-1])
-    return paths
-
-
-def check_figures(folder: Path, kind: str) -> None:
     if kind not in ("pdf", "svg", "png"):
         raise unknown("format of figures", kind, ("pdf", "svg", "png"))
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise BnlabError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+    names: list[str] = []
+    for title in charts:
+        stem = re.sub(r"[^\w=.-]+", "-", title)[:80].rstrip("-.")
+        is_taken = f"{stem}.{kind}".casefold() in map(str.casefold, names)
+        names.append(f"{stem}-{len(names) + 1}.{kind}" if is_taken else f"{stem}.{kind}")
+    folder.check(names)
+    for name, each in zip(names, charts.values(), strict=True):
+        with style.context("default"), folder.replacing(name) as draft:
+            save_figure(each.figure(), draft)
+    return [folder.path / name for name in names]
 
 
 def picture(name: str, chart: Chart, *, legend: bool = True) -> Picture:

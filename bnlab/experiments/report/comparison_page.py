@@ -31,7 +31,7 @@ from bnlab.experiments.report.dependence_section import DependenceSection, depen
 from bnlab.experiments.report.graph_section import Panel, choice_sections, graph_panels
 from bnlab.experiments.report.lines import model_styles
 from bnlab.explorer.page import explorable, explore
-from bnlab.output import FilePath
+from bnlab.output import FilePath, OutputFolder
 
 MAX_LISTED = 200
 MAX_DRAWN_CLASSES = 100
@@ -83,12 +83,14 @@ def write_comparison_report(result: Comparison, path: FilePath) -> None:
 def save_comparison_figures(result: Comparison, folder: FilePath, kind: str) -> list[Path]:
     with without_repeated_notices():
         dependence = dependence_section(result)
-    paths = save_charts(_charts(result, dependence, alone=True), folder, kind)
+    output, graphs = OutputFolder(folder), f"graphs.{kind}"
+    output.check([graphs])
+    paths = save_charts(_charts(result, dependence, alone=True), output, kind)
     if worth_drawing({name: each.model for name, each in result.evaluations.items()}):
         try:
-            with without_repeated_notices():
-                result.draw(graphs := paths[0].with_stem("graphs"))
-            paths.append(graphs)
+            with without_repeated_notices(), output.replacing(graphs) as draft:
+                result.draw(draft)
+            paths.append(output.path / graphs)
         except BnlabError as error:
             warn(f"The graphs were not drawn. {error}")
     return paths

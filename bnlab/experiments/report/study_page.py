@@ -24,7 +24,7 @@ from bnlab.experiments.study import paper_tables
 from bnlab.experiments.study.result import StudyResult
 from bnlab.experiments.sweeps import SWEEPS
 from bnlab.experiments.text_tables import counted
-from bnlab.output import FilePath
+from bnlab.output import FilePath, OutputFolder
 
 
 def write_study_report(result: StudyResult, path: FilePath) -> None:
@@ -66,7 +66,7 @@ def write_study_report(result: StudyResult, path: FilePath) -> None:
 
 
 def save_study_figures(result: StudyResult, folder: FilePath, kind: str) -> list[Path]:
-    return save_charts(_charts(result), folder, kind)
+    return save_charts(_charts(result), OutputFolder(folder), kind)
 
 
 def _charts(result: StudyResult) -> dict[str, Chart]:

@@ -9,8 +9,13 @@ import pandas as pd
 from bnlab.experiments.study.paper_tables import main_tables, scores_table
 from bnlab.experiments.study.result import StudyResult
 from bnlab.experiments.text_tables import TextTable
-from bnlab.output import write_text
+from bnlab.output import OutputFolder, write_text
 
+REPORT, FIGURES = "report.html", "figures"
+
+_ALWAYS = ("results", "times", "folds", "summary")
+_TABLES = (*_ALWAYS, "pairs", "sweeps", "bias_variance", "structures")
+_FILES = (*(f"{name}.csv" for name in _TABLES), "tables.md", "tables.tex")
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _LATEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
@@ -27,7 +32,20 @@ _LATEX = str.maketrans(
 )
 
 
-def write_tables(result: StudyResult, folder: Path) -> None:
+def results_folder(path: Path) -> OutputFolder:
+    """The folder, once it is known that the study's files would replace nobody else's."""
+    folder = OutputFolder(path)
+    if not folder.record.exists() and any(folder.path.glob("cells/*.json")):
+        # A folder of an earlier version has stored cells, and no record of the files beside them.
+        folder.adopt(folder.path / name for name in (*_FILES, REPORT))
+        if (figures := folder.path / FIGURES).is_dir():
+            OutputFolder(figures).adopt(figures.iterdir())
+    folder.check(_FILES)
+    folder.adopt([])
+    return folder
+
+
+def write_tables(result: StudyResult, folder: OutputFolder) -> None:
     """Times have a file to themselves, so that the others are the same on every run."""
     counts = {name: "Int64" for name in ("wins", "ties", "losses") if name in result.summary}
     frames = {
@@ -40,13 +58,16 @@ def write_tables(result: StudyResult, folder: Path) -> None:
         "bias_variance": result.bias_variance.reset_index(),
         "structures": result.structures.drop(columns="seconds"),
     }
+    texts = {"tables.md": to_markdown(result), "tables.tex": to_latex(result)}
     for name, frame in frames.items():
-        if frame is not None and (len(frame) or name in ("results", "times", "folds", "summary")):
-            _write_csv(folder / f"{name}.csv", frame)
+        if frame is not None and (len(frame) or name in _ALWAYS):
+            texts[f"{name}.csv"] = _to_csv(frame)
+    for name in _FILES:
+        if name in texts:
+            with folder.replacing(name) as draft:
+                write_text(draft, texts[name])
         else:  # An earlier run's would pass for this one's.
-            (folder / f"{name}.csv").unlink(missing_ok=True)
-    write_text(folder / "tables.md", to_markdown(result))
-    write_text(folder / "tables.tex", to_latex(result))
+            folder.remove(name)
 
 
 def to_markdown(result: StudyResult) -> str:
@@ -111,9 +132,9 @@ def _latex(text: str) -> str:
     return _CONTROLS.sub(" ", text).translate(_LATEX)
 
 
-def _write_csv(path: Path, frame: pd.DataFrame) -> None:
+def _to_csv(frame: pd.DataFrame) -> str:
     texts = {name: frame[name].map(_inert) for name in frame.select_dtypes(exclude="number")}
-    write_text(path, frame.assign(**texts).to_csv(index=False, lineterminator="\n"))
+    return str(frame.assign(**texts).to_csv(index=False, lineterminator="\n"))
 
 
 def _inert(cell: object) -> object:

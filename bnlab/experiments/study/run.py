@@ -15,7 +15,7 @@ from bnlab.experiments.notices import pass_on
 from bnlab.experiments.study.cells import lay_out_cells
 from bnlab.experiments.study.design import StudyDesign, read_design
 from bnlab.experiments.study.digests import digest
-from bnlab.experiments.study.export import write_tables
+from bnlab.experiments.study.export import results_folder, write_tables
 from bnlab.experiments.study.jobs import outcome_of
 from bnlab.experiments.study.result import SCORES, TRUE_NETWORK, Outcome, Place, StudyResult
 from bnlab.experiments.study.sources import StudyTable
@@ -23,7 +23,7 @@ from bnlab.experiments.study.store import Store
 from bnlab.experiments.study.workers import run_locally, run_on_cluster
 from bnlab.experiments.titles import model_titles
 from bnlab.network.schema import check_whole
-from bnlab.output import FilePath
+from bnlab.output import FilePath, keeping_inputs
 
 
 def run_study(
@@ -42,7 +42,8 @@ def run_study(
         estimators and functions.
     output : the folder for results. Each finished cell is stored there at once, and reused while
         its data, options and code are the same. By default it is ``STUDY-results`` beside
-        ``STUDY.toml``; for a mapping, nothing is written unless it is given.
+        ``STUDY.toml``; for a mapping, nothing is written unless it is given. A study is refused
+        if it would replace a file that it reads, or that bnlab did not write.
     jobs : the number of worker processes; by default, or for -1, one for each core. The results
         do not depend on it.
     scheduler : the address of a Dask scheduler to run the cells on instead.
@@ -56,9 +57,11 @@ def run_study(
     """
     jobs = cpu_count() if jobs is None or jobs == -1 else jobs
     check_whole("The number of jobs", jobs, 1)
-    design = read_design(path)
-    folder = Path(output).expanduser() if output else default_folder(path)
-    store = Store(folder / "cells") if folder else None
+    where = Path(output) if output else default_folder(path)
+    with keeping_inputs():
+        design = read_design(path)
+        folder = results_folder(where) if where else None
+    store = Store(folder.path / "cells") if folder else None
     cells = lay_out_cells(design)
     distinct = {cell.key: cell for cell in cells.values()}
     known = {key: outcome for key in distinct if store and (outcome := store.load(key))}

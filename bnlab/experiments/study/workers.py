@@ -5,9 +5,11 @@ import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
+import psutil
 from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
@@ -102,11 +104,13 @@ def _in_workers(cells: list[Cell], jobs: int, code: str) -> Finished:
 
 
 def _end_with(parent: int, _code: str) -> None:
-    """A parent that is killed cannot stop its workers, so each watches for being orphaned."""
+    """A parent that is killed cannot stop its workers, so each watches for its end."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.2)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
