@@ -27,8 +27,11 @@ from sklearn.model_selection import KFold, ShuffleSplit
 import bnlab
 from bnlab.cli.terminal import print_table, progress_bar
 from bnlab.experiments.contrasts import contrast
+from bnlab.experiments.recovery import sampled_kl_divergence
 
 FALSE_ALARM, COVERAGE, POWER = "false alarms", "coverage", "power"
+# How often an interval also covers the learner's mean score over all tables, which is not claimed.
+OVER_TABLES = "coverage over tables"
 MOST_FALSE_ALARMS, LEAST_COVERAGE = 0.07, 0.92
 
 Random = np.random.Generator
@@ -61,6 +64,7 @@ class Population(NamedTuple):
     memory: float = 0.0  # The correlation of neighbours in time.
     group_size: int = 1  # Rows of a group share their class, and half of their noise.
     coarse: bool = False  # Columns have two states, so that models tie many rows.
+    numeric: str = "gaussian"  # How the models read numbers.
 
     def sample(self, random: Random, rows: int | None = None) -> pd.DataFrame:
         rows = rows or self.rows
@@ -76,83 +80,73 @@ class Population(NamedTuple):
         return frame.assign(y=pd.Categorical.from_codes(positive.astype(int), ["no", "yes"]))
 
 
-def reading(letters: str, numeric: str = "gaussian") -> dict[str, Any]:
+def reading(letters: str, population: Population) -> dict[str, Any]:
     graphs = {x: {f"{x}1": ["y"], f"{x}2": ["y"]} for x in letters}
-    return {x: bnlab.NetworkClassifier(graph, numeric=numeric) for x, graph in graphs.items()}
+    return {x: bnlab.NetworkClassifier(graphs[x], numeric=population.numeric) for x in letters}
+
+
+def on_new_rows(
+    population: Population, table: pd.DataFrame, trained: list[np.ndarray], random: Random
+) -> pd.DataFrame:
+    """The scores of the models a and b, in the mean over their fits to some rows of the table."""
+    new = population._replace(memory=0).sample(random, 4_000)
+    both, tested = pd.concat([new, table], ignore_index=True), np.arange(len(new))
+    pairs = [(rows + len(new), tested) for rows in trained]
+    found = bnlab.compare(both, "y", reading("ab", population), folds=pairs, positive="yes")
+    scores = {x: list(map(found.evaluations[x].score, METRICS)) for x in "ab"}
+    return pd.DataFrame(scores, METRICS)
 
 
 @cache
-def true_scores(population: Population, training_rows: tuple[int, ...], seed: int) -> pd.Series:
-    """The scores on new rows, over many training sets; or of the one that a ``seed`` draws."""
+def over_tables(population: Population, sizes: tuple[int, ...]) -> pd.Series:
     random, scores = np.random.default_rng(2**31), []
-    for size in training_rows * (2 if seed else 120 // len(training_rows)):
-        training = population.sample(np.random.default_rng(seed) if seed else random, size)
-        if training["y"].nunique() == 2:
-            test = population._replace(memory=0).sample(random, 50_000 if seed else 5_000)
-            result = bnlab.compare(training, "y", reading("a"), test=test, positive="yes")
-            scores.append([result.evaluations["a"].score(metric) for metric in METRICS])
-    return pd.Series(np.nanmean(scores, axis=0), METRICS)
+    for size in sizes * (120 // len(sizes)):
+        table = population.sample(random, size)
+        scores.append(on_new_rows(population, table, [np.arange(size)], random))
+    return pd.concat(scores, axis=1).mean(axis=1)
 
 
 def two_models(population: Population, options: dict[str, Any], random: Random) -> Events:
-    table, options, seed = population.sample(random), dict(options), 0
+    table, options = population.sample(random), dict(options)
     if table["y"].value_counts().min() < 3:
         return {}
-    sizes = (round(population.rows * options.pop("trained", 0.9)),)
     if population.group_size > 1:
         options["groups"] = np.arange(len(table)) // population.group_size
-    if "time" in options:
-        periods = options["folds"] + 1
-        sizes = tuple(population.rows * done // periods for done in range(1, periods))
-    has_signal = population.shift > 0
-    if options.pop("test", False):
+    if has_test_table := options.pop("test", False):
         # A test table judges the models as fitted, so both get the same training columns.
-        seed, sizes, options["test"] = 1, (population.rows,), table
-        table = population.sample(np.random.default_rng(seed))
+        options["test"] = population.sample(random)
         table = table.assign(b1=table["a1"], b2=table["a2"])
-    models = reading("abc" if has_signal else "ab")
+    models = reading("abc" if population.shift else "ab", population)
     seeded = {"positive": "yes", "random_state": int(random.integers(2**31))}
-    found = bnlab.compare(table, "y", models, **options, **seeded).evaluations
-    truth, events = true_scores(population, sizes, seed), Events()
-    for metric in METRICS:
-        test = contrast(found, [("a", "b")], metric)["a"]
-        low, high = found["a"].interval(metric)
-        events[FALSE_ALARM, metric] = test.outcome != "unclear"
-        if not np.isnan(test.low):
-            events[COVERAGE, f"difference in {metric}"] = test.low <= 0 <= test.high
-        if not np.isnan(low):
-            events[COVERAGE, metric] = low <= truth[metric] <= high
-        if has_signal and metric in ("accuracy", "log_loss", "auc"):
-            events[POWER, metric] = contrast(found, [("a", "c")], metric)["a"].outcome == "better"
-    return events
-
-
-def all_or_nothing(random: Random) -> Events:
-    """MDL cuts a weak column on some tables and not on others, which no one table can show.
-
-    So the truth here is how the models fitted to this table's folds do on new rows.
-    """
-    population, models = Population(), reading("ab", "mdl")
-    table, new = population.sample(random), population.sample(random, 4_000)
-    result = bnlab.compare(table, "y", models, folds=5, positive="yes")
-    trained = (table.drop(split.test) for split in result.task.resampling.splits)
-    fits = [bnlab.compare(rows, "y", models, test=new, positive="yes") for rows in trained]
-    found, events = result.evaluations, Events()
-    for metric in METRICS[:5]:
-        a, b = (np.mean([fit.evaluations[x].score(metric) for fit in fits]) for x in "ab")
+    result = bnlab.compare(table, "y", models, **options, **seeded)
+    splits = result.task.resampling.splits
+    trained = [split.training_rows(len(table)) for split in splits[:: len(splits) // 11 + 1]]
+    truth, found = on_new_rows(population, table, trained, random), result.evaluations
+    sizes = tuple(map(len, trained)) if "time" in options else (round(len(trained[0]), -1),)
+    events = Events()
+    for metric, (a, b) in truth.iterrows():
         test, (low, high) = contrast(found, [("a", "b")], metric)["a"], found["a"].interval(metric)
-        events[FALSE_ALARM, metric] = test.outcome != "unclear" and test.difference * (a - b) <= 0
-        events[COVERAGE, f"difference in {metric}"] = test.low <= a - b <= test.high
-        events[COVERAGE, metric] = low <= a <= high
+        # MDL cuts a weak column on some tables only, and a lead of the model that did is real.
+        is_real = population.numeric == "mdl" and test.difference * (a - b) > 0
+        events[FALSE_ALARM, metric] = test.outcome != "unclear" and not is_real
+        if not np.isnan(test.low):
+            events[COVERAGE, f"difference in {metric}"] = test.low <= a - b <= test.high
+        if not np.isnan(low):
+            events[COVERAGE, metric] = low <= a <= high
+        if not np.isnan(low) and not has_test_table:
+            events[OVER_TABLES, metric] = low <= over_tables(population, sizes)[metric] <= high
+        if population.shift and metric in ("accuracy", "log_loss", "auc"):
+            events[POWER, metric] = contrast(found, [("a", "c")], metric)["a"].outcome == "better"
     return events
 
 
 def against_the_majority(rows: int, options: dict[str, Any], random: Random) -> Events:
     """Two equal classes and pure noise, so that naive Bayes and the majority class are level."""
-    table = Population(rows, shift=0, coarse=options.get("coarse", False)).sample(random)
+    population = Population(rows, shift=0, coarse=options.get("coarse", False))
+    table = population.sample(random)
     table["y"] = random.permutation(np.arange(rows) % 2).astype(str)
     splitting = {key: value for key, value in options.items() if key != "coarse"}
-    models = {"majority": "majority"} | reading("a")
+    models = {"majority": "majority"} | reading("a", population)
     found = bnlab.compare(table, "y", models, random_state=int(random.integers(2**31)), **splitting)
     events = Events()
     for metric in ("accuracy", "kappa", "auc", "average_precision"):
@@ -314,6 +308,17 @@ def far_measurement(random: Random) -> Any:
     return bnlab.Network.fit({"y": ["x"]}, rows), "x", {"y": random.uniform(0, 5)}
 
 
+def sampled_divergence(random: Random) -> Events:
+    """Between two Gaussians, where it has a closed form."""
+    samples = (pd.DataFrame({"x": random.normal(size=rows)}) for rows in (100, 10))
+    true, learned = (bnlab.Network.fit({"x": []}, rows) for rows in samples)
+    p, q = true.query("x"), learned.query("x")
+    ratio = p.deviation / q.deviation
+    exact = (ratio**2 + ((p.mean - q.mean) / q.deviation) ** 2 - 1) / 2 - math.log(ratio)
+    found, error = sampled_kl_divergence(true, learned, random)
+    return {(COVERAGE, "two errors"): abs(found - exact) <= 2 * error}
+
+
 def simulations() -> Iterator[Simulation]:
     usual, noise = Population(), Population(60, shift=0, share=0.5)
     series = Population(200, memory=0.9, share=0.5)
@@ -324,11 +329,12 @@ def simulations() -> Iterator[Simulation]:
         "10 folds, rare class": (Population(300, shift=1, share=0.06), {}),
         "10 folds, near perfect": (Population(80, shift=2.6), {}),
         "10 folds, two-state columns": (Population(coarse=True), {}),
-        "5 folds, 5 repeats": (usual, {"folds": 5, "repeats": 5, "trained": 0.8}),
-        "5 folds, 5 repeats, noise": (noise, {"folds": 5, "repeats": 5, "trained": 0.8}),
-        "20 shuffled splits": (usual, {"folds": ShuffleSplit(20, test_size=0.2), "trained": 0.8}),
-        "leave-one-out": (Population(60, shift=1), {"folds": "leave-one-out", "trained": 0.97}),
-        "leave-one-out, noise": (noise, {"folds": "leave-one-out", "trained": 0.97}),
+        "10 folds, MDL cuts": (Population(numeric="mdl"), {}),
+        "5 folds, 5 repeats": (usual, {"folds": 5, "repeats": 5}),
+        "5 folds, 5 repeats, noise": (noise, {"folds": 5, "repeats": 5}),
+        "20 shuffled splits": (usual, {"folds": ShuffleSplit(20, test_size=0.2)}),
+        "leave-one-out": (Population(60, shift=1), {"folds": "leave-one-out"}),
+        "leave-one-out, noise": (noise, {"folds": "leave-one-out"}),
         "groups": (Population(200, group_size=5), {}),
         "leave one group out": (Population(150, 1, group_size=5), {"folds": "leave-one-out"}),
         "a test table": (usual, {"test": True}),
@@ -339,7 +345,6 @@ def simulations() -> Iterator[Simulation]:
     }
     for name, (population, options) in splits.items():
         yield Simulation("splits", name, partial(two_models, population, options), 400)
-    yield Simulation("splits", "5 folds, cuts found or not", all_or_nothing, 400)
     level: dict[str, tuple[int, dict[str, Any]]] = {
         "leave-one-out": (60, {"folds": "leave-one-out"}),
         "leave-one-out, two-state columns": (60, {"folds": "leave-one-out", "coarse": True}),
@@ -395,6 +400,7 @@ def simulations() -> Iterator[Simulation]:
         for size in 300, 10_000:
             run = partial(weighted, case, size)
             yield Simulation("sampling", f"likelihood weighting, {name}, {size} samples", run, 500)
+    yield Simulation("sampling", "a sampled KL divergence", sampled_divergence, 500)
 
 
 def rates(simulation: Simulation, runs: int | None = None) -> pd.DataFrame:
@@ -408,7 +414,7 @@ def rates(simulation: Simulation, runs: int | None = None) -> pd.DataFrame:
     rows = []
     for (kind, claim), events in happened.items():
         rate, limit = np.mean(events), MOST_FALSE_ALARMS if kind == FALSE_ALARM else LEAST_COVERAGE
-        excess = {FALSE_ALARM: rate - limit, COVERAGE: limit - rate, POWER: -1}[kind]
+        excess = {FALSE_ALARM: rate - limit, COVERAGE: limit - rate}.get(kind, -1)
         fails = excess > 2 * math.sqrt(limit * (1 - limit) / len(events))
         rows.append((simulation.part, simulation.name, kind, claim, rate, len(events), fails))
     return pd.DataFrame(rows, columns=["part", "name", "kind", "claim", "rate", "runs", "fails"])
@@ -417,7 +423,7 @@ def rates(simulation: Simulation, runs: int | None = None) -> pd.DataFrame:
 def summary(found: pd.DataFrame) -> list[str]:
     """The worst false alarms and coverage of one simulation, and its power."""
     cells = []
-    for kind in FALSE_ALARM, COVERAGE, POWER:
+    for kind in FALSE_ALARM, COVERAGE, OVER_TABLES, POWER:
         own = found[found["kind"] == kind].sort_values("rate", ascending=kind != FALSE_ALARM)
         own = own.sort_index() if kind == POWER else own.head(1)
         cells.append(", ".join(f"{each.rate:.1%} {each.claim}" for each in own.itertuples()))
@@ -442,7 +448,8 @@ def main() -> int:
             found.append(result)
             update(len(found), len(chosen))
     lines = [[s.part, s.name, *summary(each)] for s, each in zip(chosen, found, strict=True)]
-    print_table(["part", "simulation", "most false alarms", "least coverage", "power"], lines)
+    worst = ["most false alarms", "least coverage", "over tables"]
+    print_table(["part", "simulation", *worst, "power"], lines)
     everything = pd.concat(found)
     if args.csv:
         everything.to_csv(args.csv, index=False)

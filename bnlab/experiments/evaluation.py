@@ -110,13 +110,14 @@ class Evaluation:
     def noises(self, metric: Metric, against: Self | None = None) -> list[Noise]:
         """Estimates of the variance of the score, or of its difference from another model's."""
         uncertainty, by_fold = self.task.uncertainty, None
+        share = self._counted.any(axis=0).mean() or 1.0
         if self.task.resampling.design == "folds":
             by_fold = self.fold_scores(metric) - (against.fold_scores(metric) if against else 0)
             # The classes' shares, which the folds hide, do not move an AUC.
-            if metric.is_by_fold and (noises := uncertainty.noises(metric, by_fold, None)):
+            if metric.is_by_fold and (noises := uncertainty.noises(metric, by_fold, None, share)):
                 return noises
         left_out = self._left_out(metric) - (against._left_out(metric) if against else 0)
-        return uncertainty.noises(metric, by_fold, left_out)
+        return uncertainty.noises(metric, by_fold, left_out, share)
 
     def bias(self, metric: Metric) -> tuple[float, float]:
         """The least and the most that should be added to the score to undo a known bias."""

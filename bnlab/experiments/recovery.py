@@ -11,6 +11,7 @@ from bnlab.graph.dag import DAG
 from bnlab.graph.equivalence import cpdag, structural_hamming_distance
 from bnlab.network.divergence import kl_divergence
 from bnlab.network.network import Network
+from bnlab.network.sampling import RandomState
 
 MEASURES = {
     "shd": "structural Hamming distance",
@@ -65,7 +66,18 @@ def _divergence(truth: Network, learned: Network) -> float:
             return kl_divergence(truth, learned)
         except BnlabError:
             pass  # A family is too large to be queried.
-    rows = truth.sample(_SAMPLED_ROWS, random_state=0)
+    estimate, error = sampled_kl_divergence(truth, learned, 0)
+    warn(
+        f"The KL divergence is estimated from {_SAMPLED_ROWS:,} rows, with a standard error of "
+        f"{error:.2g}."
+    )
+    return estimate
+
+
+def sampled_kl_divergence(
+    truth: Network, learned: Network, random_state: RandomState
+) -> tuple[float, float]:
+    """An estimate, and its standard error."""
+    rows = truth.sample(_SAMPLED_ROWS, random_state=random_state)
     ratios = truth.log_likelihood(rows) - learned.log_likelihood(rows)
-    warn(f"The KL divergence is estimated from {_SAMPLED_ROWS:,} rows, to ±{ratios.sem():.2g}.")
-    return float(ratios.mean())
+    return float(ratios.mean()), float(ratios.sem())

@@ -36,16 +36,17 @@ class Uncertainty:
         return np.asarray((random.permutation(units.max() + 1) % count)[units])
 
     def noises(
-        self, metric: Metric, by_fold: Floats | None, left_out: Floats | None
+        self, metric: Metric, by_fold: Floats | None, left_out: Floats | None, share: float
     ) -> list[Noise]:
         """The variance of a score or a difference, from its values by fold and without each batch.
 
         The jackknife sees how the tested rows vary. Where they are training rows too, that is only
         half of the noise: Nadeau and Bengio's correction doubles the variance of single rows.
         Stratified folds hide how the classes' shares vary, so folds alone are not enough either.
-        All rows can agree by chance, so each estimate allows for one that does not.
+        All rows can agree by chance, so each estimate allows for one that does not. ``share`` of
+        the table's rows are counted.
         """
-        found, least = [], self.step(metric) ** 2
+        found, least = [], (self.step(metric) / share) ** 2
         if by_fold is not None and (noise := corrected_variance(by_fold, self.resampling.overlap)):
             found.append(noise._replace(variance=max(noise.variance, least)))
         factor = 1 if found or self.resampling.design == "one split" else 2

@@ -9,7 +9,7 @@ def test_a_study_prints_its_tables_and_says_what_failed(tmp_path, capsys):
     study = tmp_path / "study.toml"
     study.write_text('tables = ["iris", "weather"]\nmodels = ["nb", "oner"]\nfolds = 2')
     assert main(["experiment", str(study), "--jobs", "1"]) == 0
-    assert "has the best mean rank" in capsys.readouterr().out
+    assert "share the best mean rank" in capsys.readouterr().out
     assert (tmp_path / "study-results/report.html").is_file()
 
     study.write_text(study.read_text().replace("oner", "tan:root=outlook"))

@@ -50,7 +50,7 @@ def test_the_default_verdict_credits_the_graph_where_the_graph_matters(parity):
     total = graph.difference + result.tests[CONTROL].difference
     assert total == pytest.approx(result.tests["tan"].difference)
     assert result.verdict.startswith("Use tree-augmented naive Bayes (tan): it is right on 100.0%")
-    assert "The graph makes the difference, not the options" in result.verdict
+    assert "the graph makes a clear difference, and the options do not" in result.verdict
     assert (result.verdict.count(". "), "(p " in result.verdict, "(p " in result.details) == (
         2,
         0,
@@ -66,7 +66,7 @@ def test_the_verdict_credits_the_options_where_they_matter():
     result = bnlab.compare(frame, models=["nb", CONTROL, "tan"], folds=5, metric="brier")
     assert result.tests[CONTROL].outcome == "better"
     assert result.verdict.startswith("Use naive Bayes with binned numbers")
-    assert "the options make the difference, not the graph" in result.verdict
+    assert "the options make a clear difference, and the graph does not" in result.verdict
     assert result.verdict.endswith("its arcs then change nothing.")
     without = bnlab.compare(frame, models=["nb", "tan"], folds=5, metric="brier")
     assert (
@@ -182,11 +182,10 @@ def test_learning_curves_end_at_the_score_of_whole_training_sets():
 
 
 def test_json_is_strict_where_a_number_is_undefined():
-    result = bnlab.compare("weather", models=["nb", "majority"], folds=14, metric="auc")
+    result = bnlab.compare("weather", models=["nb", "sklearn.LinearSVC"], folds=2, metric="auc")
     record = json.loads(result.to_json(), parse_constant=pytest.fail)
-    assert record["models"][1]["p_value"] is None
-    assert record["models"][0]["accuracy"] == 0.5
-    assert "too small to test" in record["verdict"]
+    assert record["models"][1]["auc"] is record["models"][1]["p_value"] is None
+    assert "It cannot be tested" in record["verdict"]
 
 
 def test_names_stay_text_in_a_notebook(parity):

@@ -4,6 +4,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import bnlab
+from bnlab.experiments.candidates import Candidate
 from bnlab.experiments.decomposition import decompose
 
 
@@ -33,7 +34,8 @@ def test_on_wekas_own_draws_the_parts_are_wekas(shared, name, weka):
     rows = shuffle(list(range(len(table))))
     pool, test = rows[:100], rows[100:]
     splits = [(shuffle(pool)[:50], test) for _ in range(20)]
-    ours = decompose(bnlab.compare(table, models="nb", folds=splits).evaluations["nb"])
+    task = bnlab.compare(table, models="nb", folds=splits).task
+    ours = decompose(task, Candidate("nb", bnlab.NaiveBayes())).parts
     # Weka corrects the bias for the finite number of draws, but not the variance.
     # It also breaks ties in the declared order of the classes, which tells in a few rows.
     assert [ours["error"], ours["bias"], ours["variance"] * 19 / 20] == pytest.approx(

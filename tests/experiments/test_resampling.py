@@ -26,8 +26,7 @@ def table():
         (selection.RepeatedKFold(n_splits=3, n_repeats=2, random_state=1), "corrected resampled t"),
         (selection.ShuffleSplit(4, test_size=0.2, random_state=1), "corrected resampled t"),
         (selection.ShuffleSplit(1, test_size=0.5, random_state=1), "McNemar"),
-        (selection.TimeSeriesSplit(3, gap=2), "paired bootstrap of blocks of time"),
-        (selection.LeaveOneOut(), "corrected paired bootstrap of rows"),
+        (selection.TimeSeriesSplit(3, gap=2), "corrected paired jackknife of blocks of time"),
     ],
 )
 def test_any_splitter_scores_as_in_scikit_learn(table, folds, test_name):
@@ -40,6 +39,18 @@ def test_any_splitter_scores_as_in_scikit_learn(table, folds, test_name):
     assert result.summary.loc["nb", "accuracy"] == pytest.approx(expected.mean())
     assert result.test_name.startswith(test_name)
     assert not result.probabilities("nb").isna().any(axis=None)
+
+
+def test_leave_one_out_holds_out_a_row_of_each_class(table):
+    table = table[:36]
+    result = bnlab.compare(table, models=["nb", "majority"], folds=selection.LeaveOneOut())
+    splits = [(split.training_rows(36), split.test) for split in result.task.resampling.splits]
+    for train, _ in splits:
+        assert (table["y"].value_counts() - table["y"].iloc[train].value_counts()).eq(1).all()
+    X, y = table[["x", "z"]], table["y"]
+    expected = selection.cross_val_predict(bnlab.NaiveBayes(), X, y, cv=splits)
+    assert result.predictions("nb").tolist() == expected.tolist()
+    assert result.test_name == "corrected paired jackknife of rows"
 
 
 def test_splitters_by_name(table):
@@ -65,7 +76,7 @@ def test_a_test_table_scores_as_one_fit_does(table):
     assert result.tests["majority"].p_value == pytest.approx(expected.pvalue)
     assert "McNemar" in result.details
     by_f1 = bnlab.compare(train[["x", "y"]], "y", ["nb", "majority"], test=test, metric="f1")
-    assert (by_f1.test_name, by_f1.best) == ("paired bootstrap of rows", "nb")
+    assert (by_f1.test_name, by_f1.best) == ("paired jackknife of rows", "nb")
 
 
 def test_a_class_that_only_the_test_table_has_is_always_missed(table, tmp_path):

@@ -2,26 +2,34 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bnlab.experiments.significance import bootstrap_test, corrected_t_test, mcnemar
+from bnlab.experiments.significance import (
+    Noise,
+    corrected_variance,
+    jackknife_variance,
+    mcnemar,
+    score_interval,
+    t_test,
+)
 
 
 @pytest.mark.parametrize(("folds", "repeats"), [(10, 1), (5, 4), (2, 5)])
 def test_the_corrected_test_is_scipys_with_a_wider_variance(folds, repeats):
     values = np.random.default_rng(0).normal(0.02, 0.03, folds * repeats)
-    count = len(values)
+    count, mean = len(values), values.mean()
     widening = np.sqrt(1 + count / (folds - 1))
     plain = stats.ttest_1samp(values, 0)
     low, high = plain.confidence_interval()
-    ours = corrected_t_test(values, 1 / (folds - 1))
+    ours = t_test(mean, mean, [corrected_variance(values, 1 / (folds - 1))])
     assert ours.p_value == pytest.approx(2 * stats.t.sf(abs(plain.statistic) / widening, count - 1))
-    assert ours.margin == pytest.approx(widening * (high - low) / 2)
+    assert ours.high - ours.low == pytest.approx(widening * (high - low))
 
 
-def test_values_without_spread_or_without_meaning():
-    assert corrected_t_test(np.zeros(10), 1 / 9).p_value == 1
-    assert corrected_t_test(np.full(10, 0.1), 1 / 9).p_value == 0
-    assert np.isnan(corrected_t_test(np.array([np.nan, 0.3]), 1).p_value)
-    assert corrected_t_test(np.array([np.nan, 0.3, 0.1]), 0.5).value == pytest.approx(0.2)
+def test_the_most_cautious_noise_and_the_least_difference_decide():
+    noises = [Noise(1.0, 9), Noise(4.0, 49)]
+    assert t_test(3, 5, noises).p_value == pytest.approx(2 * stats.t.sf(1.5, 49))
+    assert t_test(-1, 5, noises).p_value == 1
+    assert np.isnan(t_test(1, 1, []).p_value)
+    assert corrected_variance(np.array([np.nan, 0.3]), 1) is None
 
 
 @pytest.mark.parametrize(("wins", "losses"), [(0, 0), (3, 3), (9, 1), (0, 6), (59, 121)])
@@ -31,25 +39,14 @@ def test_mcnemar_is_the_binomial_test_of_the_rows_that_differ(wins, losses):
     assert mcnemar(first, second) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize(("n_units", "copies", "overlap"), [(40, 1, 0), (12, 5, 0), (60_000, 1, 1)])
-def test_the_bootstrap_of_a_mean_is_the_t_test_of_its_units(n_units, copies, overlap):
-    values = np.random.default_rng(1).normal(2 / n_units**0.5, 1, n_units)
-    rows, units = np.tile(values, copies), np.tile(np.arange(n_units), copies)
-    ours = bootstrap_test(lambda at: rows[at].mean(), units, overlap, 2000 // (1 + 4 * overlap), 0)
-    low, high = stats.ttest_1samp(values, 0).confidence_interval()
-    assert ours.margin == pytest.approx((1 + overlap) ** 0.5 * (high - low) / 2, rel=0.08)
+def test_the_jackknife_of_a_mean_is_its_usual_variance():
+    values = np.random.default_rng(1).normal(size=40)
+    left_out = (values.sum() - values) / 39
+    assert jackknife_variance(left_out) == pytest.approx((stats.sem(values) ** 2, 39))
 
 
-def test_the_bootstrap_of_a_ratio_is_scipys():
-    above, below = np.random.default_rng(0).uniform(1, 3, (2, 200))
-
-    def ratio(rows):
-        return above[rows].sum() / below[rows].sum()
-
-    expected = stats.bootstrap([np.arange(200)], ratio, n_resamples=2000, method="basic", rng=0)
-    ours = bootstrap_test(ratio, np.arange(200), 0, 2000, 0)
-    assert ours.margin == pytest.approx(1.97 * expected.standard_error, rel=0.08)
-
-
-def test_three_rows_that_agree_prove_nothing():
-    assert bootstrap_test(lambda _: 0.5, np.arange(3), 0, 50, 0).p_value == 0.25
+@pytest.mark.parametrize("hits", [3, 40, 77])
+def test_the_interval_of_a_share_is_wilsons(hits):
+    share = hits / 80
+    ours = score_interval(share, Noise(share * (1 - share) / 80, 10**9), 1e-12, (0, 1))
+    assert ours == pytest.approx(stats.binomtest(hits, 80).proportion_ci(method="wilson"))

@@ -17,7 +17,10 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 import bnlab
 from bnlab.workbench import actions, server
+from bnlab.workbench.drafts import Draft
+from bnlab.workbench.measures import measure
 from bnlab.workbench.opening import first_work
+from bnlab.workbench.tables import Table
 
 ASIA = Path(__file__).parents[2] / "structures" / "asia.bif"
 
@@ -262,3 +265,16 @@ def test_the_command_prints_its_address_and_ends_cleanly():
         finally:
             process.send_signal(signal.SIGTERM)
     assert process.returncode == 0
+
+
+@pytest.mark.parametrize("learner", ["kdb", "tan"])
+def test_a_learned_graph_is_learned_again_in_each_fold(learner):
+    frame = pd.DataFrame(np.random.default_rng(0).choice(["u", "v"], (100, 31))).add_prefix("x")
+    draft = Draft.learned(Table("noise", "noise", frame), learner)
+    X, y = frame.iloc[:, :-1], frame.iloc[:, -1]
+    folds = StratifiedKFold(10, shuffle=True, random_state=0)
+    expected = (cross_val_predict(bnlab.make_classifier(learner), X, y, cv=folds) == y).mean()
+    assert measure(draft, lambda *_: None)["accuracy"] == pytest.approx(expected, abs=0.05)
+    parent, child = next(arc for arc in draft.network.arcs if "x30" not in arc)
+    edited = draft.with_arc_reversed(parent, child) if learner == "tan" else draft
+    assert set(edited.graph_from(draft.table).arcs) == set(edited.network.arcs)

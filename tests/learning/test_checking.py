@@ -1,3 +1,5 @@
+from itertools import permutations
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,8 +7,21 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import chi2, chi2_contingency, pearsonr
 
-from bnlab import DAG, BnlabError, BnlabWarning, Network, d_separated, load_dataset, score_structure
+from bnlab import (
+    DAG,
+    BnlabError,
+    BnlabWarning,
+    Network,
+    NoisyOr,
+    d_separated,
+    learn_structure,
+    load_dataset,
+    score_structure,
+)
 from bnlab.learning.checking import arc_strengths, check_structure, independence_test
+from bnlab.learning.encoding import encode_table
+from bnlab.learning.null_distributions import expected_g_squared
+from bnlab.network.schema import ColumnOptions
 from tests.learning.oracles import NETWORK, TRUTH, tangled_table
 
 pytestmark = pytest.mark.filterwarnings("ignore:The rows are too few")
@@ -29,7 +44,8 @@ def test_categories_agree_with_scipy(seed, test, n_given):
         statistic, freedom = statistic + result.statistic, freedom + result.dof
     found = independence_test(frame, "v0", "v1", known, test=test, sample_weight=weights)
     p_value = chi2.sf(statistic, freedom) if freedom else 1
-    assert outcome(found) == pytest.approx((statistic, freedom, p_value), abs=1e-9)
+    assert outcome(found)[:2] == pytest.approx((statistic, freedom), abs=1e-9)
+    assert found.p_value >= p_value - 1e-9
     assert found.n_rows == len(rows)
 
 
@@ -48,7 +64,51 @@ def test_categories_agree_with_scipy(seed, test, n_given):
 )
 def test_numbers_agree_with_bnlearn(columns, test, expected):
     found = independence_test(load_dataset("iris"), *columns, test=test)
-    assert outcome(found) == pytest.approx(expected, rel=1e-6, abs=0)
+    assert outcome(found)[:2] == pytest.approx(expected[:2], rel=1e-6, abs=0)
+    # bnlearn takes G² to be χ² in small groups too, where it is somewhat larger.
+    assert expected[2] * 0.999 < found.p_value < expected[2] * (3 if expected[1] == 6 else 1.001)
+
+
+@pytest.mark.parametrize("test", ["g2", "chi2"])
+def test_with_many_rows_in_each_cell_the_p_value_is_scipys(test):
+    frame = pd.DataFrame(np.random.default_rng(0).integers(0, [3, 4], (3000, 2)), columns=[*"ab"])
+    expected = chi2_contingency(pd.crosstab(frame["a"], frame["b"]), False, int(test == "chi2"))
+    found = independence_test(frame.astype(str), "a", "b", test=test)
+    assert outcome(found) == pytest.approx((expected.statistic, 6, expected.pvalue))
+
+
+def test_the_expected_g_squared_is_the_mean_over_all_permutations():
+    frame = pd.DataFrame({"a": [*"xxxyyzz"], "b": [*"ppppqqr"]})
+    tables = (pd.crosstab(frame["a"], np.array(b)) for b in set(permutations(frame["b"])))
+    expected = np.mean([chi2_contingency(table, False, 0).statistic for table in tables])
+    rows = encode_table(frame, ColumnOptions("gaussian", 10, "skip"), None, None)
+    assert expected_g_squared(rows, 0, 1, ()) == pytest.approx(expected)
+
+
+def test_declared_states_that_no_row_has_add_no_degrees_of_freedom():
+    random, groups = np.random.default_rng(3), np.repeat(["a", "b"], 40)
+    frame = pd.DataFrame({"group": groups, "x": random.normal(0.8 * (groups == "b"))})
+    declared = frame.assign(group=pd.Categorical(groups, [*"abcdefgh"]))
+    found, plain = (independence_test(rows, "group", "x") for rows in (declared, frame))
+    whole, parts = frame["x"].var(ddof=0), frame.groupby("group")["x"].var(ddof=0)
+    assert found == plain
+    assert outcome(found)[:2] == pytest.approx((40 * np.log(whole / parts).sum(), 2), abs=0.05)
+    assert not check_structure({"group": [], "x": []}, declared).fits
+    assert learn_structure(declared, method="pc").arcs == (("group", "x"),)
+
+
+def test_a_noisy_node_is_scored_as_what_it_is():
+    links = dict.fromkeys("abcdefgh", 0.5)
+    network = Network.from_tables(
+        {"effect": list(links)},
+        {name: ["yes", "no"] for name in (*links, "effect")},
+        {name: [0.2, 0.8] for name in links} | {"effect": NoisyOr(links, 0.05, "yes")},
+    )
+    rows = network.sample(2000, random_state=0)
+    assert arc_strengths(network, rows)["gain"].min() > 20
+    # The fit of 17 parameters is a little better than the truth.
+    true_score = network.log_likelihood(rows).sum() - 17 * np.log(2000) / 2
+    assert 0 < score_structure(network, rows) - true_score < 25
 
 
 def test_correlation_agrees_with_scipy_and_takes_exact_relations():

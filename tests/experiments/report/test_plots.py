@@ -53,7 +53,11 @@ def test_roc_matches_scikit_learn(binary, label, ax):
     np.testing.assert_allclose(
         np.interp(along, ours_x + ours_y, ours_y), np.interp(along, x + y, y), atol=1e-12
     )
-    assert ax.get_legend().get_texts()[0].get_text() == f"nb ({metrics.auc(x, y):.3f})"
+    by_fold = [
+        metrics.roc_auc_score(task.y[rows] == label, scores[rows], sample_weight=task.weights[rows])
+        for rows in task.folds[0] == np.arange(3)[:, None]
+    ]
+    assert ax.get_legend().get_texts()[0].get_text() == f"nb ({np.mean(by_fold):.3f})"
 
 
 def test_precision_and_recall_match_scikit_learn(binary, ax):
@@ -106,7 +110,7 @@ def test_gain_lift_and_cost_follow_from_sorting_the_rows():
 def test_every_figure_saves_alone(tmp_path):
     result = bnlab.compare("weather", models={"../a/b": "nb"}, folds=2)
     paths = result.save_figures(tmp_path / "new")
-    assert sorted(paths) == sorted((tmp_path / "new").iterdir())
+    assert sorted(paths) == sorted((tmp_path / "new").glob("[!.]*"))
     assert {"roc", "lift", "graphs", "confusion-..-a-b"} <= {path.stem for path in paths}
     assert all(path.read_bytes()[:4] == b"%PDF" for path in paths)
     assert not any(b"/Type3" in path.read_bytes() for path in paths)

@@ -22,8 +22,8 @@ STUDY = """
 
 
 def outputs(folder):
-    files = (path for path in folder.glob("*.*") if path.name not in ("times.csv", "report.html"))
-    return {path.name: path.read_bytes() for path in files}
+    timed = ("times.csv", "report.html")
+    return {p.name: p.read_bytes() for p in folder.glob("[!.]*.*") if p.name not in timed}
 
 
 def test_a_cell_equals_a_comparison(run):
