@@ -103,6 +103,10 @@ class Evaluation:
         if np.isnan(score) or not noises:
             return np.nan, np.nan
         step = self.task.uncertainty.step(metric)
+        hit = self.task.uncertainty.one_more_hit(metric, self.predictions[0])
+        noises = [
+            each._replace(variance=each.variance + max(hit**2 - step**2, 0)) for each in noises
+        ]
         ends = np.array([score_interval(score, noise, step, metric.bounds) for noise in noises])
         low, high = np.add([ends.min(), ends.max()], self.bias(metric)).clip(*metric.bounds)
         return float(low), float(high)

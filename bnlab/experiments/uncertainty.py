@@ -61,6 +61,19 @@ class Uncertainty:
             self._steps[metric] = float(np.nan_to_num(np.abs(np.subtract(wrong, right))).max())
         return self._steps[metric]
 
+    def one_more_hit(self, metric: Metric, said: Predictions) -> float:
+        """What it would change if a model found one more row of the rare class.
+
+        For a model that finds almost none, that is far more than the rows' own spread shows.
+        """
+        if metric.reads != "classes":
+            return 0.0
+        predicted = said.predicted.copy()
+        missed = np.flatnonzero((said.truth == self._rare) & (predicted != self._rare))
+        predicted[missed[:1]] = self._rare
+        before, after = map(metric.measure_part, (said, replace(said, predicted=predicted)))
+        return float(np.nan_to_num(after - before))
+
     def tilt(self, metric: Metric, error_rate: float) -> float:
         """The most that the folds' class shares may have cost a model, in this metric.
 
@@ -77,12 +90,16 @@ class Uncertainty:
         return max(float(np.nan_to_num(loss)), 0.0) * min(error_rate / (by_chance or 1.0), 1.0)
 
     @cached_property
+    def _rare(self) -> int:
+        """The positive class, or else the one with the fewest rows."""
+        sizes, positive = np.bincount(self.blank.truth), self.blank.positive
+        return int(np.where(sizes > 0, sizes, np.inf).argmin()) if positive is None else positive
+
+    @cached_property
     def _nearly_perfect(self) -> list[Predictions]:
         """Right answers; then the same with a rare row missed, and with a false alarm of it."""
         truth, n_classes = self.blank.truth, len(self.blank.classes)
-        sizes = np.bincount(truth, minlength=n_classes)
-        rare = self.blank.positive
-        rare = int(np.where(sizes > 0, sizes, np.inf).argmin()) if rare is None else rare
+        sizes, rare = np.bincount(truth, minlength=n_classes), self._rare
         common = int(np.where(np.arange(n_classes) == rare, -1, sizes).argmax())
         answers = []
         for true, said in (rare, rare), (rare, common), (common, rare):

@@ -71,3 +71,16 @@ def test_a_seed_fixes_the_rows_however_they_are_delivered():
 def test_bad_sizes_and_seeds_are_refused(n, seed):
     with pytest.raises(BnlabError, match=r"whole number|limit"):
         random_network(np.random.default_rng(0)).sample(n, random_state=seed)
+
+
+@pytest.mark.parametrize("prior", [1e-3, 1e-6, 1e-12])
+def test_likelihood_weighting_finds_a_rare_cause(prior):
+    signs = [f"sign {number}" for number in range(5)]
+    network = Network.from_tables(
+        {sign: ["disease"] for sign in signs},
+        {name: ["yes", "no"] for name in ("disease", *signs)},
+        {"disease": [prior, 1 - prior]} | {sign: [[0.9, 0.1], [0.01, 0.99]] for sign in signs},
+    )
+    found = network.likelihood_weighting("disease", dict.fromkeys(signs, "yes"), random_state=0)
+    exact = prior * 0.9**5 / (prior * 0.9**5 + (1 - prior) * 0.01**5)
+    assert abs(found.posterior["yes"] - exact) < 3 * found.standard_error["yes"] < 1e-3
