@@ -9,6 +9,7 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from bnlab.errors import BnlabError
 
@@ -51,6 +52,15 @@ def check_output(path: FilePath, *inputs: FilePath) -> None:
     # A rename asks only the folder's leave, and the superuser may write to anything.
     if not os.access(output, os.W_OK) or not output.stat().st_mode & 0o222:
         raise BnlabError(f"Cannot write {path}: it is write-protected. Choose another name.")
+
+
+def check_no_rows(model: Any, include_rows: bool = False) -> None:
+    """Refuse to write out a model that is made of its training rows, unless that was asked for."""
+    if not include_rows and model.holds_rows():
+        raise BnlabError(
+            "This model is made of its training rows, which anyone with its file could read back. "
+            "If they may, pass include_rows=True, or --include-rows to a command."
+        )
 
 
 @contextmanager

@@ -7,9 +7,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import bnlab
+from bnlab import registry
 from bnlab.cli.main import main
 
 ASIA = Path(__file__).parents[1] / "structures" / "asia.bif"
@@ -105,3 +108,51 @@ def test_a_process_that_is_ended_leaves_no_draft(folder, ending):
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 128 + ending
     assert contents() == before
     assert len(list(folder.iterdir())) == len(before)
+
+
+@pytest.fixture
+def salaries():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"salary": random.integers(20_000, 90_000, 60) + 0.25})
+    frame = frame.assign(age=random.integers(20, 60, 60), paid=["yes", "no"] * 30)
+    frame.to_csv("salaries.csv", index=False)
+    return frame
+
+
+def n_leaked(salaries, path):
+    text = Path(path).read_text(encoding="utf-8")
+    return sum(f"{salary:.2f}" in text for salary in salaries["salary"])
+
+
+@pytest.mark.parametrize("name", registry.names("classifier"))
+def test_no_classifier_saves_its_rows_unasked(salaries, name):
+    status = main(["fit", "salaries.csv", "-m", name, "-o", "model.json"])
+    assert status == (2 if name == "ensemble" else 0)
+    assert status or n_leaked(salaries, "model.json") <= 2  # The ends of the range.
+
+
+@pytest.mark.parametrize("model", ["ensemble:n_members=2", "nb:numeric=kernel"])
+def test_a_model_made_of_rows_is_refused_before_its_fit(salaries, model, capsys):
+    assert_refused(f"fit absent.csv -m {model} -o model.json", "--include-rows", capsys)
+    assert main(["fit", "salaries.csv", "-m", model, "-o", "model.json", "--include-rows"]) == 0
+    with pytest.raises(bnlab.BnlabError, match="include_rows=True"):
+        bnlab.load_classifier("model.json").save("copy.json")
+
+
+def test_a_kernel_density_is_on_no_page_and_in_no_file_unasked(salaries, capsys):
+    model = bnlab.NaiveBayes(kinds={"salary": "kernel"})
+    assert model.holds_rows()
+    model.fit(salaries, "paid").save("model.json", include_rows=True)
+    assert n_leaked(salaries, "model.json") == 60
+    for command in (
+        "explore model.json -o page.html",
+        "convert model.json copy.json",
+        "update model.json salaries.csv -o copy.json",
+    ):
+        assert_refused(command, "--include-rows", capsys)
+        assert main([*command.split(), "--include-rows"]) == 0
+    bnlab.compare(salaries, models=[model, "nb"], folds=2).report("report.html")
+    report = Path("report.html").read_text(encoding="utf-8")
+    assert "It is made of its training rows" in report
+    assert "&quot;knots&quot;" not in report
+    assert "&quot;knots&quot;" in bnlab.explore(model, include_rows=True).frame()

@@ -34,7 +34,7 @@ from bnlab.errors import BnlabError, listing, warn
 from bnlab.kernels.compiler import Array
 from bnlab.network.network import Network
 from bnlab.network.schema import Numeric, settle_schema
-from bnlab.output import FilePath
+from bnlab.output import FilePath, check_no_rows
 
 # The fitted attributes that every record holds, and scikit-learn's own settings.
 _RECORDED = {"header_", "variables_", "target_", "class_variable_", "classes_", "_class_order"}
@@ -144,13 +144,26 @@ class BayesClassifier(Predictor, ABC):
         """The model in words and tables. Print it, or read its ``tables``."""
         return completed_summary(self, self.fitted().overview())
 
-    def save(self, path: FilePath) -> None:
-        """Write the model as JSON, for `bnlab.load_classifier`. Its class must be registered."""
+    def save(self, path: FilePath, *, include_rows: bool = False) -> None:
+        """Write the model as JSON, for `bnlab.load_classifier`. Its class must be registered.
+
+        Parameters
+        ----------
+        path : the file.
+        include_rows : whether it may hold training rows, as the ensemble and kernel densities do.
+        """
         from bnlab.formats.saved import save_classifier
 
-        save_classifier(self.fitted(), path)
+        check_no_rows(self.fitted(), include_rows)
+        save_classifier(self, path)
 
     # What a kind of classifier supplies.
+
+    def holds_rows(self) -> bool:
+        """Whether training rows could be read back from the model, once it is fitted."""
+        if hasattr(self, "classes_"):
+            return any(network.holds_rows() for network in self.saved_networks())
+        return self.settled_options().columns.hold_rows()
 
     def check_options(self) -> None:
         """Raise a `BnlabError` if one of a subclass's own options is wrong."""

@@ -144,14 +144,31 @@ def arc_strengths(training: TrainingSet, graphs: Sequence[DAG]) -> dict[Arc, flo
     return strengths
 
 
-def conditional_dependence(X: Any, y: Any, sample_weight: Any = None) -> pd.DataFrame:
+def conditional_dependence(
+    X: Any, y: Any, sample_weight: Any = None, *, beyond_chance: bool = False
+) -> pd.DataFrame:
     """I(a; b | class) in nats for each pair of attributes, as TAN sees them.
 
-    The arguments are those of a classifier's ``fit``. The result is square, with 0 on the diagonal.
+    Parameters
+    ----------
+    X, y, sample_weight : as for a classifier's ``fit``.
+    beyond_chance : whether to take off what independent attributes with as many states would show
+        on these rows (Miller and Madow's correction).
+
+    Returns
+    -------
+    A square frame, with 0 on the diagonal.
     """
     labelled = Labelled.of(X, y, sample_weight)
     table = labelled.table()
     survey = table.survey()
     schema = settle_schema(table, survey, ColumnOptions("mdl"), labelled.target)
-    dependence = Dependence.of(TrainingSet(table, survey, schema, labelled.target, 0.0, None))
-    return pd.DataFrame(np.maximum(dependence.nats, 0), dependence.names, dependence.names)
+    training = TrainingSet(table, survey, schema, labelled.target, 0.0, None)
+    found = Dependence.of(training)
+    nats = found.nats
+    if beyond_chance and found.names:
+        families = [schema.family(name, [labelled.target]) for name in found.names]
+        counted = count_families(training.source, families)
+        free = np.array([np.count_nonzero(each.observed, axis=-1) for each in counted]).clip(1) - 1
+        nats = nats - free @ free.T / (2 * np.maximum(found.rows, 1))
+    return pd.DataFrame(np.maximum(nats, 0), found.names, found.names)

@@ -17,6 +17,14 @@ def add_weights(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--weights", metavar="COLUMN", help="a column of row weights")
 
 
+def add_include_rows(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--include-rows",
+        action="store_true",
+        help="let the output hold training rows, as the ensemble and kernel densities do",
+    )
+
+
 def add_seed(parser: argparse.ArgumentParser, of: str, default: int | None = 0) -> None:
     parser.add_argument(
         "--seed", type=int, default=default, metavar="N", help=f"of {of} (default: 0)"

@@ -3,6 +3,7 @@
 import argparse
 from typing import Any
 
+from bnlab.cli.arguments import add_include_rows
 from bnlab.cli.show import size_of
 from bnlab.cli.terminal import say
 from bnlab.output import check_output
@@ -18,6 +19,7 @@ def register(commands: Any) -> None:
     )
     parser.add_argument("source", metavar="IN", help="a network, a saved classifier or a graph")
     parser.add_argument("output", metavar="OUT", help="the file to write")
+    add_include_rows(parser)
     parser.set_defaults(run=run)
 
 
@@ -31,6 +33,6 @@ def run(args: argparse.Namespace) -> None:
         what = "the graph alone"
     else:
         network = files.load_network(args.source)
-        network.save(args.output)
+        network.save(args.output, include_rows=args.include_rows)
         dag, what = network.dag, "the network"
     say(f"Saved {what} to {args.output}: {size_of(dag)}.")

@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from bnlab.cli.arguments import add_include_rows
 from bnlab.cli.draw import titles
 from bnlab.cli.terminal import note, say
 from bnlab.errors import BnlabError
@@ -30,6 +31,7 @@ def register(commands: Any) -> None:
     add("-o", "--output", metavar="PAGE.html", help="write a page, and serve nothing")
     add("--rows", metavar="DATA", help="put into the page the rows that the models disagree on")
     add("--title", default="", metavar="TEXT", help="the page's heading")
+    add_include_rows(parser)
     parser.set_defaults(run=run)
 
 
@@ -49,11 +51,18 @@ def _write(args: argparse.Namespace) -> None:
     from bnlab.formats.networks.files import load_any
 
     check_page_name(args.output)
-    check_output(args.output, *args.inputs)
+    check_output(args.output, *args.inputs, *filter(None, [args.rows]))
     if not args.inputs:
         raise BnlabError("Name a saved classifier or a network to put on the page.")
     models = dict(zip(titles(args.inputs), map(load_any, args.inputs), strict=True))
-    explore(models, path=args.output, rows=args.rows, target=args.target, title=args.title)
+    explore(
+        models,
+        path=args.output,
+        rows=args.rows,
+        target=args.target,
+        title=args.title,
+        include_rows=args.include_rows,
+    )
     note(args.output, label="wrote")
 
 

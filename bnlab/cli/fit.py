@@ -5,10 +5,10 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING, Any
 
-from bnlab.cli.arguments import add_seed, add_target, add_weights
+from bnlab.cli.arguments import add_include_rows, add_seed, add_target, add_weights
 from bnlab.cli.data import add_costs, add_table_options, costs_from, open_data
 from bnlab.cli.terminal import progress_bar, say
-from bnlab.output import check_output
+from bnlab.output import check_no_rows, check_output
 
 if TYPE_CHECKING:
     from bnlab.classifiers.base import BayesClassifier
@@ -30,6 +30,7 @@ def register(commands: Any) -> None:
         help="such as nb (the default), tan, kdb:k=3, nb:smoothing=0 or a structure file",
     )
     add("-o", "--output", required=True, metavar="MODEL.json", help="where to save the model")
+    add_include_rows(parser)
     add_target(parser)
     add_weights(parser)
     add_costs(parser)
@@ -50,11 +51,12 @@ def run(args: argparse.Namespace) -> None:
     model = make_classifier(args.model, **({"costs": costs_from(args)} if args.costs else {}))
     if args.seed is not None and "random_state" in model.get_params():
         model.set_params(random_state=args.seed)
+    check_no_rows(model, args.include_rows)
     with progress_bar("Fitting") as update:
         table = open_data(args)
         table.on_progress = update
         target, rows = _fit(model, table, args)
-    model.save(args.output)
+    model.save(args.output, include_rows=args.include_rows)
     say(f"Fitted {args.model} to {rows:,} rows of {table.name}.")
     say(f"Target: {target}{'' if args.target else ' (the last column)'}.")
     say(f"Saved to {args.output}, with {model.n_parameters_:,} parameters.")

@@ -3,11 +3,11 @@
 import argparse
 from typing import Any
 
-from bnlab.cli.arguments import NETWORK_HELP, add_weights
+from bnlab.cli.arguments import NETWORK_HELP, add_include_rows, add_weights
 from bnlab.cli.data import add_table_options, open_data
 from bnlab.cli.questions import add_json, print_json
 from bnlab.cli.terminal import note, print_table
-from bnlab.output import check_output
+from bnlab.output import check_no_rows, check_output
 
 
 def register(commands: Any) -> None:
@@ -22,6 +22,7 @@ def register(commands: Any) -> None:
     add("network", metavar="NET", help=NETWORK_HELP)
     add("-o", "--output", metavar="NET", required=True, help="where to write the updated network")
     add("--prior-rows", type=float, metavar="N", help="the rows that each row of a table is worth")
+    add_include_rows(parser)
     add_weights(parser)
     add_json(parser)
     add_table_options(parser, column_kinds=False)
@@ -37,10 +38,11 @@ def run(args: argparse.Namespace) -> None:
     check_output(args.output, args.data, args.network)
     before = load_network(args.network)
     check_holds(args.output, before)
+    check_no_rows(before, args.include_rows)
     weights = {args.weights: Declared(Kind.NUMERIC)} if args.weights else {}
     rows = with_weights(open_data(args, expected_columns(before) | weights).read(), args.weights)
     after = before.updated(rows, prior_rows=args.prior_rows)
-    after.save(args.output)
+    after.save(args.output, include_rows=args.include_rows)
     changes = {
         name: float((after.table(name) - before.table(name)).abs().max(axis=None))
         for name in before.nodes

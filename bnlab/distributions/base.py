@@ -58,6 +58,7 @@ class Distribution(ABC):
 
     variable_type: ClassVar[type[Variable]]
     has_numeric_arcs: ClassVar[bool] = False  # Whether it can have, and be, a numeric parent.
+    holds_rows: ClassVar[bool] = False  # Whether its parameters are the training values.
     saved_arrays: ClassVar[tuple[str, ...]] = ()  # Its parameters, as the constructor takes them.
 
     prior_rows: float | None = None  # The strength of the prior that `statistic` includes.

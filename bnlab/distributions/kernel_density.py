@@ -39,6 +39,7 @@ class KernelDensity(Density):
     does not depend on the number of training rows.
     """
 
+    holds_rows = True
     saved_arrays = ("centres", "weights", "bandwidth")
 
     def __init__(

@@ -80,7 +80,9 @@ class Findings:
         """The test behind each sentence."""
         steps = {} if self.causes is None or self.against_majority else self.causes._asdict()
         pairs = [self.against_majority] if self.against_majority else [self.lead, self.runner_up]
-        tests = {f"{t.model} against {t.against}": t for t in pairs if t}
+        tests = {
+            f"{t.model} against {t.against}": t for t in pairs if t and t not in steps.values()
+        }
         tests |= {
             f"the {step} of {steps['model']} alone": steps[step]
             for step in ("options", "graph")

@@ -19,7 +19,7 @@ from bnlab.explorer.networks import Record
 from bnlab.explorer.rows import telling_rows
 from bnlab.formats.tables.reader import open_table
 from bnlab.network.evidence import find_node
-from bnlab.output import FilePath, write_text
+from bnlab.output import FilePath, check_no_rows, write_text
 
 MAX_MODELS = 8
 
@@ -68,6 +68,7 @@ def explore(
     rows: pd.DataFrame | FilePath | None = None,
     target: str | None = None,
     title: str = "",
+    include_rows: bool = False,
 ) -> Explorer:
     """A page that shows models side by side, and answers exactly as their evidence is changed.
 
@@ -78,6 +79,7 @@ def explore(
     rows : A table. The page then holds up to 200 of its rows, those on which the models disagree.
     target : The node that the page first asks about. A classifier knows its own.
     title : A heading.
+    include_rows : Whether the page may hold training values, as that of a kernel density does.
 
     A model that the page cannot run exactly is refused, with the reason.
 
@@ -90,7 +92,9 @@ def explore(
     named = named_models(models[0] if len(models) == 1 else models)
     if len(named) > MAX_MODELS:
         raise BnlabError(f"A page holds up to {MAX_MODELS} models, not {len(named)}.")
-    taken = {name or type(model).__name__: _taken(name, model) for name, model in named}
+    taken = {
+        name or type(model).__name__: _taken(name, model, include_rows) for name, model in named
+    }
     runnable = list(taken.values())
     check_size(
         sum(len(model.variables) for model in runnable),
@@ -134,9 +138,11 @@ def check_page_name(path: FilePath) -> None:
         raise BnlabError(f"Cannot write the page to {path}: its name must end in .html.")
 
 
-def _taken(name: str, model: Any) -> PageModel:
+def _taken(name: str, model: Any, include_rows: bool) -> PageModel:
     try:
-        return PageModel(model)
+        taken = PageModel(model)
+        check_no_rows(taken.model, include_rows)
+        return taken
     except BnlabError as error:
         raise BnlabError(f"Cannot explore {name or 'this model'}. {error}") from error
 

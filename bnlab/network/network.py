@@ -44,7 +44,7 @@ from bnlab.network.sampling import RandomState, sample
 from bnlab.network.schema import ColumnOptions, Numeric
 from bnlab.network.sensitivity import ParameterList
 from bnlab.network.weighting import likelihood_weighting
-from bnlab.output import FilePath
+from bnlab.output import FilePath, check_no_rows
 
 _BLANK = Annotation()
 
@@ -325,11 +325,24 @@ class Network(Drawable):
 
         return to_pgmpy(self)
 
-    def save(self, path: FilePath) -> None:
-        """Write the network in the format that the file's suffix names."""
-        from bnlab.formats.networks.files import save_network
+    def save(self, path: FilePath, *, include_rows: bool = False) -> None:
+        """Write the network in the format that the file's suffix names.
 
+        Parameters
+        ----------
+        path : the file.
+        include_rows : whether it may hold training values, as a kernel density does.
+        """
+        from bnlab.formats.networks.files import check_holds, save_network
+
+        if self.holds_rows():
+            check_holds(path, self)
+            check_no_rows(self, include_rows)
         save_network(self, path)
+
+    def holds_rows(self) -> bool:
+        """Internal: whether training values could be read back from it."""
+        return any(node.holds_rows for node in self._distributions.values())
 
     @cached_property
     def inference(self) -> Inference:

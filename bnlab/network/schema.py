@@ -90,6 +90,15 @@ class ColumnOptions:
         given = {None: self.otherwise, **dict(self.numeric)} if by_column else {None: self.numeric}
         return {column: _treatment(way, column) for column, way in given.items()}
 
+    def hold_rows(self) -> bool:
+        """Whether they ask for a kind of node that is made of its training values."""
+        named = (
+            *self.treatments.values(),
+            *dict(() if self.kinds is None else self.kinds).values(),
+        )
+        kinds = (registry.lookup("node", kind) if isinstance(kind, str) else kind for kind in named)
+        return any(getattr(kind, "holds_rows", False) for kind in kinds)
+
     def learns_cuts(self, name: str, names: Iterable[str]) -> bool:
         """Whether one of these columns has its cut points found, and not given."""
         return callable(self._named(names).get(name, self.treatments[None]))

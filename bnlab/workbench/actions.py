@@ -119,8 +119,8 @@ def show(work: Work, progress: Progress, models: Sequence[str]) -> Work:
         for name, one in made.items()
     )
     if table is None or table.class_name is None or not all(of_table):
-        return replace(work, shown=Shown(made, explore(taken)))
-    page = explore(taken, rows=table.frame, target=table.class_name)
+        return replace(work, shown=Shown(made, explore(taken, include_rows=True)))
+    page = explore(taken, rows=table.frame, target=table.class_name, include_rows=True)
     return replace(work, shown=Shown(made, page))
 
 
@@ -216,7 +216,7 @@ def _made(work: Work, name: str) -> Made:
 
 def _with_version(work: Work, progress: Progress, draft: Draft) -> Work:
     target = None if draft.table is None else draft.table.class_name
-    page = explore({YOURS: draft.network}, target=target)
+    page = explore({YOURS: draft.network}, target=target, include_rows=True)
     version = Version(draft, page, measure(draft, progress))
     return replace(work, versions=(*work.versions[-MAX_UNDO:], version), undone=())
 

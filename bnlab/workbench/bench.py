@@ -10,6 +10,7 @@ from bnlab.errors import BnlabError, BnlabWarning
 from bnlab.formats.tables.builtin import DATASET_NAMES
 from bnlab.workbench import actions
 from bnlab.workbench.actions import Progress
+from bnlab.workbench.downloads import made_of_rows
 from bnlab.workbench.tables import Record
 from bnlab.workbench.work import Work
 
@@ -107,6 +108,7 @@ class Bench:
             "opened": list(work.opened),
             "fitting": [name for name in work.opened if work.fits_table(name)],
             "shown": list(shown.models) if shown else [],
+            "madeOfRows": made_of_rows(work),
             "shownTable": shown
             and next((m.table.name for m in shown.models.values() if m.table), None),
             "behind": work.shown_is_behind,

@@ -20,9 +20,15 @@ def download(work: Work, model: str, suffix: str, *, rows: bool) -> bytes:
     if suffix not in (suffixes := ("html", *PICTURES, *MODELS)):
         raise unknown("format", suffix, suffixes)
     models, target = _chosen(work, model)
+    if suffix in ("html", "json") and not rows and any(m.holds_rows() for m in models.values()):
+        raise BnlabError(
+            "A kernel density is made of its training rows, which anyone with the file could read "
+            "back. If they may, use the button that says 'with rows'."
+        )
+    if suffix == "html" and rows and not model and work.shown:
+        return work.shown.page.html.encode()
     if suffix == "html":
-        page = work.shown.page if rows and work.shown else explore(models, target=target)
-        return page.html.encode()
+        return explore(models, target=target, include_rows=rows).html.encode()
     with TemporaryDirectory() as folder:
         path = Path(folder, f"model.{suffix}")
         if suffix in PICTURES:
@@ -30,10 +36,17 @@ def download(work: Work, model: str, suffix: str, *, rows: bool) -> bytes:
         elif not model:
             raise BnlabError("A model file holds one model. Choose which.")
         elif suffix == "json":
-            (_as_classifier(work) if model == YOURS else models[model]).save(path)
+            saved = _as_classifier(work) if model == YOURS else models[model]
+            saved.save(path, include_rows=rows)
         else:
             _network(model, models[model]).save(path)
         return path.read_bytes()
+
+
+def made_of_rows(work: Work) -> list[str]:
+    """The models that are saved only with their rows."""
+    models = _chosen(work, "")[0] | (_chosen(work, YOURS)[0] if work.versions else {})
+    return [name for name, model in models.items() if model.holds_rows()]
 
 
 def _chosen(work: Work, model: str) -> tuple[dict[str, Any], str | None]:

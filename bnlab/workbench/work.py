@@ -102,7 +102,9 @@ class Work:
             parts.append((None, ["", "models = {}"]))
             for name, made in self.shown.models.items():
                 parts.append((made.table, [f"models[{name!r}] = {made.code}"]))
-            parts.append((None, ['bnlab.explore(models, path="page.html")']))
+            rows = any(made.model.holds_rows() for made in self.shown.models.values())
+            line = f'bnlab.explore(models, path="page.html"{", include_rows=True" * rows})'
+            parts.append((None, [line]))
         script, last = ["import bnlab"], None
         for table, lines in parts:
             if table is not None and table is not last:

@@ -127,3 +127,13 @@ def test_bias_and_variance_keep_only_the_votes():
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < 1.5 * peaks[1]
+
+
+def test_many_states_do_not_pass_for_dependence():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.integers(0, [10, 10, 2], (1000, 3)), columns=["wide", "wider", "a"])
+    X, y = X.assign(b=X["a"] ^ (random.random(1000) < 0.38)).astype(str), np.arange(1000) % 2
+    plain, fair = (bnlab.conditional_dependence(X, y, beyond_chance=x) for x in (False, True))
+    assert plain.loc["wide", "wider"] > plain.loc["a", "b"]
+    assert (plain - fair).loc["wide", "wider"] == pytest.approx(2 * 81 / 2000, abs=0.01)
+    assert fair.loc["wide", "wider"] < fair.loc["a", "b"]

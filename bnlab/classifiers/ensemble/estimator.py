@@ -189,6 +189,10 @@ class NetworkEnsemble(BayesClassifier):
             scores = self._pool.log_likelihood(data) + safe_log(prior)
         return scores if proportional else scores - log_sum(scores)[:, None]
 
+    def holds_rows(self) -> bool:
+        """True: its members count their tables from the rows, when they are asked."""
+        return True
+
     def learned(self) -> dict[str, Any]:
         return pool_record(self._pool)
 

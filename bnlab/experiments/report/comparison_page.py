@@ -144,6 +144,9 @@ def _explorer(result: Comparison, panels: list[Panel]) -> tuple[Markup, dict[str
     names = [name for panel in panels for name in panel.models]
     fitted = {name: result.fitted(name) for name in result.evaluations if name in names}
     taken, refused = explorable(fitted, most_numbers=MAX_EXPLORED_NUMBERS)
+    for name in [name for name, model in taken.items() if model.holds_rows()]:
+        refused[name] = "It is made of its training rows, and a report holds none."
+        del taken[name]
     try:
         return (Markup(explore(taken).frame()), refused) if taken else None
     except BnlabError as error:  # Together they may be too large to lay out.

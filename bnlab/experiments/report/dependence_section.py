@@ -25,7 +25,7 @@ class DependenceSection:
 def dependence_section(result: Comparison) -> DependenceSection:
     task = result.task
     try:
-        matrix = conditional_dependence(task.X, task.y, task.weights)
+        matrix = conditional_dependence(task.X, task.y, task.weights, beyond_chance=True)
     except BnlabError as error:
         return DependenceSection(f"The dependence between attributes was not measured. {error}")
     if len(matrix) < 2:

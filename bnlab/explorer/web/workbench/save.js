@@ -12,7 +12,7 @@ export const saveSection = {
   name: "Save",
   advice: () => "The work lasts until the workbench is stopped, so save what you want to keep.",
   render(bench) {
-    const { shown, shownTable, draft, compared, script } = bench.work;
+    const { shown, shownTable, madeOfRows, draft, compared, script } = bench.work;
     /** @param {string} path @param {Record<string, string>} query @param {string} name */
     const fetchAs = (path, query, name) => () =>
       request(path, query)
@@ -30,20 +30,25 @@ export const saveSection = {
       });
     const cell = (/** @type {Child[]} */ content) =>
       html("td", {}, html("div", { class: "choices" }, ...content));
-    const line = (/** @type {string} */ model) =>
-      html(
+    const line = (/** @type {string} */ model) => {
+      const needsRows = model ? madeOfRows.includes(model) : madeOfRows.length > 0;
+      const files = needsRows
+        ? buttons(model, { json: "bnlab, with rows" }, { rows: "" })
+        : buttons(model, MODELS);
+      return html(
         "tr",
         {},
         html("th", { scope: "row" }, wordsFor(model) || "Side by side"),
-        cell(model ? buttons(model, MODELS) : []),
+        cell(model ? files : []),
         cell(buttons(model, PICTURES)),
         cell([
-          ...buttons(model, { html: "Page" }),
-          ...(model || shownTable === null
-            ? []
-            : buttons(model, { html: "Page with rows" }, { rows: "" })),
+          ...(needsRows ? [] : buttons(model, { html: "Page" })),
+          ...(needsRows || (!model && shownTable !== null)
+            ? buttons(model, { html: "Page with rows" }, { rows: "" })
+            : []),
         ]),
       );
+    };
     const names = [
       ...new Set([...(draft ? [YOURS] : []), ...shown]),
       ...(shown.length > 1 ? [""] : []),

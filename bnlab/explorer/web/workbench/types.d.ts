@@ -18,6 +18,7 @@ interface Work {
   fitting: string[];
   shown: string[];
   shownTable: string | null;
+  madeOfRows: string[];
   /** Whether the table or the draft has changed since the shown models were made. */
   behind: boolean;
   compared: { table: string; models: string[] } | null;
