@@ -212,18 +212,23 @@ def _with_numbers(found: IndependenceTest, rows: Dataset, claim: _Claim) -> Inde
 
 
 def _checked_on_ranks(found: IndependenceTest, rows: Dataset, claim: _Claim) -> IndependenceTest:
-    """Heavy tails, and ties in small groups, pass for dependence. So it must show in ranks too."""
+    """Heavy tails and, in small groups, skew pass for dependence. So it must show in ranks too."""
     first, names = len(rows.discrete), node_names(rows)
     contexts = null.contexts_of(rows, [node for node in claim.given if node < first])
     inputs = [names[node] for node in claim.given if node >= first]
     tested = [names[node] for node in claim[:2] if node >= first]
     left = {name: null.residuals(rows, name, contexts, inputs) for name in tested}
     has_small_group = np.bincount(null.contexts_of(rows, range(first))).min() < _SMALL_GROUP
-    has_ties = has_small_group and any(len(np.unique(rows.numbers[n])) < rows.n_rows for n in left)
     # The test of two numbers is exact if either is Gaussian.
-    if not (first and has_ties) and not all(null.has_heavy_tails(rows, x) for x in left.values()):
+    is_heavy = all(null.has_heavy_tails(rows, values) for values in left.values())
+    if not is_heavy and not (first and has_small_group):
         return found
-    scores = {n: null.normal_scores(rows, left[n], contexts, seed) for seed, n in enumerate(left)}
+    # A fitted line is a little off, and that alone would order rows that truly tie.
+    blur = rows.total_weight**-0.25 if inputs else 0.0
+    scores = {
+        name: null.normal_scores(rows, left[name], contexts, blur, seed)
+        for seed, name in enumerate(left)
+    }
     ranks = Dataset(rows.variables.values(), rows.codes, rows.numbers | scores, None, rows.weights)
     if found.test == "correlation":
         return _at_least(found, _partial_correlation(ranks, claim).p_value)

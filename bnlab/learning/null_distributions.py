@@ -110,14 +110,18 @@ def has_heavy_tails(data: Dataset, standardised: Array) -> bool:
     return bool(kurtosis - 3 > np.sqrt(24 / data.total_weight))
 
 
-def normal_scores(data: Dataset, values: Array, contexts: Array, seed: int) -> Array:
-    """Gaussian quantiles in the values' order, within each context. Ties are broken at random."""
+def normal_scores(data: Dataset, values: Array, contexts: Array, blur: float, seed: int) -> Array:
+    """Gaussian quantiles in the values' order, within each context.
+
+    Values that tie, or that are within about ``blur`` of each other, are ordered at random.
+    """
     from scipy.special import ndtri
 
     scores, weights = np.empty(data.n_rows), _weights(data)
-    shuffled = np.random.default_rng(seed).permutation(data.n_rows)
+    noise = np.random.default_rng(seed).normal(size=data.n_rows)
+    values = values + blur * noise
     for rows in _rows_by_context(contexts):
-        rows = rows[np.lexsort((shuffled[rows], values[rows]))]
+        rows = rows[np.lexsort((noise[rows], values[rows]))]
         scores[rows] = ndtri((weights[rows].cumsum() - weights[rows] / 2) / weights[rows].sum())
     return scores
 
