@@ -224,7 +224,7 @@ def _checked_on_ranks(found: IndependenceTest, rows: Dataset, claim: _Claim) -> 
     if not is_heavy and not (first and has_small_group):
         return found
     # A fitted line is a little off, and that alone would order rows that truly tie.
-    blur = rows.total_weight**-0.25 if inputs else 0.0
+    blur = 1.5 * rows.total_weight**-0.25 if inputs else 0.0
     scores = {
         name: null.normal_scores(rows, left[name], contexts, blur, seed)
         for seed, name in enumerate(left)
