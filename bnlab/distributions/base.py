@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from bnlab.data.dataset import Dataset
+from bnlab.data.labels import State
 from bnlab.data.variables import DiscreteVariable, TextVariable, Variable
-from bnlab.distributions.reparenting import averaging
-from bnlab.distributions.smoothing import Smoothing
+from bnlab.distributions.reparenting import averaging, places_in
+from bnlab.distributions.smoothing import Smoothing, imaginary_rows
 from bnlab.distributions.stored import Record, Stored, flat_list, statistic_record
 from bnlab.errors import BnlabError
 from bnlab.kernels.compiler import Array
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 
 MAX_TABLE_CELLS = 100_000_000
 ROWS_WORTH_THREADS = 50_000
+HISTORY = ("prior_rows", "imaginary_rows", "is_intervention")  # How a node came about.
 
 Columns = Mapping[str, Array]  # By node: each row's code of a state, number or text.
 
@@ -44,6 +47,7 @@ class Parameters(NamedTuple):
     """The lines of probabilities that a discrete node is made from, and what each is given."""
 
     given: Sequence[Configuration]
+    states: Sequence[State]
     probabilities: Array
 
 
@@ -61,6 +65,9 @@ class Distribution(ABC):
     saved_arrays: ClassVar[tuple[str, ...]] = ()  # Its parameters, as the constructor takes them.
 
     prior_rows: float | None = None  # The strength of the prior that `statistic` includes.
+    imaginary_rows = 0.0  # What smoothing added to each line of `statistic`.
+    is_intervention = False  # Whether `do` set it.
+    is_constant = False  # Whether it is a number with one value, and so has no density.
 
     def __init__(self, family: Family, statistic: Any = None) -> None:
         self.family, self.statistic = family, statistic
@@ -114,6 +121,10 @@ class Distribution(ABC):
         """The M-step: the node that makes an expected statistic, and its prior, most likely."""
         return self.estimate(self.family, expected, smoothing)
 
+    def refitted(self, statistic: Any, smoothing: Smoothing) -> Distribution:
+        """The node that an ordinary fit would give, from a statistic that EM may have made."""
+        return self.maximised(statistic, smoothing).remembering(statistic)
+
     def log_prior(self, smoothing: Smoothing) -> float:
         """The log likelihood of the imaginary rows that smoothing stands for."""
         return 0.0
@@ -130,6 +141,17 @@ class Distribution(ABC):
     def remembered_statistic(self) -> Any:
         """The statistic, with any imaginary rows, that `maximised` would turn into this node."""
         return self.statistic
+
+    def smoothed_by(self, smoothing: Smoothing, width: int) -> Self:
+        """Note, on a node just made, the smoothing of its lines of ``width`` counts."""
+        self.imaginary_rows = imaginary_rows(smoothing, width, self.n_contexts)
+        return self
+
+    def remembering(self, statistic: Any) -> Self:
+        """A copy that an update will take to be estimated from this statistic."""
+        node = copy.copy(self)
+        node.statistic = statistic
+        return node
 
     # Following a gradient. A kind that leaves these two alone stays as it was estimated.
 
@@ -186,15 +208,15 @@ class Distribution(ABC):
         """For sensitivity analysis: the probabilities that can be varied, if any."""
         return None
 
+    def parameter_name(self, given: Configuration, state: State) -> str:
+        """What to call one of `parameter_lines`."""
+        return f"P({self.name}={state} | {given})" if given else f"P({self.name}={state})"
+
     def parameter_gradient(self, by_cell: Sequence[Array]) -> Array:
         """A derivative by each cell of each of `tables`, as one by each of `parameter_lines`."""
         return by_cell[0]
 
     # Editing.
-
-    def given(self, constant: DiscreteVariable) -> Distribution:
-        """This node once a numeric node is held at one value, the only state of ``constant``."""
-        return self
 
     def mapped(self, family: Family, move: Callable[[Array], Array]) -> Distribution:
         """The node for other discrete parents. ``move`` takes an array by configuration there."""
@@ -211,6 +233,23 @@ class Distribution(ABC):
         family = replace(self.family, parents=tuple(parents))
         check_table_size(family, family.discrete[-1].n_states if self.tables else 1)
         return self.mapped(family, averaging(self.axes, family.discrete_parents, joint))
+
+    def with_states(self, node: DiscreteVariable) -> Distribution:
+        """A discrete node with states added, of probability zero, or taken away."""
+        raise NotImplementedError
+
+    def reordered(self, family: Family) -> Distribution:
+        """The same node and statistic, for a family whose variables list their states otherwise."""
+        contexts = np.arange(self.n_contexts).reshape([axis.n_states for axis in self.axes])
+        lines = contexts[np.ix_(*map(places_in, self.axes, family.discrete_parents))].ravel()
+        statistic = self.statistic and self.widened(self.statistic, family)
+        return self.with_lines(family, lines).with_history_of(self, statistic)
+
+    def with_history_of(self, old: Distribution, statistic: Any) -> Self:
+        """A copy that stands for ``old``, with its statistic in this node's layout."""
+        node = self.remembering(statistic)
+        vars(node).update({key: getattr(old, key) for key in HISTORY})
+        return node
 
     def with_parameters(self, values: Any) -> Distribution | None:
         """The node with other values for `to_frame`, or None if they are not in that form."""

@@ -21,6 +21,7 @@ from bnlab.distributions.base import (
 )
 from bnlab.distributions.bisection import CumulativeLines
 from bnlab.distributions.discrete import Discrete
+from bnlab.distributions.reparenting import places_in
 from bnlab.distributions.smoothing import (
     SUM_TOLERANCE,
     Backoff,
@@ -123,14 +124,22 @@ class Categorical(Discrete):
         column = self.probabilities.reshape(-1, self.node.n_states)[:, case.states(self.name)[0]]
         return np.asarray(safe_log(column)[self.lines(columns, size)])
 
-    def expected(self, counts: Sequence[Array]) -> Counts:
+    def expected(self, counts: Sequence[Array]) -> Counts | SparseCounts:
         axes = self.family.discrete
         slots = np.zeros(slot_shape(axes))
         slots[(slice(-1),) * len(axes)] = counts[0]
-        return Counts(axes, slots)
+        return Counts(axes, slots) if self.family.is_dense_table else Counts(axes, slots).sparse()
 
-    def imaginary_statistic(self, rows: float) -> Counts:
-        return self.expected([rows * self.dense()])
+    def imaginary_statistic(self, rows: float | Array) -> Counts | SparseCounts:
+        return self.expected([self.dense() * rows])
+
+    @property
+    def experience(self) -> Array:
+        """For each configuration, the rows behind its line, imaginary ones included."""
+        return np.asarray(full_counts(self.statistic).sum(axis=-1) + self.imaginary_rows)
+
+    def remembered_statistic(self) -> Counts | SparseCounts:
+        return self.imaginary_statistic(self.experience[..., None])
 
     def parameter_lines(self) -> Parameters | None:
         lines = self.dense().reshape(-1, self.node.n_states)
@@ -138,13 +147,21 @@ class Categorical(Discrete):
             [a.name for a in self.axes],
             itertools.product(*(a.states for a in self.axes)),
         )
-        return Parameters([Configuration(zip(names, own, strict=True)) for own in states], lines)
+        given = [Configuration(zip(names, own, strict=True)) for own in states]
+        return Parameters(given, self.node.states, lines)
 
     def mapped(self, family: Family, move: Callable[[Array], Array]) -> Categorical:
         table = move(self.dense().reshape(-1, self.node.n_states))
         family = Family(family.node, family.parents, "table")
         shape = [axis.n_states for axis in family.discrete]
         return family.kind(family, table.reshape(shape))  # type: ignore[return-value]
+
+    def reordered(self, family: Family) -> Distribution:
+        table = self.dense()[np.ix_(*map(places_in, self.family.discrete, family.discrete))]
+        # A large table's counts are sparse, and only its trie can hold them.
+        is_kept = self.statistic is not None and family.is_dense_table
+        statistic = self.widened(self.statistic, family) if is_kept else None
+        return family.kind(family, table).with_history_of(self, statistic)
 
     @property
     def n_parameters(self) -> int:
@@ -153,6 +170,23 @@ class Categorical(Discrete):
     @cached_property
     def _cumulative(self) -> CumulativeLines:
         return CumulativeLines(self.probabilities)
+
+
+def cells_without_holes(counts: SparseCounts) -> tuple[Array, Array]:
+    whole = (counts.cells < np.array([[axis.n_states] for axis in counts.axes])).all(axis=0)
+    return counts.cells[:, whole].astype(np.int64), counts.values[whole]
+
+
+def full_counts(counts: Counts | SparseCounts) -> Array:
+    """The counts of rows with no hole in the family, with an axis for each member."""
+    if isinstance(counts, Counts):
+        return counts.observed
+    *parents, node = counts.axes
+    check_table_size(Family(node, tuple(parents), "table"), node.n_states)
+    cells, values = cells_without_holes(counts)
+    full = np.zeros([axis.n_states for axis in counts.axes])
+    full[tuple(cells)] = values
+    return full
 
 
 def checked_lines(name: str, lines: Array, parents: Sequence[DiscreteVariable] = ()) -> Array:

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+import inspect
 import itertools
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from bnlab.data.spelling import find_name
 from bnlab.data.variables import DiscreteVariable
-from bnlab.distributions.base import Parameters, check_table_size
-from bnlab.distributions.categorical import Categorical
+from bnlab.distributions.base import Distribution, Parameters, check_table_size
 from bnlab.distributions.labelled import state_code, typed_array
 from bnlab.distributions.smoothing import Smoothing
 from bnlab.distributions.tables import DenseTable
-from bnlab.errors import BnlabError, warn
+from bnlab.errors import BnlabError, listing, warn
 from bnlab.kernels.compiler import Array
 from bnlab.registry import register
 from bnlab.statistics.families import Family
@@ -25,8 +27,9 @@ from bnlab.statistics.families import Family
 class Deterministic:
     """In place of a table: the node's state is a function of its parents' states.
 
-    ``outcome`` is a function that takes them in the order of the parents, or a mapping from each
-    configuration (a state, or a tuple of states) to the node's state.
+    ``outcome`` is a function, or a mapping from each configuration (a state, or a tuple of states)
+    to the node's state. A function whose arguments are named for the parents takes them by name,
+    and any other in the order of the parents.
 
     >>> either = Deterministic(lambda lung, tub: "yes" if "yes" in (lung, tub) else "no")
     """
@@ -38,11 +41,36 @@ class Deterministic:
         family, what = Family(node, tuple(parents), "deterministic"), f"The rule of {node.name!r}"
         check_table_size(family, node.n_states)
         if callable(self.outcome):
+            rule = _by_position(self.outcome, family.names[:-1], what)
             configurations = itertools.product(*(parent.states for parent in parents))
-            codes = [state_code(node, self.outcome(*states), what) for states in configurations]
+            codes = [state_code(node, rule(*states), what) for states in configurations]
             return DeterministicNode.of(family, np.array(codes))
-        coded = {given: state_code(node, state, what) for given, state in self.outcome.items()}
+        coded: Any = {given: state_code(node, state, what) for given, state in self.outcome.items()}
+        if isinstance(self.outcome, pd.Series):  # Its index may name the parents.
+            coded = self.outcome.map(lambda state: state_code(node, state, what))
         return DeterministicNode.of(family, typed_array(coded, parents, what).astype(int))
+
+
+def _by_position(rule: Callable[..., Any], parents: Sequence[str], what: str) -> Callable[..., Any]:
+    """The rule as a function of the parents' states in their order."""
+    try:
+        arguments = inspect.signature(rule).parameters.values()
+    except ValueError:  # Some built-in functions, such as max, name no arguments.
+        return rule
+    places = {
+        argument.name: parents.index(parent)
+        for argument in arguments
+        if argument.kind in (argument.POSITIONAL_OR_KEYWORD, argument.KEYWORD_ONLY)
+        if (parent := find_name(argument.name, parents)) is not None
+    }
+    if len({*places.values()}) == len(parents):
+        return lambda *states: rule(**{name: states[place] for name, place in places.items()})
+    if any(places.get(argument.name, place) != place for place, argument in enumerate(arguments)):
+        raise BnlabError(
+            f"{what} names {listing(places)}, but out of the parents' order, and not the others. "
+            f"Name its arguments {listing(parents)}."
+        )
+    return rule
 
 
 @register("deterministic")
@@ -86,13 +114,16 @@ class DeterministicNode(DenseTable):
     def log_prior(self, smoothing: Smoothing) -> float:
         return 0.0
 
-    def mapped(self, family: Family, move: Callable[[Array], Array]) -> Categorical:
-        table = super().mapped(family, move)
-        if (table.probabilities.max(axis=-1) < 1).any():
+    def mapped(self, family: Family, move: Callable[[Array], Array]) -> Any:
+        return self._if_certain(super().mapped(family, move))
+
+    def with_states(self, node: DiscreteVariable) -> Distribution:
+        return self._if_certain(super().with_states(node))
+
+    def _if_certain(self, table: Distribution) -> Distribution:
+        if (table.dense().max(axis=-1) < 1).any():
             return table
-        return self.of(
-            Family(family.node, family.parents, self.family.form), table.dense().argmax(-1)
-        )
+        return self.of(replace(table.family, form=self.family.form), table.dense().argmax(-1))
 
     def parameter_lines(self) -> Parameters | None:
         return None

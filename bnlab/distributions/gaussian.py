@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from bnlab.data.dataset import Dataset
-from bnlab.data.variables import DiscreteVariable, Variable
+from bnlab.data.variables import Variable
 from bnlab.distributions.base import Columns, context_index
 from bnlab.distributions.density import Density
 from bnlab.distributions.gaussian_block import GaussianBlock
@@ -53,6 +53,12 @@ class Gaussian(Density):
         self.intercept, self.slopes, self.variance = (
             read_only(np.ascontiguousarray(array)) for array in (intercept, slopes, variance)
         )
+        self.is_constant = bool(variance[0] == 0) and not (variance.any() or slopes.any())
+
+    @classmethod
+    def constant(cls, node: Variable, value: float) -> Gaussian:
+        """With a variance of zero: the value has probability one, as a state would."""
+        return cls(Family(node, (), "gaussian"), np.array([value]), np.zeros((1, 0)), np.zeros(1))
 
     @classmethod
     def standard(cls, family: Family) -> Gaussian:
@@ -128,6 +134,8 @@ class Gaussian(Density):
         return Gaussian(self.family, self.intercept, self.slopes, variance, self.statistic)
 
     def maximised(self, expected: Moments, smoothing: Smoothing) -> Gaussian:
+        if self.is_constant:
+            return self
         # Unlike an ordinary fit this divides by n, not n − 1: only that maximises the likelihood.
         seen = observed_slots(expected.axes)
         weight, mean = expected.weight[seen], expected.mean[seen]
@@ -139,6 +147,9 @@ class Gaussian(Density):
             np.where(reached[:, None], slopes, self.slopes),
             np.where(reached, residual / np.where(reached, weight, 1), self.variance),
         )
+
+    def refitted(self, statistic: Moments, smoothing: Smoothing) -> Gaussian:
+        return self.estimate(self.family, statistic, smoothing)
 
     @property
     def support(self) -> Array:
@@ -184,21 +195,11 @@ class Gaussian(Density):
         return np.asarray(rng.normal(mean, np.sqrt(variance)))
 
     def log_likelihood(self, case: Dataset, columns: Columns, size: int) -> Array:
+        if self.is_constant:
+            return super().log_likelihood(case, columns, size)
         mean, variance = self._given_parents(columns, size)
         squares = (case.numbers[self.name] - mean) ** 2 / variance
         return np.asarray(-(squares + np.log(math.tau * variance)) / 2)
-
-    def given(self, constant: DiscreteVariable) -> Gaussian:
-        if constant.name not in self.inputs:
-            return self
-        place = self.inputs.index(constant.name)
-        parents = tuple(constant if p.name == constant.name else p for p in self.family.parents)
-        return Gaussian(
-            Family(self.family.node, parents, self.family.form),
-            self.intercept + self.slopes[:, place] * np.array(constant.states, float),
-            np.delete(self.slopes, place, axis=1),
-            self.variance,
-        )
 
     def with_parents(self, parents: Sequence[Variable], joint: Callable[[Axes], Array]) -> Gaussian:
         """A new numeric parent has the slope zero."""
@@ -219,11 +220,14 @@ class Gaussian(Density):
 
     @property
     def n_parameters(self) -> int:
-        return self.n_contexts * (2 + len(self.inputs))
+        return 0 if self.is_constant else self.n_contexts * (2 + len(self.inputs))
 
     def add_log_likelihood(self, data: Dataset, rows: slice, total: Array) -> None:
         """Rows that lack a numeric parent add nothing here; `GaussianBlock` integrates it out."""
         values = data.numbers[self.name][rows]
+        if self.is_constant:
+            total[np.abs(values - self.intercept[:, None]) > 0] = -math.inf
+            return
         if not self.inputs:
             add_log_density(values, self.intercept, self.variance, total)
             return
@@ -243,11 +247,11 @@ class Gaussian(Density):
         axes, names = family.discrete_parents, (*family.continuous_parents, family.node.name)
         n_contexts, n_slots = math.prod(a.n_states for a in axes), math.prod(slot_shape(axes))
         counted = stored.part("statistic")
-        return cls(
+        node = cls(
             family,
             stored.array("intercept", n_contexts),
             stored.array("slopes", n_contexts, len(names) - 1),
-            stored.array("variance", n_contexts, least=math.ulp(0)),
+            stored.array("variance", n_contexts, least=0),
             counted
             and Moments(
                 axes,
@@ -257,6 +261,8 @@ class Gaussian(Density):
                 counted.array("scatter", n_slots, len(names), len(names)),
             ),
         )
+        stored.require(node.is_constant or node.variance.all(), "variance")
+        return node
 
     def _given_parents(self, columns: Columns, size: int) -> tuple[Array, Array]:
         lines = self.lines(columns, size)

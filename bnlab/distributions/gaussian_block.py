@@ -129,6 +129,12 @@ class GaussianBlock:
             deviation, slopes = np.sqrt(node.variance[line]), node.slopes[line]
             predicted = node.intercept[line] + (slopes * mean[:, inputs]).sum(axis=1)
             mean[:, place] = np.where(missing[:, place], predicted, mean[:, place])
+            if node.is_constant:  # It is as good as observed, with probability one or zero.
+                missing[:, place], residual[:, place] = False, 0
+                log_density += np.where(
+                    mean[:, place] == predicted, math.log(math.tau) / 2, -np.inf
+                )
+                continue
             residual[:, place] = (mean[:, place] - predicted) / deviation
             gradient[:, place, place] = 1 / deviation
             gradient[:, place, inputs] = -slopes / deviation[:, None]

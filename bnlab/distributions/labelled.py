@@ -9,6 +9,7 @@ import pandas as pd
 
 from bnlab.data.labels import as_state
 from bnlab.data.variables import DiscreteVariable
+from bnlab.distributions.intervals import named_states
 from bnlab.errors import BnlabError, listing, unknown
 from bnlab.kernels.compiler import Array
 
@@ -16,12 +17,12 @@ Axes = Sequence[DiscreteVariable]
 
 
 def typed_variable(name: str, states: Any) -> DiscreteVariable:
-    """A variable from a list of states, whose order its tables follow."""
+    """A variable from a list of states, whose order its tables follow. Intervals take numbers."""
     if (isinstance(states, set | frozenset) and len(states) > 1) or not isinstance(
         states, Iterable
     ):
         raise BnlabError(f"Give the states of {name!r} as a list, in order; got {states!r}.")
-    return DiscreteVariable(name, tuple(map(as_state, states)))
+    return named_states(name, tuple(map(as_state, states)))
 
 
 def typed_parameters(values: Any, axes: Axes, names: Iterable[str], node: str) -> Array:

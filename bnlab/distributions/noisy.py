@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -10,14 +10,22 @@ import numpy as np
 import pandas as pd
 
 from bnlab.data.dataset import Dataset, code_type
+from bnlab.data.labels import State
 from bnlab.data.variables import DiscreteVariable, Variable
-from bnlab.distributions.base import Columns, Configuration, Parameters, check_table_size
+from bnlab.distributions.base import (
+    Columns,
+    Configuration,
+    Distribution,
+    Parameters,
+    check_table_size,
+)
 from bnlab.distributions.bisection import CumulativeLines
-from bnlab.distributions.categorical import checked_lines
+from bnlab.distributions.categorical import cells_without_holes, checked_lines
 from bnlab.distributions.discrete import Discrete
-from bnlab.distributions.noisy_fitting import best_links, inactive_state, orders_to_try
+from bnlab.distributions.noisy_fitting import LinkSearch, best_links
+from bnlab.distributions.reparenting import averaging, places_in
 from bnlab.distributions.smoothing import Smoothing, imaginary_counts
-from bnlab.distributions.sparse_table import cells_without_holes, read_sparse_counts
+from bnlab.distributions.sparse_table import read_sparse_counts
 from bnlab.distributions.stored import Record, Stored, flat_list, statistic_record
 from bnlab.distributions.tables import DenseTable
 from bnlab.elimination.normalising import safe_log
@@ -75,16 +83,31 @@ class NoisyMaxNode(Discrete):
 
     @classmethod
     def estimate(cls, family: Family, counts: LinkCounts, smoothing: Smoothing) -> NoisyMaxNode:
-        """The states rise in their own order or in its reverse, whichever the rows favour."""
-        inactive = _no_links(family.discrete) + np.eye(1, family.discrete[-1].n_states)
-        fits = [
-            cls._of_lines(family, order, inactive)._fitted(counts, smoothing)
-            for order in orders_to_try(family.discrete[-1])
-        ]
-        return max(fits, key=lambda fit: round(fit[1], 6))[0]
+        order, inactive = LinkSearch(counts.rows).best()
+        lines = _no_links(family.discrete) + np.eye(1, len(order))
+        return cls._of_lines(family, np.array(order), lines)._fitted(counts, smoothing, inactive)
 
     def maximised(self, expected: LinkCounts, smoothing: Smoothing) -> NoisyMaxNode:
-        return self._fitted(expected, smoothing)[0]
+        """A cause with no active state is new, so the rows say which of its states is inactive."""
+        new = [place for place, link in enumerate(self.links) if (link[:, 0] == 1).all()]
+        found = LinkSearch(expected.rows).inactive(tuple(self.order))[0] if new else {}
+        return self._fitted(expected, smoothing, {place: found[place] for place in new})
+
+    def _fitted(
+        self, counts: LinkCounts, smoothing: Smoothing, inactive: Mapping[int, int]
+    ) -> NoisyMaxNode:
+        (*states, codes), weights = cells_without_holes(counts.rows)
+        free = np.append(self._lines[:-1, 0] < 1, True)
+        for place, state in inactive.items():
+            start, end = self._starts[place : place + 2]
+            free[start:end] = np.arange(end - start) != state
+        imaginary, chosen = self._imaginary(smoothing), self._chosen_lines(states, len(codes))
+        lines, _ = best_links(
+            self._lines, free, counts.links + imaginary, chosen, self._level[codes], weights
+        )
+        node = self._of_lines(self.family, self.order, lines, counts)
+        node.imaginary_rows = float(imaginary[0].sum())
+        return node
 
     def log_prior(self, smoothing: Smoothing) -> float:
         imaginary = self._imaginary(smoothing) * (self._lines[:, :1] < 1)
@@ -107,7 +130,9 @@ class NoisyMaxNode(Discrete):
         for taken, lines in enumerate([self.leak, *self.links]):
             table = np.einsum("xz,pzy->pxy", lines, self._maximum) if taken else lines
             parents = (tables[-1].node, self.axes[taken - 1]) if taken else ()
-            so_far = DiscreteVariable(f"{self.name} (after {taken} causes)", tuple(range(n_levels)))
+            # The invisible word joiner keeps this name apart from any that a user would type.
+            name = f"{self.name} (after {taken} causes)\N{WORD JOINER}"
+            so_far = DiscreteVariable(name, tuple(range(n_levels)))
             if taken == len(self.axes):
                 so_far, table = self.node, table[..., self._level]
             tables.append(DenseTable(Family(so_far, parents, "table"), np.ascontiguousarray(table)))
@@ -142,21 +167,50 @@ class NoisyMaxNode(Discrete):
         """A new cause is inactive, and one that goes joins the leak."""
         family, leak = Family(self.node, tuple(parents), self.family.form), self.leak
         old = {axis.name: (axis, link) for axis, link in zip(self.axes, self.links, strict=True)}
-        links, inactive = [], np.eye(1, self.node.n_states)[0]
+        links = []
         for parent in family.discrete_parents:
-            axis, link = old.pop(parent.name, (None, ()))
-            known = dict(zip(axis.states if axis else (), link, strict=True))
-            links.append(np.array([known.get(state, inactive) for state in parent.states]))
+            if parent.name in old:
+                axis, link = old.pop(parent.name)
+                links.append(averaging((axis,), (parent,), joint)(link))
+            else:
+                links.append(np.tile(np.eye(1, self.node.n_states), (parent.n_states, 1)))
         for axis, link in old.values():
             leak = np.einsum("p,z,pzy->y", leak, joint((axis,)) @ link, self._maximum)
         return NoisyMaxNode(family, self.order, links, leak)
 
+    def with_states(self, node: DiscreteVariable) -> Distribution:
+        """A new state is a level above the others, which no cause reaches yet."""
+        code = {state: code for code, state in enumerate(node.states)}
+        if not code.keys() >= {*self.node.states}:
+            return super().with_states(node)
+        order = [code.pop(self.node.states[own]) for own in self.order]
+        family = Family(node, self.family.parents, "noisy-max" if code else self.family.form)
+        lines = np.pad(self._lines, [(0, 0), (0, len(code))])
+        return self._of_lines(family, np.array([*order, *code.values()]), lines)
+
+    def reordered(self, family: Family) -> Distribution:
+        *causes, own = map(places_in, self.family.discrete, family.discrete)
+        rows = np.concatenate([*map(np.add, self._starts, causes), self._starts[-1:]])
+        node = self._of_lines(family, np.argsort(own)[self.order], self._lines[rows])
+        counts = self.statistic
+        moved = counts and LinkCounts(
+            widened_sparse(counts.rows, family.discrete), counts.links[rows]
+        )
+        return node.with_history_of(self, moved)
+
     def parameter_lines(self) -> Parameters:
+        """The highest level comes first, so that a noisy-OR shows the probabilities as typed."""
         causes = [Configuration({a.name: state}) for a in self.axes for state in a.states]
-        return Parameters([*causes, Configuration()], self._lines[:, self._level])
+        states = [self.node.states[code] for code in self.order[::-1]]
+        return Parameters([*causes, Configuration()], states, self._lines[:, ::-1])
+
+    def parameter_name(self, given: Configuration, state: State) -> str:
+        return (
+            f"link from {given} to {self.name}={state}" if given else f"leak to {self.name}={state}"
+        )
 
     def parameter_gradient(self, by_cell: Sequence[Array]) -> Array:
-        return self._by_level(by_cell)[:, self._level]
+        return self._by_level(by_cell)[:, ::-1]
 
     @property
     def n_parameters(self) -> int:
@@ -203,20 +257,6 @@ class NoisyMaxNode(Discrete):
     ) -> NoisyMaxNode:
         *links, leak = np.split(lines, np.cumsum([a.n_states for a in family.discrete_parents]))
         return cls(family, order, links, leak[0], counts)
-
-    def _fitted(self, counts: LinkCounts, smoothing: Smoothing) -> tuple[NoisyMaxNode, float]:
-        (*states, codes), weights = cells_without_holes(counts.rows)
-        levels, free = self._level[codes], self._lines[:, 0] < 1
-        free[-1] = True
-        for axis, start, seen in zip(self.axes, self._starts, states, strict=False):
-            if not (
-                own := free[start : start + axis.n_states]
-            ).any():  # Nothing is known of it yet.
-                own[:] = np.arange(axis.n_states) != inactive_state(axis, seen, levels, weights)
-        imaginary = counts.links + self._imaginary(smoothing)
-        chosen = self._chosen_lines(states, len(levels))
-        lines, score = best_links(self._lines, free, imaginary, chosen, levels, weights)
-        return self._of_lines(self.family, self.order, lines, counts), score
 
     def _imaginary(self, smoothing: Smoothing) -> Array:
         # A function smooths a table, which this node lacks.

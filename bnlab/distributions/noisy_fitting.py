@@ -1,6 +1,8 @@
-"""The most likely links of a noisy-MAX node."""
+"""The most likely links of a noisy-MAX node, order of its levels, and inactive states."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cache
+from itertools import permutations
 
 import numpy as np
 
@@ -8,10 +10,16 @@ from bnlab.data.variables import DiscreteVariable
 from bnlab.distributions.smoothing import proportions
 from bnlab.elimination.normalising import log_sum
 from bnlab.kernels.compiler import Array
+from bnlab.statistics.blas import one_blas_thread
+from bnlab.statistics.counts import SparseCounts
 from bnlab.statistics.noisy import link_likelihood
 
 _ABSENT = {"no", "n", "false", "f", "0", "0.0", "off", "absent", "none", "negative", "normal"}
 _LARGEST_LOGIT = 15  # So that a link that is learned never rounds to an inactive one.
+_MARGIN = 2.0  # The nats by which rows overrule a name: about a likelihood-ratio test at 5%.
+_ROUGHLY = 1e-8  # The tolerance of fits that are only compared.
+
+Order = tuple[int, ...]  # The codes of a node's states, from the lowest level up.
 
 
 def absent_state(variable: DiscreteVariable) -> int | None:
@@ -20,19 +28,90 @@ def absent_state(variable: DiscreteVariable) -> int | None:
     return codes[0] if len(codes) == 1 else None
 
 
-def orders_to_try(node: DiscreteVariable) -> list[Array]:
-    """The states' own order and its reverse, unless the name of the first or last settles it."""
-    orders = [np.arange(node.n_states), np.arange(node.n_states)[::-1]]
-    return [order for order in orders if order[0] == absent_state(node)] or orders
+class LinkSearch:
+    """Finds the order of the levels, and each cause's inactive state, by their likelihood.
+
+    Names such as "no" are a guess, which stands until the rows speak clearly against it. A hole in
+    a cause counts here as one more state, so that many causes need no whole row.
+    """
+
+    def __init__(self, rows: SparseCounts) -> None:
+        *self._causes, self._node = rows.axes
+        seen = rows.cells[-1] < self._node.n_states
+        *self._states, self._codes = rows.cells[:, seen].astype(np.int64)
+        self._weights = rows.values[seen]
+        self._starts = np.cumsum([0, *(cause.n_states + 1 for cause in self._causes)])
+        self._lines = [start + own for start, own in zip(self._starts, self._states, strict=False)]
+        self._lines.append(np.full(len(self._codes), self._starts[-1]))
+        self._with_all_active = cache(lambda order: self._fit(order, {}))
+
+    def best(self) -> tuple[Order, dict[int, int]]:
+        """The order, and the `inactive` states under it."""
+        found: tuple[Order, dict[int, int]] = (), {}
+        best = -np.inf
+        for rank, order in enumerate(self._orders()):
+            penalty = _MARGIN * bool(rank)
+            if self._score(order) - penalty > best:  # No choice of inactive states scores more.
+                inactive, score = self.inactive(order)
+                if score - penalty > best:
+                    found, best = (order, inactive), score - penalty
+        return found
+
+    def inactive(self, order: Order) -> tuple[dict[int, int], float]:
+        """By each cause's place, its inactive state; and their score."""
+        # With every state active, a link shows the cause's own effect, whatever goes with it.
+        effects = self._with_all_active(order)[0] @ np.arange(len(order))
+        least, named = {}, {}
+        for place, cause in enumerate(self._causes):
+            is_seen = np.isin(range(cause.n_states), self._states[place])
+            own = effects[self._starts[place] :][: cause.n_states]
+            least[place] = int(np.where(is_seen, own, np.inf).argmin())
+            if (absent := absent_state(cause)) is not None:
+                named[place] = absent
+        chosen, score, penalty = least, self._fit(order, least)[1], 0.0
+        for place in (place for place in named if named[place] != least[place]):
+            as_named = chosen | {place: named[place]}
+            if (other := self._fit(order, as_named)[1]) > score - _MARGIN:
+                chosen, score = as_named, other
+            else:
+                penalty += _MARGIN
+        return chosen, score - penalty
+
+    def _orders(self) -> list[Order]:
+        """The orders worth trying, with the one that the states' names suggest first."""
+        node, absent = self._node, absent_state(self._node)
+        own = tuple(range(node.n_states))
+        usual = own[::-1] if absent == own[-1] else own
+        if getattr(node, "ordered", False):
+            return [usual]
+        if node.cuts is not None:
+            return [usual, usual[::-1]]
+        usual = tuple(sorted(usual, key=lambda code: code != absent))
+        climbed = self._climbed(max(usual, usual[::-1], key=self._score))
+        return list(dict.fromkeys([usual, climbed, usual[::-1]]))
+
+    def _climbed(self, order: Order) -> Order:
+        """Move one level at a time to another place, while that gains."""
+        while True:
+            moves = (_moved(order, *places) for places in permutations(range(len(order)), 2))
+            if (best := max([order, *moves], key=self._score)) == order:
+                return order
+            order = best
+
+    def _score(self, order: Order) -> float:
+        return round(self._with_all_active(order)[1], 2)
+
+    def _fit(self, order: Order, inactive: Mapping[int, int]) -> tuple[Array, float]:
+        start = np.tile(np.eye(1, len(order)), (self._starts[-1] + 1, 1))
+        free = np.ones(len(start), bool)
+        free[[self._starts[place] + state for place, state in inactive.items()]] = False
+        levels = np.argsort(order)[self._codes]
+        return best_links(start, free, 0 * start, self._lines, levels, self._weights, _ROUGHLY)
 
 
-def inactive_state(cause: DiscreteVariable, states: Array, levels: Array, weights: Array) -> int:
-    """The cause's `absent_state`, or else the one under which the effect is least."""
-    named = absent_state(cause)
-    if named is not None:
-        return named
-    rows, total = (np.bincount(states, w, cause.n_states) for w in (weights, weights * levels))
-    return int(np.divide(total, rows, out=np.full(len(rows), np.inf), where=rows > 0).argmin())
+def _moved(order: Order, source: int, target: int) -> Order:
+    rest = order[:source] + order[source + 1 :]
+    return (*rest[:target], order[source], *rest[target:])
 
 
 def best_links(
@@ -42,6 +121,7 @@ def best_links(
     lines: Sequence[Array],
     levels: Array,
     weights: Array,
+    tolerance: float = 1e-15,
 ) -> tuple[Array, float]:
     """The links that make the rows and the ``imaginary`` counts most likely, and that score.
 
@@ -67,12 +147,13 @@ def best_links(
 
     # A start at the edge would have no slope to leave it by.
     guess = np.log(0.9 * links[free] + 0.1 / links.shape[1])
-    found = minimize(
-        loss_and_gradient,
-        guess.ravel(),
-        jac=True,
-        method="L-BFGS-B",
-        bounds=[(-_LARGEST_LOGIT, _LARGEST_LOGIT)] * guess.size,
-        options={"maxiter": 1000, "ftol": 1e-15, "gtol": 1e-11},
-    )
+    with one_blas_thread():
+        found = minimize(
+            loss_and_gradient,
+            guess.ravel(),
+            jac=True,
+            method="L-BFGS-B",
+            bounds=[(-_LARGEST_LOGIT, _LARGEST_LOGIT)] * guess.size,
+            options={"maxiter": 1000, "ftol": tolerance, "gtol": 1e-11},
+        )
     return links, -loss_and_gradient(found.x)[0] * total

@@ -15,6 +15,7 @@ from bnlab.data.dataset import Dataset
 from bnlab.distributions.base import Columns, context_index
 from bnlab.distributions.density import Density
 from bnlab.distributions.labelled import typed_parameters
+from bnlab.distributions.numerical_cdf import numerical_cdf
 from bnlab.distributions.smoothing import Smoothing
 from bnlab.distributions.stored import Record, Stored, flat_list
 from bnlab.errors import BnlabError
@@ -22,6 +23,8 @@ from bnlab.kernels.compiler import Array
 from bnlab.statistics.counts import Axes, configurations, slot_shape
 from bnlab.statistics.families import Family, spread_slots
 from bnlab.statistics.moments import observed_slots
+
+_DRAWS = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,15 +122,28 @@ class NumericNode(Density):
         present = ~np.isnan(values)
         total[:, present] += self.log_density_at(values[present])
 
-    def log_density_at(self, numbers: Array) -> Array:
+    def log_density_at(self, numbers: Array, lines: Array | slice = np.s_[:]) -> Array:
         """``[configuration, number]``."""
-        found = self.log_density(numbers, **self._parameters_at(np.s_[:, None]))
+        found = self.log_density(numbers, **self._parameters_at((lines, None)))
         if not (found < np.inf).all():
             raise BnlabError(
                 f"The form {self.family.form!r} gives {self.name!r} no density at "
                 f"{numbers[np.argmin((found < np.inf).all(axis=0))]:g}. Correct that value."
             )
         return found
+
+    def cdf_at(self, numbers: Array, lines: Array) -> Array:
+        """``[configuration, number]``, by summing or integrating the density."""
+        return np.array([self._cdf(numbers, self._parameters_at(line)) for line in lines])
+
+    def _cdf(self, numbers: Array, parameters: Mapping[str, Array]) -> Array:
+        def density(values: Any) -> Array:
+            with np.errstate(all="ignore"):  # A formula may fail outside its support.
+                found = np.exp(self.log_density(np.atleast_1d(values), **parameters))
+            return np.nan_to_num(found, posinf=0)
+
+        each = {name: np.full(_DRAWS, value) for name, value in parameters.items()}
+        return numerical_cdf(density, self.random(np.random.default_rng(0), **each), numbers)
 
     def moments(self) -> tuple[Array, Array]:
         return self.mean_and_variance(**self.parameters)

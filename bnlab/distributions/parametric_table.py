@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from bnlab.distributions.base import Distribution
 from bnlab.distributions.categorical import Categorical, checked_lines
 from bnlab.distributions.smoothing import Smoothing
 from bnlab.distributions.stored import Record, Stored
@@ -66,6 +67,11 @@ class DiscreteNode(DenseTable):
 
     def remembered_statistic(self) -> Any:
         return self.statistic
+
+    def reordered(self, family: Family) -> Distribution:
+        node: Any = super().reordered(family)
+        node._n_parameters = self._n_parameters
+        return node  # type: ignore[no-any-return]
 
     @property
     def n_parameters(self) -> int:

@@ -4,10 +4,17 @@ from collections.abc import Callable
 
 import numpy as np
 
+from bnlab.data.variables import DiscreteVariable
 from bnlab.kernels.compiler import Array
 from bnlab.statistics.counts import Axes
 
 _UNREACHED = 1e-100  # Configurations that cannot occur are averaged evenly.
+
+
+def places_in(old: DiscreteVariable, new: DiscreteVariable) -> list[int]:
+    """The old code of each of the new states, or -1."""
+    code = {state: code for code, state in enumerate(old.states)}
+    return [code.get(state, -1) for state in new.states]
 
 
 def averaging(old: Axes, new: Axes, joint: Callable[[Axes], Array]) -> Callable[[Array], Array]:
@@ -16,9 +23,9 @@ def averaging(old: Axes, new: Axes, joint: Callable[[Axes], Array]) -> Callable[
     A new parent repeats the lines. A parent that goes is averaged out, by its probability given
     the others, and a parent's new state takes that same average.
     """
-    states = {axis.name: axis.states for axis in new}
+    after = {axis.name: axis for axis in new}
     only_repeats = all(
-        axis.name in states and {*states[axis.name]} <= {*axis.states} for axis in old
+        axis.name in after and {*after[axis.name].states} <= {*axis.states} for axis in old
     )
     shape = [axis.n_states for axis in old]
     weights = np.ones(shape) if only_repeats else joint(old) + _UNREACHED
@@ -26,9 +33,8 @@ def averaging(old: Axes, new: Axes, joint: Callable[[Axes], Array]) -> Callable[
     def summed(array: Array) -> Array:
         for place, axis in enumerate(old):
             total = array.sum(axis=place, keepdims=True)
-            if axis.name in states:
-                code = {state: code for code, state in enumerate(axis.states)}
-                codes = [code.get(state, -1) for state in states[axis.name]]
+            if axis.name in after:
+                codes = places_in(axis, after[axis.name])
                 total = np.concatenate([array, total], axis=place).take(codes, axis=place)
             array = total
         places = {axis.name: place for place, axis in enumerate(old)}

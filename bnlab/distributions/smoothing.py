@@ -161,6 +161,15 @@ def imaginary_counts(
     return np.full(n_values, 1.0 if isinstance(smoothing, Backoff) else smoothing)
 
 
+def imaginary_rows(smoothing: Smoothing, n_values: int, n_contexts: int) -> float:
+    """How many rows smoothing adds to a line. A function is taken to add one."""
+    if isinstance(smoothing, Backoff):
+        return fixed_m(smoothing)
+    if callable(smoothing):
+        return 1.0
+    return float(imaginary_counts(smoothing, n_values, n_contexts).sum())
+
+
 def imaginary_log_likelihood(
     lines: Array, smoothing: Smoothing, n_contexts: int, node: Variable
 ) -> float:

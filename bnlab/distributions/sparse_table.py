@@ -10,9 +10,10 @@ import pandas as pd
 from bnlab.distributions.backing_off import ContextTree, back_off
 from bnlab.distributions.base import (
     Columns,
+    Distribution,
     check_table_size,
 )
-from bnlab.distributions.categorical import Categorical, checked_lines
+from bnlab.distributions.categorical import Categorical, cells_without_holes, checked_lines
 from bnlab.distributions.smoothing import (
     Backoff,
     Smoothing,
@@ -72,7 +73,11 @@ class SparseTable(Categorical):
                 lines + imaginary_counts(smoothing, node.n_states, n_contexts, node)
             )
         children = np.cumsum(np.append(1, np.bincount(tree.shorter[1:], minlength=len(lines))))
-        return cls(family, lines, Trie(children, tree.states), counts)
+        table = cls(family, lines, Trie(children, tree.states), counts)
+        return table.smoothed_by(smoothing, node.n_states)
+
+    def maximised(self, expected: SparseCounts, smoothing: Smoothing) -> Distribution:
+        return self.family.kind.estimate(self.family, expected, smoothing)
 
     def dense(self) -> Array:
         check_table_size(
@@ -137,8 +142,3 @@ def read_sparse_counts(stored: Stored, axes: Axes) -> SparseCounts:
     cells = stored.array("cells", len(axes), len(values), least=0)
     stored.require((slot_shape(axes) > cells.T).all(), "cells")
     return SparseCounts(axes, cells.astype(np.uint16), values)
-
-
-def cells_without_holes(counts: SparseCounts) -> tuple[Array, Array]:
-    whole = (counts.cells < np.array([[axis.n_states] for axis in counts.axes])).all(axis=0)
-    return counts.cells[:, whole].astype(np.int64), counts.values[whole]

@@ -14,6 +14,7 @@ from bnlab.data.variables import TextVariable
 from bnlab.distributions.base import Columns, check_table_size, context_index
 from bnlab.distributions.density import Density
 from bnlab.distributions.smoothing import (
+    Backoff,
     Smoothing,
     imaginary_counts,
     imaginary_log_likelihood,
@@ -92,12 +93,19 @@ class WordModel(Density):
             absent = np.maximum(statistic.documents[seen, None] - counts, 0)
             both = np.stack([counts, absent], axis=-1)
             if callable(smoothing):
-                return cls(family, smoothed(both, smoothing, family.node)[..., 0], statistic)
-            both += imaginary_counts(smoothing, 2, len(seen))
-            return cls(family, proportions(both)[..., 0], statistic)
-        if family.form == "complement":
-            counts = np.maximum(counts.sum(axis=0) - counts, 0)
-        return cls(family, smoothed(counts, smoothing, family.node), statistic)
+                lines = smoothed(both, smoothing, family.node)
+            else:
+                lines = proportions(both + imaginary_counts(smoothing, 2, len(seen)))
+            node = cls(family, lines[..., 0], statistic)
+        else:
+            if family.form == "complement":
+                counts = np.maximum(counts.sum(axis=0) - counts, 0)
+            lines = smoothed(counts, smoothing, family.node)
+            node = cls(family, lines, statistic)
+        # Words have no parents to back off from, so back-off adds one to each count.
+        return node.smoothed_by(
+            1.0 if isinstance(smoothing, Backoff) else smoothing, lines.shape[-1]
+        )
 
     def log_prior(self, smoothing: Smoothing) -> float:
         lines = self.probabilities
@@ -162,8 +170,14 @@ class WordModel(Density):
         if self.family.form == "complement":
             own, usual = np.broadcast_to(usual, own.shape), own
         surprise = own * (np.log(np.maximum(own, 1e-300)) - np.log(np.maximum(usual, 1e-300)))
-        typical = np.argsort(-surprise, axis=1, kind="stable")[:, :_TYPICAL_WORDS]
-        words = [", ".join(str(self.vocabulary[word]) for word in line) for line in typical]
+        is_typical = surprise >= 0
+        if self.statistic is not None:  # Smoothing alone can favour a word in a small class.
+            is_typical &= self.statistic.counts[observed_slots(self.axes)] > 0
+        ranked = np.argsort(np.where(is_typical, -surprise, np.inf), axis=1, kind="stable")
+        words = [
+            ", ".join(str(self.vocabulary[word]) for word in best if typical[word])
+            for best, typical in zip(ranked[:, :_TYPICAL_WORDS], is_typical, strict=True)
+        ]
         title = f"most typical of {len(self.vocabulary):,} words"
         return pd.DataFrame({title: words}, context_index(self.axes))
 
