@@ -10,7 +10,7 @@ import numpy as np
 from bnlab.elimination.factors import Evidence, Factor, Scope, pack
 from bnlab.elimination.lookups import Lookups, make_lookups
 from bnlab.elimination.stacked import eliminate_stacked, stacked_factors
-from bnlab.elimination.workspace import Step, Workspace, check_cost
+from bnlab.elimination.workspace import MAX_PLAN_BYTES, Step, Workspace, check_cost
 from bnlab.kernels import packed
 from bnlab.kernels.backward import spread_beliefs, trace_best_states
 from bnlab.kernels.compiler import Array, read_only
@@ -111,11 +111,19 @@ class Engine:
         return Beliefs(log_evidence, tables)
 
     def plan(self, observed: Scope, kept: Scope) -> tuple[list[Step], int, int]:
-        """The steps of a query, unrun; the cells of its largest table, and its bytes in all."""
+        """The steps of a query, unrun; the cells of its largest table, and its bytes in all.
+
+        If it is too wide to plan, there are no steps, and the sizes are those of one table.
+        """
+        if 16 * (cells := self._cells(kept)) > MAX_PLAN_BYTES:
+            return [], cells, 16 * cells
         with self._workspace() as workspace:
             workspace.plan.role[:] = self._roles(kept, packed.KEPT)
             workspace.plan.role[list(observed)] = packed.OBSERVED
             workspace.make_plan(kept, proportional=True)
+            if scope := workspace.too_wide:
+                cells = 2 ** len(scope)
+                return [], cells, 16 * cells
             workspace.settle_order()
             return workspace.steps(), workspace.largest, workspace.n_bytes
 

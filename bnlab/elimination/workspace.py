@@ -54,7 +54,7 @@ def check_cost(
 ) -> None:
     """Refuse work past the limit, whose largest table has these ``cells`` and this ``scope``."""
     if n_bytes > MAX_PLAN_BYTES:
-        nodes = listing(names[variable] if names else variable for variable in scope)
+        nodes = listing(dict.fromkeys(names[variable] if names else variable for variable in scope))
         raise TooCostlyError(
             f"An exact answer needs a table of at least {cells:,} cells and "
             f"{n_bytes / 2**30:,.1f} GiB of memory; the limit is {MAX_PLAN_BYTES / 2**30:g} GiB. "
@@ -179,10 +179,16 @@ class Workspace:
         """The factors that the plan has not pruned."""
         return list(self.plan.source[: self.plan.sizes[N_FACTORS]])
 
+    @property
+    def too_wide(self) -> Scope:
+        """The variables of the table at which planning gave up, if it did."""
+        width = max(int(self.plan.sizes[TOO_WIDE]) - 1, 0)
+        return tuple(self.plan.order[self.plan.neighbours[0, :width]].tolist())
+
     def _check_width(self) -> None:
-        if width := int(self.plan.sizes[TOO_WIDE]):
-            scope = self.plan.order[self.plan.neighbours[0, : width - 1]].tolist()
-            check_cost(16 * 2 ** min(width, 62), 2 ** min(width, 62), scope, self._names)
+        if scope := self.too_wide:
+            cells = 2 ** min(len(scope) + 1, 62)
+            check_cost(16 * cells, cells, scope, self._names)
 
 
 def _space(largest: int, arena: int) -> Space:

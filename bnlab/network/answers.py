@@ -15,6 +15,9 @@ from bnlab.elimination.workspace import MAX_PLAN_BYTES
 from bnlab.errors import BnlabError
 from bnlab.kernels.compiler import Array
 
+# The log density and the cdf, each from numbers to ``[component, number]``.
+Functions = tuple[Callable[[Array], Array], Callable[[Array], Array]]
+
 
 @dataclass(frozen=True, eq=False)
 class Mixture:
@@ -26,7 +29,7 @@ class Mixture:
 
     name: str
     components: pd.DataFrame
-    _log_density: Callable[[Array], Array] | None = None  # Gives [component, number].
+    _functions: Functions | None = None
 
     @property
     def mean(self) -> float:
@@ -47,9 +50,16 @@ class Mixture:
 
     def pdf(self, x: Any) -> Any:
         """The density, or a count's probability, at a number or at each of an array of them."""
-        assert self._log_density is not None
-        densities = np.exp(self._log_density(np.asarray(x, float).ravel()))
-        return (self._arrays[0] @ densities).reshape(np.shape(x))[()]
+        assert self._functions is not None
+        return self._mixed(np.exp(self._functions[0](np.asarray(x, float).ravel())), x)
+
+    def cdf(self, x: Any) -> Any:
+        """The probability of a value no greater than ``x``."""
+        assert self._functions is not None
+        return np.clip(self._mixed(self._functions[1](np.asarray(x, float).ravel()), x), 0, 1)
+
+    def _mixed(self, by_component: Array, x: Any) -> Any:
+        return (self._arrays[0] @ by_component).reshape(np.shape(x))[()]
 
     @property
     def _arrays(self) -> Array:
@@ -69,7 +79,7 @@ class GaussianMixture(Mixture):
 
         weights, means, deviations = self._arrays
         if not deviations.any():
-            raise BnlabError(f"{self.name!r} is observed, so it has no density.")
+            raise BnlabError(f"{self.name!r} is observed or set, so it has no density.")
         return norm.pdf(np.asarray(x, float)[..., None], means, deviations) @ weights
 
     def cdf(self, x: Any) -> Any:
@@ -83,7 +93,10 @@ class GaussianMixture(Mixture):
 
 @dataclass(frozen=True, eq=False)
 class Assignment(Mapping[str, State]):
-    """The jointly most probable states, as a mapping, and their probability given the evidence."""
+    """The jointly most probable states, as a mapping, and their probability given the evidence.
+
+    Of numeric nodes, they are the posterior's mode and its density.
+    """
 
     states: dict[str, State]
     log_probability: float
@@ -133,7 +146,8 @@ class EliminationPlan:
     """How a query would be answered.
 
     ``steps`` has a row for each node summed out: the nodes of the factor that it leaves, and the
-    cells of the product that it is summed out of.
+    cells of the product that it is summed out of. A noisy node has a step for each cause. A query
+    too wide even to plan has no steps, and its sizes are the least that it would need.
     """
 
     steps: pd.DataFrame
@@ -148,7 +162,7 @@ class EliminationPlan:
     @property
     def cost(self) -> int:
         """The cells of all the products, which is about the number of additions."""
-        return sum(map(int, self.steps["cells"]))
+        return sum(map(int, self.steps["cells"])) or (0 if self.fits else self.largest)
 
     @property
     def fits(self) -> bool:
@@ -157,7 +171,12 @@ class EliminationPlan:
 
     @property
     def caption(self) -> str:
-        """The plan's size in two sentences."""
+        """The plan's size in words."""
+        if self.steps.empty and not self.fits:
+            return (
+                f"The query needs a table of at least {self.largest:,} cells, which is past the "
+                f"limit of {MAX_PLAN_BYTES:,} bytes."
+            )
         return (
             f"{len(self.steps):,} step(s) over {self.cost:,} cells. The largest table has "
             f"{self.largest:,} cells, and the plan needs {self.n_bytes:,} bytes"

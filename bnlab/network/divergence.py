@@ -11,6 +11,11 @@ from bnlab.network.evidence import only_discrete
 from bnlab.network.network import Network
 from bnlab.network.priors import prior_joint
 
+_ADVICE = (
+    "kl_divergence is exact for discrete networks. To estimate it, sample rows from the truth and "
+    "average the difference of the two networks' log_likelihood."
+)
+
 
 def kl_divergence(truth: Network, model: Network) -> float:
     """The exact Kullback-Leibler divergence, in nats, of a discrete ``model`` from the ``truth``.
@@ -19,6 +24,7 @@ def kl_divergence(truth: Network, model: Network) -> float:
     """
     if odd := sorted(set(truth.nodes).symmetric_difference(model.nodes)):
         raise BnlabError(f"Only one of the two networks has the node(s) {listing(odd)}.")
+    only_discrete([*truth.variables.values(), *model.variables.values()], _ADVICE)
     ours, theirs = (
         math.fsum(_expected_log(truth, node) for node in network.distributions.values())
         for network in (truth, model)

@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from bnlab.data.labels import State, as_state
 from bnlab.data.variables import DiscreteVariable, Variable
 from bnlab.distributions.base import Distribution, check_parents, check_table_size
 from bnlab.distributions.labelled import typed_array, typed_variable
-from bnlab.distributions.smoothing import proportions
 from bnlab.distributions.stored import Stored
 from bnlab.distributions.tables import DenseTable
-from bnlab.errors import BnlabError, listing, warn
+from bnlab.errors import BnlabError, listing
 from bnlab.graph.dag import DAG
 from bnlab.graph.separation import d_separated
-from bnlab.network.annotations import Annotation
+from bnlab.kernels.compiler import Array
 from bnlab.network.by_hand import typed_node, variable_of
 from bnlab.network.evidence import (
     Given,
@@ -30,6 +27,7 @@ from bnlab.network.evidence import (
     find_state,
 )
 from bnlab.network.priors import prior_joint, prior_moments
+from bnlab.statistics.counts import Axes
 from bnlab.statistics.families import Family
 
 if TYPE_CHECKING:
@@ -97,7 +95,8 @@ def without_arc(self: Network, parent: str, child: str) -> Network:
     """A copy that lacks an arc. The child's table becomes its distribution given its other parents.
 
     That is the average of its rows, each weighed by the probability of the parent's state given
-    the others. A Gaussian keeps the mean and variance that this gives.
+    the others. A Gaussian keeps the mean and variance that this gives. A noisy node's leak takes
+    the cause in or, if that depends on the other causes, the node becomes a table.
     """
     above, name = _node(self, parent).name, _node(self, child).name
     if above not in self.dag.parents(name):
@@ -112,23 +111,37 @@ def with_states(self: Network, node: str, states: Sequence[State]) -> Network:
     """A copy in which a node has these states, in this order. To rename one, use `renamed`.
 
     A new state has probability zero until the table is changed, and children give it the average
-    of their rows. The probability of a state that goes is shared out in proportion.
+    of their rows. The probability of a state that goes is shared out in proportion. Another
+    order alone keeps every node's kind, parameters and counts.
     """
     old = find_discrete(self.variables, node)
-    if old.cuts is not None or old.missing_is_state or old.flags:
+    new = typed_variable(old.name, states)
+    if old.missing_is_state or old.flags or old.cuts not in (None, _as_typed(old).cuts):
         raise BnlabError(f"The states of {old.name!r} come from its column, so fit it again.")
-    new, own = typed_variable(old.name, states), _node(self, node)
-    code = {state: code for code, state in enumerate(old.states)}
-    table = np.insert(own.dense(), old.n_states, 0, axis=-1)
-    table = proportions(table.take([code.get(state, -1) for state in new.states], axis=-1))
-    children = [
-        child.with_parents(
-            [new if parent == old else parent for parent in child.family.parents],
-            partial(prior_joint, self.inference),
-        )
-        for child in (self.distributions[name] for name in self.dag.children(old.name))
-    ]
-    return self.replacing([DenseTable.typed(new, own.axes, table), *children])
+    return with_variable(self, new, partial(prior_joint, self.inference))
+
+
+def with_variable(
+    network: Network, new: DiscreteVariable, joint: Callable[[Axes], Array]
+) -> Network:
+    """A copy in which a discrete node has other states. A change of order alone loses nothing."""
+    is_reordered = {*new.states} == {*network.states(new.name)}
+    nodes = []
+    for name in (new.name, *network.dag.children(new.name)):
+        node = network.distributions[name]
+        members = (*node.family.parents, node.family.node)
+        *parents, own = (new if member.name == new.name else member for member in members)
+        if is_reordered:
+            nodes.append(node.reordered(Family(own, tuple(parents), node.family.form)))
+        elif own is new:
+            nodes.append(node.with_states(new))
+        else:
+            nodes.append(node.with_parents(parents, joint))
+    return network.replacing(nodes)
+
+
+def _as_typed(variable: DiscreteVariable) -> DiscreteVariable:
+    return typed_variable(variable.name, variable.states)
 
 
 def renamed(
@@ -148,14 +161,17 @@ def renamed(
         labels = list(variable.states)
         for old, new in as_mapping(f"The new states of {name!r}", changes).items():
             labels[find_state(variable, old)] = as_state(new)
-        variables[variable.name] = replace(variable, states=tuple(labels))
+        relabelled = replace(variable, states=tuple(labels))
+        # New names that are intervals say where the cut points are.
+        is_cut = relabelled != variable and _as_typed(relabelled).cuts is not None
+        variables[variable.name] = _as_typed(relabelled) if is_cut else relabelled
     for name, kept in variables.items():
         if isinstance(kept, DiscreteVariable) and kept.flags:
             kept = replace(kept, flags=names[kept.flags])
         variables[name] = replace(kept, name=names[name])
     notes = {names[name]: note for name, note in self.annotations.items()}
-    relabelled = (_relabelled(node, variables) for node in self.distributions.values())
-    return type(self)(relabelled, notes, self.title, self.comment)
+    changed = (_relabelled(node, variables) for node in self.distributions.values())
+    return self.of(changed, notes, self.own_annotation)
 
 
 def annotated(
@@ -172,7 +188,7 @@ def annotated(
     """
     given: dict[str, Any] = {"title": title, "comment": comment, "position": position}
     changes = {key: value for key, value in given.items() if value is not None}
-    notes, own = dict(self.annotations), Annotation(self.title, self.comment)
+    notes, own = dict(self.annotations), self.own_annotation
     if node is not None:
         name = _node(self, node).name
         notes[name] = replace(notes[name], **changes)
@@ -180,7 +196,7 @@ def annotated(
         own = replace(own, **changes)
     else:
         raise BnlabError("Name the node that has this position.")
-    return type(self)(self.distributions.values(), notes, own.title, own.comment)
+    return self.of(self.distributions.values(), notes, own)
 
 
 def _node(network: Network, name: Any) -> Distribution:
@@ -218,10 +234,13 @@ def _without_parent(network: Network, child: str, parent: str) -> Distribution:
         return start.maximised(moments, 0).floored(node.floor)
     names = [variable.name for variable in others]
     if len(node.tables) > 1 and names and not d_separated(network.dag, parent, names):
-        warn(
-            f"{parent!r} joins the leak of {child!r} with its overall probability. It depends on "
-            "the other causes, so this is close to averaging it out, but not the same."
+        # The leak can take in only a cause that is independent of the others.
+        advice = (
+            f"It needs one, as {parent!r} depends on its other causes. To drop the link instead, "
+            f"remove {child!r} and add it again."
         )
+        check_table_size(node.family, node.family.discrete[-1].n_states, advice)
+        node = DenseTable(replace(node.family, form="table"), node.dense())
     return node.with_parents(others, partial(prior_joint, network.inference))
 
 
@@ -231,5 +250,4 @@ def _relabelled(node: Distribution, variables: Mapping[str, Variable]) -> Distri
     if family == node.family:
         return node
     copy = node.family.kind.read(family, Stored(node.record(), own.name))
-    copy.prior_rows = node.prior_rows
-    return copy
+    return copy.with_history_of(node, copy.statistic)

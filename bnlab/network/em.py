@@ -12,13 +12,13 @@ import numpy as np
 from bnlab.data.columns import ColumnChoice, named_columns
 from bnlab.data.labels import State
 from bnlab.data.partitions import is_partitioned
-from bnlab.data.table import Table
+from bnlab.data.table import Table, require_rows
 from bnlab.data.variables import MAX_STATES, DiscreteVariable
 from bnlab.data.weights import share_factor
 from bnlab.distributions.labelled import typed_variable
 from bnlab.distributions.smoothing import Smoothing, checked_smoothing
 from bnlab.errors import BnlabError, listing, unknown, warn
-from bnlab.graph.dag import DAG
+from bnlab.graph.dag import DAG, graph_of
 from bnlab.kernels.compiler import Array
 from bnlab.network.em_loop import (
     Climb,
@@ -114,10 +114,10 @@ def fit_em(
             raise BnlabError(
                 "A network knows its nodes' states, so leave out `hidden` and `kinds`."
             )
-        result = EMResult.of(_continued(model, data, sample_weight, settings), model.nodes)
-        result = replace(result, network=model.replacing(result.network.distributions.values()))
+        climb = _continued(model, data, sample_weight, settings)
+        result = replace(EMResult.of(climb, model.nodes), network=model)
     else:
-        dag = model if isinstance(model, DAG) else DAG(model)
+        dag = graph_of(model)
         unseen = _hidden_variables(dag, as_mapping("hidden", hidden), named_columns(data))
         only = [node for node in dag if node not in unseen]
         table = Table.of(data, categorical=categorical, text=text, weights=sample_weight, only=only)
@@ -129,9 +129,10 @@ def fit_em(
         schema = Schema(seen.variables | unseen, seen.forms | hidden_forms)
         families = [schema.family(node, dag.parents(node)) for node in dag.topological_order]
         rows = merged_rows(table.encoded(seen.variables.values()))
-        result = EMResult.of(best_climb(rows, families, settings, generator(random_state)), dag)
+        climb = best_climb(rows, families, settings, generator(random_state))
+        result = EMResult.of(climb, dag)
     result.warn_if_unfinished()
-    return result
+    return replace(result, network=result.network.replacing(climb.remembering()))
 
 
 def refuse_parts(data: Any) -> None:
@@ -167,6 +168,7 @@ def _continued(network: Network, table: Any, weights: Any, settings: Settings) -
     families = [node.family for node in nodes]
     check_families(families, settings.smoothing)
     data = weighted_rows(network.variables, table, weights)
+    require_rows(data.total_weight > 0)
     if data.weights is not None:
         data = data.weighted(data.weights * share_factor(data.total_weight, data.n_rows))
     ruled_out = network.inference.log_joint(data)[:, 0] == -np.inf

@@ -13,7 +13,6 @@ import numpy as np
 from bnlab.data.columns import as_table, by_row_labels, chosen_columns, named_columns
 from bnlab.data.dataset import Dataset, code_type
 from bnlab.data.encoding import encode_evidence
-from bnlab.data.table import require_rows
 from bnlab.data.variables import ContinuousVariable, DiscreteVariable, TextVariable, Variable
 from bnlab.data.weights import as_weights
 from bnlab.distributions.base import Distribution, check_parents
@@ -21,6 +20,7 @@ from bnlab.distributions.smoothing import Backoff, Smoothing
 from bnlab.errors import BnlabError, listing
 from bnlab.network.em_starts import first_guess, variance_floors
 from bnlab.network.expectation import expect
+from bnlab.network.holes import merged_rows as merged_rows
 from bnlab.network.schema import check_whole
 from bnlab.statistics.families import Family
 
@@ -78,6 +78,10 @@ class Climb:
             for node in self.nodes
         ]
 
+    def remembering(self) -> list[Distribution]:
+        """The distributions, each with its expected statistic for an update to go on from."""
+        return [node.remembering(self._statistics[node.name]) for node in self.nodes]
+
     def _move_to(self, nodes: Sequence[Distribution]) -> None:
         expected, weights = expect(nodes, self._data), self._data.weights
         log_likelihood = float((expected.log_evidence * (1 if weights is None else weights)).sum())
@@ -127,14 +131,12 @@ def check_families(families: Iterable[Family], smoothing: Smoothing) -> None:
 def weighted_rows(variables: Mapping[str, Variable], table: Any, weights: Any) -> Dataset:
     """A table encoded for a network that stands. ``weights`` may name a column."""
     table = as_table(table)
-    data = encode_evidence(table, variables.values())
+    data = encode_evidence(table, variables.values(), expect_all=True)
     noted = getattr(table, "attrs", {}).get("weights") if weights is None else weights
     if isinstance(noted, str):
         columns = named_columns(table)
         noted = columns[chosen_columns(noted, columns)[0]]
-    weights = as_weights(by_row_labels(noted, table, "weights"), data.n_rows)
-    require_rows(data.n_rows if weights is None else int(np.count_nonzero(weights)))
-    return data.weighted(weights)
+    return data.weighted(as_weights(by_row_labels(noted, table, "weights"), data.n_rows))
 
 
 def em_rows(variables: Mapping[str, Variable], data: Dataset) -> Dataset:
@@ -153,16 +155,3 @@ def with_empty_columns(data: Dataset, variables: Sequence[Variable]) -> Dataset:
     numeric = [v.name for v in variables if isinstance(v, ContinuousVariable)]
     numbers = data.numbers | dict.fromkeys(numeric, np.full(data.n_rows, np.nan))
     return Dataset(every, codes, numbers, data.words, data.weights)
-
-
-def merged_rows(data: Dataset) -> Dataset:
-    """Each distinct row once, weighted and sorted: less work, and the rows' order cannot matter."""
-    ranks = [np.unique(values, return_inverse=True)[1] for values in data.numbers.values()]
-    keys = [*data.codes, *ranks]
-    if data.words or not keys:
-        return data
-    order, is_new = np.lexsort(keys), np.arange(data.n_rows) == 0
-    for key in keys:
-        is_new[1:] |= key[order[1:]] != key[order[:-1]]
-    weights = np.ones(data.n_rows) if data.weights is None else data.weights[order]
-    return data.take(order[is_new]).weighted(np.add.reduceat(weights, np.flatnonzero(is_new)))

@@ -160,17 +160,25 @@ def _is_name(variables: Mapping[str, Variable], names: Any) -> bool:
     return isinstance(names, tuple) and str(names) in variables
 
 
-def find_discrete(variables: Mapping[str, Variable], name: Any) -> DiscreteVariable:
-    return only_discrete([find_node(variables, name)])[0]
+def find_discrete(
+    variables: Mapping[str, Variable], name: Any, advice: str = ""
+) -> DiscreteVariable:
+    return only_discrete([find_node(variables, name)], advice)[0]
 
 
-def only_discrete(variables: Iterable[Variable]) -> Axes:
+def only_discrete(variables: Iterable[Variable], advice: str = "") -> Axes:
+    """``advice`` says what else the caller could do about a numeric node."""
     checked = []
     for variable in variables:
+        if isinstance(variable, TextVariable):
+            raise BnlabError(
+                f"{variable.name!r} is text, not a discrete node, so it has no states."
+            )
         if not isinstance(variable, DiscreteVariable):
             raise BnlabError(
-                f"{variable.name!r} is not a discrete node, so it has no states. "
-                "A numeric node can be the one target of a query."
+                f"{variable.name!r} is not a discrete node, so it has no states. {advice}"
+                f"{advice and ' '}To give it states, cut it into bins (numeric='quantile') or "
+                "mark it as categorical."
             )
         checked.append(variable)
     return tuple(checked)
@@ -264,26 +272,39 @@ def _soft_evidence(variable: DiscreteVariable, given: Mapping[Any, Any]) -> Soft
 
 def _possible_codes(variable: DiscreteVariable, given: Any) -> list[int]:
     """The states that a collection names, or that lie in a range."""
-    if isinstance(given, pd.Interval) and all(isinstance(s, Real) for s in variable.states):
-        return [code for code, state in enumerate(variable.states) if state in given]
-    is_pair = isinstance(given, tuple) and not any(isinstance(end, str) for end in given)
-    if not isinstance(given, pd.Interval) and not (is_pair and variable.cuts is not None):
+    if not is_range(given):
         if not len(given):
             raise BnlabError(f"Give {variable.name!r} one or more states.")
         return [find_state(variable, state) for state in given]
     if variable.cuts is None:
-        raise BnlabError(f"The states of {variable.name!r} are not numbers, so it has no range.")
+        numbers = [as_number(state) for state in variable.states[: variable.code_of_hole]]
+        if None in numbers:
+            raise BnlabError(
+                f"The states of {variable.name!r} are not numbers, so it has no range. For one of "
+                "several states, give a list."
+            )
+        span = pd.Interval(*_range(variable, given), getattr(given, "closed", "both"))
+        return [code for code, number in enumerate(numbers) if number in span]
     edges = np.array([-math.inf, *variable.cuts, math.inf])
     low, high = _range(variable, given)
     least, most = variable.bounds
     ends = [-math.inf if low <= least else low, math.inf if high >= most else high]
-    places = [np.flatnonzero(np.isclose(edges, end, 1e-6, 0)) for end in ends]
+    places = [np.flatnonzero(np.isclose(edges, end, 1e-6, 1e-300)) for end in ends]
     if not all(map(len, places)):
         raise BnlabError(
             f"{variable.name!r} is cut into intervals, so a range must end at its cut points: "
             f"{listing(variable.cuts, 20)}."
         )
     return list(range(places[0][0], places[1][0]))
+
+
+def is_range(value: Any) -> bool:
+    """Whether evidence is an interval, or a tuple of two ends that are numbers or None."""
+    if not isinstance(value, tuple) or len(value) != 2:
+        return isinstance(value, pd.Interval)
+    return all(
+        end is None or (isinstance(end, Real) and not isinstance(end, bool)) for end in value
+    )
 
 
 def _range(variable: Variable, given: Any) -> tuple[float, float]:
@@ -296,6 +317,6 @@ def _range(variable: Variable, given: Any) -> tuple[float, float]:
         if isinstance(low, Real) and isinstance(high, Real) and low < high:
             return float(low), float(high)
     raise BnlabError(
-        f"{variable.name!r} has no states, but is given as {given!r}. Give one value, or for a "
-        "number a range as the tuple (low, high), with None for an open end."
+        f"{variable.name!r} is given as {given!r}. Give one value, or for a number a range as the "
+        "tuple (low, high), with low below high and None for an open end."
     )

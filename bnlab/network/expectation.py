@@ -1,8 +1,9 @@
 """EM's E-step: the statistics that the complete table would be expected to have."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from bnlab.statistics.counts import Axes
 from bnlab.statistics.families import take_statistics
 
 _FEW_COMPLETIONS = 64  # Up to here, counting every completion beats a pass back for each row.
+_MOST_COMPLETIONS = 4096
 
 
 @dataclass
@@ -55,13 +57,25 @@ def expect(nodes: Sequence[Distribution], data: Dataset) -> Expected:
         )
     for table in (table for table in inference.tables if table.trie):  # No pass back reaches it.
         axes = tuple(axis for axis in table.family.discrete if axis in uncertain)
-        _count_completions(inference, data, axes, [table], expected)
+        for lacking, rows in _by_holes(data, axes):
+            _count_completions(inference, rows, lacking, [table], expected)
     engine, evidence = inference.prepare(data)
     beliefs = engine.beliefs(evidence, data.weights)
     counts = dict(zip(reversed(inference.number), beliefs.families, strict=True))
     for node in (node for node in discrete if not node.tables[-1].trie):
         expected.add(node.name, node.expected([counts[table.name] for table in node.tables]))
     return replace(expected, log_evidence=beliefs.log_evidence)
+
+
+def _by_holes(data: Dataset, axes: Axes) -> Iterator[tuple[Axes, Dataset]]:
+    """The rows, and the variables to complete: if those are many, only a row's own holes."""
+    if math.prod(axis.n_states for axis in axes) <= _MOST_COMPLETIONS:
+        yield axes, data
+        return
+    holes = np.array([data.states(axis.name) == axis.n_states for axis in axes], bool)
+    patterns, groups = np.unique(holes.T, axis=0, return_inverse=True)
+    for group, pattern in enumerate(patterns):
+        yield tuple(compress(axes, pattern)), data.take(groups.ravel() == group)
 
 
 def _count_completions(

@@ -8,12 +8,16 @@ from bnlab.data.columns import ColumnChoice
 from bnlab.data.dataset import Source
 from bnlab.data.partitions import PartitionedTable, column_of_weights, is_partitioned
 from bnlab.data.table import Table, TableLike
+from bnlab.data.variables import DiscreteVariable, Variable
 from bnlab.distributions.base import Distribution, check_parents
-from bnlab.distributions.smoothing import MEstimate, Smoothing
+from bnlab.distributions.smoothing import Backoff, MEstimate, Smoothing
 from bnlab.errors import unknown
 from bnlab.graph.dag import DAG
+from bnlab.network.holes import expected_statistics
 from bnlab.network.schema import ColumnOptions, Schema, settle_schema, warn_of_codes
 from bnlab.statistics.families import Family, Statistic, take_statistics
+
+_TOLERANCE = 1e-8
 
 
 def count_families(source: Source, families: Sequence[Family]) -> list[Statistic]:
@@ -28,14 +32,18 @@ def fit_families(
     count: Callable[[Source, Sequence[Family]], list[Statistic]] = count_families,
 ) -> list[Distribution]:
     """Check every family, count them all, then smooth."""
+    _check(source, families, smoothing)
+    statistics = count(source, families)
+    return [f.kind.estimate(f, s, smoothing) for f, s in zip(families, statistics, strict=True)]
+
+
+def _check(source: Source, families: Sequence[Family], smoothing: Smoothing) -> None:
     for name in (isinstance(smoothing, MEstimate) and smoothing.priors) or ():
         if name not in source.variables:
             raise unknown("node in MEstimate's priors", name, source.variables)
     for family in families:
         check_parents(family)
         family.kind.check(family, smoothing)
-    statistics = count(source, families)
-    return [f.kind.estimate(f, s, smoothing) for f, s in zip(families, statistics, strict=True)]
 
 
 def fit_graph(
@@ -53,10 +61,34 @@ def fit_graph(
         table = PartitionedTable(data, partial(understand, weights=column_of_weights(weights)))
     else:
         table = understand(data, weights=weights)
-    schema = settle_schema(table, table.survey(), options)
+    survey = table.survey()
+    schema = settle_schema(table, survey, options)
     warn_of_codes(table, schema, options.numeric)
-    families = schema.families(with_companions(dag, schema))
-    return fit_families(table.encoded(schema.variables.values()), families, smoothing)
+    dag = with_companions(dag, schema)
+    families = schema.families(dag)
+    source = table.encoded(schema.variables.values())
+    parents = (parent for family in families for parent in family.parents)
+    if not any(p.name in survey.with_holes and not _is_a_state(p) for p in parents):
+        return fit_families(source, families, smoothing)
+    # Counting only a family's whole rows is biased where what is seen decides what is missing.
+    order = {name: place for place, name in enumerate(dag.topological_order)}
+    fitted = _fit_with_holes(source, sorted(families, key=lambda f: order[f.node.name]), smoothing)
+    return [fitted[name] for name in dag]
+
+
+def _is_a_state(variable: Variable) -> bool:
+    return isinstance(variable, DiscreteVariable) and variable.missing_is_state
+
+
+def _fit_with_holes(
+    source: Source, families: Sequence[Family], smoothing: Smoothing
+) -> dict[str, Distribution]:
+    _check(source, families, smoothing)
+    # The start is always smoothed, since a zero would rule rows out for good.
+    start = fit_families(source, families, Backoff(1) if isinstance(smoothing, Backoff) else 1.0)
+    smoothings = {node.name: smoothing for node in start}
+    totals, nodes = expected_statistics(source, start, {}, smoothings, _TOLERANCE)
+    return {node.name: node.refitted(totals[node.name], smoothing) for node in nodes}
 
 
 def with_companions(dag: DAG, schema: Schema) -> DAG:

@@ -68,6 +68,8 @@ class Inference:
         self.tables = [table for node in distributions for table in node.tables]
         self.densities: list[Density] = [part for node in distributions for part in node.densities]
         self.number = {table.name: place for place, table in enumerate(self.tables)}
+        # By table: the node that it is, or is a part of. Messages name this.
+        self.owners = [node.name for node in distributions for _ in node.tables]
         self._n_states = [table.node.n_states for table in self.tables]
         self._engines: dict[tuple[Scope, ...], Engine] = {}
 
@@ -169,7 +171,7 @@ class Inference:
     @cached_property
     def _junctions(self) -> Junctions:
         assert not self._exponents, "A junction tree takes true probabilities."
-        return Junctions(self.tables, self.number)
+        return Junctions(self.tables, self.number, self.owners)
 
     def _terms_by_scope(
         self, data: Dataset, extra: Sequence[Likelihood]
@@ -203,7 +205,7 @@ class Inference:
             if len(self._engines) >= _CACHED_ENGINES:
                 self._engines.clear()
             engine = self._engines[row_scopes] = Engine(
-                self._n_states, self._factors, row_scopes, list(self.number)
+                self._n_states, self._factors, row_scopes, self.owners
             )
         return engine
 

@@ -49,7 +49,8 @@ def value_of_information(self: Network, target: str, evidence: Given = None) -> 
     nats = {name: discrete[inference.number[name]] for name in names if name in inference.number}
 
     numeric = [node for node in inference.densities if node.name in names]
-    for node in (node for node in numeric if node.is_gaussian_mixture):
+    nats |= {node.name: 0.0 for node in numeric if node.is_constant}
+    for node in (node for node in numeric if node.is_gaussian_mixture and not node.is_constant):
         own = [node.family.node]
         mixtures = [queries.posterior(inference, self.distributions, own, c) for c in cases]
         nats[node.name] = _integrated(prior[states], mixtures, case.ranges.get(node.name, ()))

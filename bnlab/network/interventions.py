@@ -8,6 +8,7 @@ import pandas as pd
 
 from bnlab.data.variables import DiscreteVariable, TextVariable
 from bnlab.distributions.base import Distribution
+from bnlab.distributions.gaussian import Gaussian
 from bnlab.distributions.tables import DenseTable
 from bnlab.errors import BnlabError
 from bnlab.network.by_hand import typed_node
@@ -22,18 +23,13 @@ def intervene(nodes: Mapping[str, Distribution], settings: Mapping[str, Any]) ->
         if isinstance(variable, TextVariable):
             raise BnlabError(f"{variable.name!r} is text, which can be evidence but cannot be set.")
         if isinstance(value, Mapping | pd.Series):
-            changed[variable.name] = typed_node(variable, (), value)
-            continue
-        if isinstance(variable, DiscreteVariable):
+            node = typed_node(variable, (), value)
+        elif isinstance(variable, DiscreteVariable):
             certain = np.arange(variable.n_states) == find_state(variable, value)
-            changed[variable.name] = DenseTable.typed(variable, (), certain)
-            continue
-        # A number with no spread has no density, so it becomes a node with that one state.
-        constant = DiscreteVariable(variable.name, (find_number(variable, value),))
-        changed = {
-            name: node.given(constant)
-            for name, node in changed.items()
-            if getattr(variables[name], "flags", None) != variable.name
-        }
-        changed[variable.name] = DenseTable.typed(constant, (), [1])
-    return list(changed.values())
+            node = DenseTable.typed(variable, (), certain)
+        else:
+            node = Gaussian.constant(variable, find_number(variable, value))
+        node.is_intervention, changed[variable.name] = True, node
+    # A number that is set is never missing.
+    numbers = {variable.name for variable in targets}
+    return [n for n in changed.values() if getattr(n.family.node, "flags", None) not in numbers]

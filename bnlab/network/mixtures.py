@@ -1,8 +1,6 @@
 """The posterior of a numeric node: a component for each configuration that bears on it."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,18 +11,22 @@ from bnlab.distributions.base import Columns, Distribution, context_index, conte
 from bnlab.distributions.density import Block, Components
 from bnlab.errors import BnlabError
 from bnlab.kernels.compiler import Array
-from bnlab.network.answers import GaussianMixture, Mixture
+from bnlab.network.answers import Functions, GaussianMixture, Mixture
 from bnlab.network.evidence import Case
 from bnlab.network.inference import Inference
 from bnlab.network.ranges import (
     block_around,
     log_mass,
+    quadrature,
     range_in,
     standardised,
     truncated_shares,
     with_numbers,
+    within_reach,
 )
 from bnlab.statistics.counts import Axes
+
+_SURE = 9  # In deviations: beyond this a Gaussian's cdf is 0 or 1 to rounding error.
 
 
 def mixture_axes(inference: Inference, node: Distribution, case: Case) -> Axes:
@@ -48,22 +50,20 @@ def mixture(
     rows = case.data.take(np.zeros(len(contexts), int))
     states = {name: rows.states(name) for name in rows.column} | context_states(free, contexts)
     block = block_around(inference, node.name, case)
-    parts, log_density = block.components(node.name, rows, states), None
+    parts, functions = block.components(node.name, rows, states), None
     (density,) = node.densities
-    if ranged := range_in(block, case):
-        parts, log_density = _truncated(block, node.name, ranged, case.ranges[ranged], rows, states)
+    if (ranged := range_in(block, case)) and not node.is_constant:
+        parts, functions = _truncated(block, node.name, ranged, case.ranges[ranged], rows, states)
     elif not density.is_gaussian_mixture:
-        log_density = partial(_of_lines, density, density.lines(states, rows.n_rows))
+        lines = density.lines(states, rows.n_rows)
+        functions = (
+            partial(density.log_density_at, lines=lines),
+            partial(density.cdf_at, lines=lines),
+        )
     contexts = contexts[parts.rows]
     columns = {"weight": weights[contexts] * parts.shares, "mean": parts.means}
     table = pd.DataFrame(columns | {"deviation": parts.deviations}, context_index(free)[contexts])
-    return (
-        Mixture(node.name, table, log_density) if log_density else GaussianMixture(node.name, table)
-    )
-
-
-def _of_lines(density: Any, lines: Array, numbers: Array) -> Array:
-    return np.asarray(density.log_density_at(numbers)[lines])
+    return Mixture(node.name, table, functions) if functions else GaussianMixture(node.name, table)
 
 
 def _truncated(
@@ -73,12 +73,13 @@ def _truncated(
     bounds: tuple[float, float],
     rows: Dataset,
     states: Columns,
-) -> tuple[Components, Callable[[Array], Array]]:
-    """Each component, and its log density, once a Gaussian joined to it is known to be in a range.
+) -> tuple[Components, Functions]:
+    """Each component, and their functions, once a Gaussian joined to it is known to be in a range.
 
     With z that other number in standard units, the node is mean + slope × z + noise.
     """
-    from scipy.stats import norm, truncnorm
+    from scipy.special import ndtr
+    from scipy.stats import norm
 
     own, other = (block.components(each, rows, states) for each in (name, ranged))
     slope, noise = other.deviations, np.zeros(len(own.rows))
@@ -86,7 +87,9 @@ def _truncated(
         moved = block.components(name, with_numbers(rows, ranged, other.means + slope), states)
         slope, noise = moved.means - own.means, moved.deviations
     low, high = standardised(other, bounds)
-    mean, variance = truncnorm.stats(low, high)
+    points, weights = quadrature(low, high)
+    mean = np.average(points, -1, weights)
+    variance = np.average((points - mean[:, None]) ** 2, -1, weights)
 
     def log_density(numbers: Array) -> Array:
         x = (numbers[:, None] - own.means) / own.deviations
@@ -96,6 +99,23 @@ def _truncated(
             (norm.logpdf(x) - np.log(own.deviations) + inside - log_mass(low, high)).T
         )
 
-    deviations = np.sqrt(slope**2 * np.maximum(variance, 0) + noise**2)
+    def cdf(numbers: Array) -> Array:
+        """With z turned so that the slope is positive: the node is surely below the number up to
+        one value of z, and surely above it from another. Quadrature covers what lies between.
+        """
+        least, most = within_reach(np.where(slope < 0, -high, low), np.where(slope < 0, -low, high))
+        rate, spread = np.maximum(np.abs([slope, noise]), 1e-100 * own.deviations)
+        gap = np.clip(numbers[:, None] - own.means, -1e100, 1e100)
+        start, end = (np.clip((gap + way * _SURE * noise) / rate, least, most) for way in (-1, 1))
+        z, weights = quadrature(start, end)
+        chance = np.average(
+            ndtr((gap[..., None] - rate[:, None] * z) / spread[:, None]), -1, weights
+        )
+        below, between = np.exp(
+            [log_mass(least, start), log_mass(start, end)] - log_mass(least, most)
+        )
+        return np.asarray(below + between * chance).T
+
+    deviations = np.sqrt(slope**2 * variance + noise**2)
     shares = truncated_shares(other, bounds)
-    return Components(own.rows, shares, own.means + slope * mean, deviations), log_density
+    return Components(own.rows, shares, own.means + slope * mean, deviations), (log_density, cdf)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from types import MappingProxyType
 from typing import Any
 
@@ -13,13 +13,14 @@ import pandas as pd
 from bnlab.data.columns import ColumnChoice
 from bnlab.data.encoding import by_chunk, encode_evidence
 from bnlab.data.labels import State
-from bnlab.data.variables import DiscreteVariable, Variable
+from bnlab.data.partitions import by_partition, is_dask
+from bnlab.data.variables import ContinuousVariable, DiscreteVariable, Variable
 from bnlab.distributions.base import Distribution, check_parents
 from bnlab.distributions.smoothing import Smoothing, checked_smoothing
 from bnlab.drawable import Drawable
 from bnlab.elimination.normalising import normalise
 from bnlab.errors import BnlabError, listing
-from bnlab.graph.dag import DAG
+from bnlab.graph.dag import DAG, graph_of
 from bnlab.kernels.compiler import Array
 from bnlab.network import edits, findings, information_value, queries, sensitivity, updating
 from bnlab.network.annotations import Annotation
@@ -90,7 +91,7 @@ class Network(Drawable):
     @classmethod
     def fit(
         cls,
-        dag: DAG | Mapping[str, Iterable[str]],
+        dag: DAG | Mapping[str, Iterable[str]] | Network,
         data: Any,
         *,
         smoothing: Smoothing | str = 1.0,
@@ -105,18 +106,18 @@ class Network(Drawable):
     ) -> Network:
         """Estimate each node's distribution from a DataFrame, or a Dask DataFrame.
 
-        The options mean what they do for the classifiers. A row with a hole in a node's family
-        is skipped for that node. ``kinds`` gives some nodes another kind, as {"fever": "noisy-or"}.
+        Of a network, ``dag`` takes the graph. The options mean what they do for the classifiers.
+        Where a parent has holes, EM uses all of every row. ``kinds`` gives some nodes another
+        kind, as {"fever": "noisy-or"}.
         """
         options = ColumnOptions(numeric, bins, missing, text_model, kinds=kinds)
-        dag = dag if isinstance(dag, DAG) else DAG(dag)
-        smoothing = checked_smoothing(smoothing)
+        dag, smoothing = graph_of(dag), checked_smoothing(smoothing)
         return cls(fit_graph(dag, data, smoothing, options, categorical, text, sample_weight))
 
     @classmethod
     def from_tables(
         cls,
-        dag: DAG | Mapping[str, Iterable[str]],
+        dag: DAG | Mapping[str, Iterable[str]] | Network,
         states: Mapping[str, Sequence[State] | None],
         tables: Mapping[str, Any],
     ) -> Network:
@@ -136,7 +137,7 @@ class Network(Drawable):
         >>> round(lawn.probability({"wet": "yes"}), 2)
         0.26
         """
-        dag = dag if isinstance(dag, DAG) else DAG(dag)
+        dag = graph_of(dag)
         states, tables = _by_node(dag, "states", states), _by_node(dag, "tables", tables)
         nodes = {name: variable_of(name, states[name]) for name in dag}
         return cls(
@@ -214,7 +215,7 @@ class Network(Drawable):
     def query(self, target: Targets, evidence: Given = None, *, do: Given = None) -> Any:
         """The posterior of a node, or of several jointly, as a Series indexed by state.
 
-        A numeric node gives a `GaussianMixture`. Here and below, a value in ``evidence`` is a
+        A numeric node gives a `Mixture`. Here and below, a value in ``evidence`` is a
         state, a number or a text; a list of states, of which one holds; a range (low, high) of a
         number; or a mapping from each state to a likelihood. ``do`` is as for `do`.
         """
@@ -240,15 +241,22 @@ class Network(Drawable):
     def most_probable(self, evidence: Given = None, *, nodes: Targets | None = None) -> Assignment:
         """The jointly most probable states of every unobserved discrete node (the MPE).
 
-        With ``nodes``, of those alone, the others being summed out (marginal MAP).
+        With ``nodes``, of those alone, the others being summed out (marginal MAP). Numbers are
+        integrated out. Where only numbers are left or named, the answer is their mode.
         """
         case = self.case(evidence)
         if nodes is None:
-            every = (v for v in self._variables.values() if isinstance(v, DiscreteVariable))
-            axes = tuple(variable for variable in every if variable.name not in case.data.column)
+            left = [v for name, v in self._variables.items() if name not in case.data.variables]
+            targets: list[Variable] = [v for v in left if isinstance(v, DiscreteVariable)]
+            targets = targets or [v for v in left if isinstance(v, ContinuousVariable)]
         else:
-            axes = only_discrete(find_nodes(self._variables, nodes))
-        return queries.most_probable(self.inference, axes, case)
+            targets = find_nodes(self._variables, nodes)
+        if not targets or any(isinstance(variable, DiscreteVariable) for variable in targets):
+            axes = only_discrete(targets, "Ask about states and about numbers apart.")
+            return queries.most_probable(self.inference, axes, case)
+        values = queries.mode(self.inference, self._distributions, targets, case)
+        joint = self.log_probability(case.findings | values)
+        return Assignment(values, joint - self.log_probability(evidence))
 
     def plan(self, target: Targets, evidence: Given = None) -> EliminationPlan:
         """The elimination that `query` would run: its order, its tables and its cost."""
@@ -273,11 +281,19 @@ class Network(Drawable):
         {"mean": ..., "deviation": ...}.
         """
         nodes = intervene(self._distributions, as_mapping("An intervention", settings))
-        return Network(nodes, self._annotations, self.title, self.comment)
+        return self.of(nodes, self._annotations, self._own)
 
     def predict_proba(self, data: pd.DataFrame, target: str) -> pd.DataFrame:
-        """The target's posterior for each row. Holes and absent columns are summed out."""
-        variable = find_discrete(self._variables, target)
+        """The target's posterior for each row. Holes and absent columns are summed out.
+
+        Here and below, a Dask DataFrame gives a lazy answer of its own kind.
+        """
+        variable = find_discrete(
+            self._variables, target, "For one case, query gives its posterior."
+        )
+        if is_dask(data):
+            answer = partial(self.predict_proba, target=target)
+            return by_partition(data, answer, list(variable.states), float)
         posterior = self._log_joint(data, [variable.name], proportional=True)
         if len(vetoed := normalise(posterior)):
             posterior[vetoed] = self.query(target).to_numpy()
@@ -286,6 +302,8 @@ class Network(Drawable):
 
     def log_likelihood(self, data: pd.DataFrame) -> pd.Series:
         """Each row's log probability. Holes and absent columns are summed out."""
+        if is_dask(data):
+            return by_partition(data, self._log_joint, ["log_likelihood"], float)["log_likelihood"]
         return pd.Series(self._log_joint(data)[:, 0], _row_labels(data), name="log_likelihood")
 
     def impute(self, data: pd.DataFrame) -> pd.DataFrame:
@@ -293,6 +311,8 @@ class Network(Drawable):
 
         A missing number gets its posterior mean. Nodes with no column are summed out.
         """
+        if is_dask(data):
+            return data.map_partitions(self.impute, meta=data)
         return impute(self.inference, self._variables, data)
 
     def sample(
@@ -353,7 +373,21 @@ class Network(Drawable):
         for name in without:
             del kept[name]
             notes.pop(name, None)
-        return Network(kept.values(), notes, self.title, self.comment)
+        return self.of(kept.values(), notes, self._own)
+
+    @property
+    def own_annotation(self) -> Annotation:
+        """Internal: what is written beside the whole network."""
+        return self._own
+
+    @classmethod
+    def of(
+        cls, nodes: Iterable[Distribution], annotations: Mapping[str, Annotation], own: Annotation
+    ) -> Network:
+        """Internal: a network with all of its own annotation."""
+        network = cls(nodes, annotations)
+        network._own = own
+        return network
 
     def _log_joint(
         self, data: Any, targets: Sequence[str] = (), *, proportional: bool = False
@@ -361,7 +395,7 @@ class Network(Drawable):
         others = [variable for name, variable in self._variables.items() if name not in targets]
 
         def of_rows(rows: Any) -> Array:
-            encoded = encode_evidence(rows, others)
+            encoded = encode_evidence(rows, others, expect_all=True)
             return self.inference.log_joint(encoded, targets, proportional=proportional)
 
         return by_chunk(of_rows, data)

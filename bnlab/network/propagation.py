@@ -19,8 +19,10 @@ _KEPT_TREES = 4
 class Junctions:
     """Junction trees over some tables. Variable ``number[name]`` is that table's node."""
 
-    def __init__(self, tables: Sequence[Categorical], number: Mapping[str, int]) -> None:
-        self.tables, self.number = tables, number
+    def __init__(
+        self, tables: Sequence[Categorical], number: Mapping[str, int], owners: Sequence[str]
+    ) -> None:
+        self.tables, self.number, self._owners = tables, number, owners
         self.scopes = [tuple(number[name] for name in table.family.names) for table in tables]
         self._n_states = [table.node.n_states for table in tables]
         self._has_sparse_tables = any(table.trie for table in tables)
@@ -52,7 +54,7 @@ class Junctions:
 
     def _tree(self, likelihood_scopes: Sequence[Scope], states: States) -> Propagator:
         scopes = [_unobserved(scope, states) for scope in self.scopes]
-        plan = junction_tree(self._n_states, [*scopes, *likelihood_scopes], list(self.number))
+        plan = junction_tree(self._n_states, [*scopes, *likelihood_scopes], self._owners)
         tables = [Table(scope, self._cut(place, states)) for place, scope in enumerate(scopes)]
         return Propagator(plan, self._n_states, tables, likelihood_scopes)
 

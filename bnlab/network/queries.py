@@ -11,8 +11,9 @@ from bnlab.data.variables import DiscreteVariable, TextVariable, Variable
 from bnlab.distributions.base import Distribution
 from bnlab.elimination.normalising import normalise
 from bnlab.elimination.workspace import TooCostlyError
+from bnlab.errors import BnlabError
 from bnlab.kernels.compiler import Array
-from bnlab.network.answers import Assignment, EliminationPlan, Mixture
+from bnlab.network.answers import Assignment, EliminationPlan, GaussianMixture, Mixture
 from bnlab.network.evidence import Case, SoftEvidence, only_discrete
 from bnlab.network.inference import Inference, Likelihood
 from bnlab.network.labelling import labelled, series_maker
@@ -21,6 +22,8 @@ from bnlab.statistics.counts import Axes
 
 Posterior: TypeAlias = pd.Series | Mixture
 Nodes = Mapping[str, Distribution]
+
+_ALONE = "A numeric node can be the one target of a query."
 
 
 def posterior(
@@ -31,7 +34,7 @@ def posterior(
             node = nodes[targets[0].name]
             free = mixture_axes(inference, node, case)
             return mixture(inference, node, case, free, _joint_posterior(inference, free, case))
-        axes = only_discrete(targets)
+        axes = only_discrete(targets, _ALONE)
         return labelled(axes, _joint_posterior(inference, axes, case))
     except TooCostlyError as error:
         if len(targets) > 1:
@@ -72,13 +75,29 @@ def most_probable(inference: Inference, axes: Axes, case: Case) -> Assignment:
     return Assignment(states, min(0.0, float(log_joint[0]) - log_probability(inference, case)))
 
 
+def mode(
+    inference: Inference, nodes: Nodes, targets: Sequence[Variable], case: Case
+) -> dict[str, float]:
+    """Of numeric nodes whose joint posterior is one Gaussian, whose mode is its mean."""
+    values = {}
+    for target in targets:
+        found = posterior(inference, nodes, [target], case)
+        if not isinstance(found, GaussianMixture) or len(found.components) > 1:
+            raise BnlabError(
+                f"The posterior of {target.name!r} is not one Gaussian, so its mode has no closed "
+                "form. Query it for its mean and density, or ask about discrete nodes alone."
+            )
+        values[target.name] = found.mean
+    return values
+
+
 def plan(
     inference: Inference, nodes: Nodes, targets: Sequence[Variable], case: Case
 ) -> EliminationPlan:
     if len(targets) == 1 and not isinstance(targets[0], DiscreteVariable):
         axes = mixture_axes(inference, nodes[targets[0].name], case)
     else:
-        axes = only_discrete(targets)
+        axes = only_discrete(targets, _ALONE)
     kept = [axis.name for axis in axes]
     engine, _ = inference.prepare(case.data, _likelihoods(axes, case), hiding=kept)
     observed = inference.scope([name for name in case.data.column if name not in kept])
@@ -86,8 +105,8 @@ def plan(
     variables = [table.node for table in inference.tables]
     rows = [
         (
-            variables[step.variable].name,
-            tuple(variables[v].name for v in step.result),
+            inference.owners[step.variable],
+            tuple(dict.fromkeys(inference.owners[v] for v in step.result)),
             math.prod(variables[v].n_states for v in (step.variable, *step.result)),
         )
         for step in steps

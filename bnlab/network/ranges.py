@@ -17,11 +17,20 @@ from bnlab.kernels.compiler import Array
 from bnlab.network.evidence import Case, SoftEvidence
 from bnlab.network.inference import Inference
 
+_POINTS, _WEIGHTS = np.polynomial.legendre.leggauss(64)
+_NEGLIGIBLE = 40  # In nats: a density this far below its peak adds nothing to an integral.
+
 
 def with_range_likelihoods(inference: Inference, case: Case) -> Case:
     """The case, with each range as a likelihood over discrete nodes."""
-    likelihoods = []
-    for name, bounds in case.ranges.items():
+    if not case.ranges:
+        return case
+    likelihoods, ranges = [], dict(case.ranges)
+    for node in (node for node in inference.densities if node.is_constant and node.name in ranges):
+        (low, high), value = ranges.pop(node.name), node.moments()[0][:1]
+        likelihoods.append(SoftEvidence((), safe_log(1.0 * ((low <= value) & (value <= high)))))
+    case = replace(case, ranges=ranges)
+    for name, bounds in ranges.items():
         block = block_around(inference, name, case)
         ranged = [node.name for node in block.members if node.name in case.ranges]
         if len(ranged) > 1 or not block.members[0].is_gaussian_mixture:
@@ -38,7 +47,7 @@ def with_range_likelihoods(inference: Inference, case: Case) -> Case:
             log_values, parts.rows, np.log(parts.shares) + log_mass(*standardised(parts, bounds))
         )
         likelihoods.append(SoftEvidence(block.axes, log_values))
-    return replace(case, soft=[*case.soft, *likelihoods]) if likelihoods else case
+    return replace(case, soft=[*case.soft, *likelihoods])
 
 
 def block_around(inference: Inference, name: str, case: Case) -> Block:
@@ -67,6 +76,24 @@ def log_mass(low: Array, high: Array) -> Array:
     low, high = np.where(low > 0, -high, low), np.where(low > 0, -low, high)
     upper = log_ndtr(high)
     return np.asarray(upper + safe_log(-np.expm1(log_ndtr(low) - np.maximum(upper, -1e300))))
+
+
+def within_reach(low: Array, high: Array) -> tuple[Array, Array]:
+    """The finite part of a range that holds a truncated standard Gaussian's mass."""
+    peak = np.clip(0, low, high)
+    reach = 2 * _NEGLIGIBLE / (np.hypot(peak, math.sqrt(2 * _NEGLIGIBLE)) + np.abs(peak))
+    return np.maximum(low, peak - reach), np.minimum(high, peak + reach)
+
+
+def quadrature(low: Array, high: Array) -> tuple[Array, Array]:
+    """Points and weights, on a last axis, that average over a truncated standard Gaussian.
+
+    The closed forms of its moments cancel to nothing in a narrow range, or far out in a tail.
+    """
+    low, high = (end[..., None] for end in within_reach(low, high))
+    points, peak = low + (high - low) * (1 + _POINTS) / 2, np.clip(0, low, high)
+    weights = _WEIGHTS * np.exp((peak - points) * (peak + points) / 2)
+    return points, weights / weights.sum(axis=-1, keepdims=True)
 
 
 def truncated_shares(parts: Components, bounds: tuple[float, float]) -> Array:

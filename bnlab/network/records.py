@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from bnlab import registry
 from bnlab.data.labels import label_record, read_label
 from bnlab.data.variables import ContinuousVariable, DiscreteVariable, TextVariable, Variable
-from bnlab.distributions.base import Distribution, check_parents
+from bnlab.distributions.base import HISTORY, Distribution, check_parents
 from bnlab.distributions.stored import Record, Stored
 from bnlab.network.annotations import Annotation
 from bnlab.network.network import Network
@@ -32,22 +32,23 @@ def read_networks(record: Record) -> tuple[dict[str, Variable], tuple[Network, .
     variables = {variable.name: variable for variable in map(read_variable, record["variables"])}
     nodes = [read_node(node, variables) for node in record["nodes"]]
     notes = record.get("annotations") or [{}] * len(record["networks"])
-    networks = (
-        Network(
-            (nodes[place] for place in places),
-            {name: Annotation(**note) for name, note in own.get("nodes", {}).items()},
-            own.get("title", ""),
-            own.get("comment", ""),
+    networks = []
+    for places, own in zip(record["networks"], notes, strict=True):
+        by_node = {name: Annotation(**note) for name, note in own.get("nodes", {}).items()}
+        whole = Annotation(
+            own.get("title", ""), own.get("comment", ""), extras=own.get("extras", {})
         )
-        for places, own in zip(record["networks"], notes, strict=True)
-    )
+        networks.append(Network.of((nodes[place] for place in places), by_node, whole))
     return variables, tuple(networks)
 
 
 def _annotations_record(network: Network) -> Record:
-    nodes = {name: vars(note) for name, note in network.annotations.items() if note != Annotation()}
-    record = {"title": network.title, "comment": network.comment, "nodes": nodes}
-    return {key: value for key, value in record.items() if value}
+    nodes = {name: said for name, note in network.annotations.items() if (said := _said(note))}
+    return _said(network.own_annotation) | ({"nodes": nodes} if nodes else {})
+
+
+def _said(annotation: Annotation) -> Record:
+    return {key: value for key, value in vars(annotation).items() if value}
 
 
 def variable_record(variable: Variable) -> Record:
@@ -89,7 +90,11 @@ def node_record(node: Distribution) -> Record:
     family = node.family
     registry.find("node", family.form)  # What could not be read back is not written.
     record = {"name": node.name, "parents": family.names[:-1], "form": family.form, **node.record()}
-    return record if node.prior_rows is None else record | {"prior_rows": [node.prior_rows]}
+    return record | {
+        key: [float(value)]
+        for key in HISTORY
+        if (value := getattr(node, key)) != getattr(Distribution, key)
+    }
 
 
 def read_node(record: Record, variables: Mapping[str, Variable]) -> Distribution:
@@ -98,6 +103,6 @@ def read_node(record: Record, variables: Mapping[str, Variable]) -> Distribution
     check_parents(family)
     stored = Stored(record, family.node.name)
     node = family.kind.read(family, stored)
-    if stored.part("prior_rows"):
-        node.prior_rows = float(stored.array("prior_rows", least=0))
+    for key in filter(stored.part, HISTORY):
+        setattr(node, key, float(stored.array(key, least=0)))
     return node

@@ -41,12 +41,17 @@ class ParameterList:
         for node in network.distributions.values():
             parameters = node.parameter_lines()
             if parameters is not None:
-                states = node.family.discrete[-1].states
                 nodes.append(node)
-                labels += [(node.name, given, s) for given in parameters.given for s in states]
+                labels += [
+                    (node.name, given, state, node.parameter_name(given, state))
+                    for given in parameters.given
+                    for state in parameters.states
+                ]
                 values.append(parameters.probabilities.ravel())
-                widths += [len(states)] * len(parameters.given)
-        frame = pd.DataFrame(labels, columns=["node", "parents", "state"], dtype=object)
+                widths += [len(parameters.states)] * len(parameters.given)
+        frame = pd.DataFrame(
+            labels, columns=["node", "parents", "state", "parameter"], dtype=object
+        )
         return cls(nodes, frame, np.concatenate(values), np.repeat(np.arange(len(widths)), widths))
 
     def slopes(self, inference: Inference, propagation: Propagation) -> Array:
@@ -83,13 +88,14 @@ def sensitivity(
     A row is a parameter: its ``node``, ``parents`` ({parent: state}) and ``state``, and the
     ``derivative``, with the rest of that table's row scaled in proportion. ``probability`` is its
     value; ``low`` and ``high`` are the exact posteriors with it lowered and raised by ``spread``,
-    within 0 and 1. `bnlab.plots.tornado` draws them.
+    within 0 and 1. ``parameter`` names it: a conditional probability, or a noisy node's link or
+    leak. `bnlab.plots.tornado` draws them.
     """
     if not isinstance(spread, Real) or not 0 < spread <= 1:
         raise BnlabError(f"spread must be above 0 and at most 1; got {spread!r}.")
     variable, case = find_discrete(self.variables, target), self.case(evidence)
     code, parameters = find_state(variable, state), self.parameter_list
-    if numeric := [node.name for node in self.inference.densities]:
+    if numeric := [node.name for node in self.inference.densities if node.n_parameters]:
         warn(f"The parameters of {listing(numeric)} are left out: they are not probabilities.")
 
     inference = self.inference
@@ -115,11 +121,13 @@ def sensitivity(
 
     order = np.argsort(-np.abs(derivative).round(13), kind="stable")
     columns = {name: column.to_numpy()[order] for name, column in parameters.labels.items()}
+    names = columns.pop("parameter")
     frame = pd.DataFrame(columns, dtype=object).assign(
         derivative=derivative[order],
         probability=parameters.values[order],
         low=moved(-np.minimum(spread, parameters.values))[order],
         high=moved(np.minimum(spread, 1 - parameters.values))[order],
+        parameter=names,
     )
     frame.attrs = {
         "target": variable.name,

@@ -63,6 +63,8 @@ def test_sparse_tables_answer_as_dense_ones(seed, smoothing):
     rng = np.random.default_rng(seed)
     truth = random_network(rng)
     rows = random_rows(rng, truth, 30, holes=0.1).astype("category")
+    parents = list({parent for parent, _ in truth.arcs})
+    rows[parents] = rows[parents].ffill().bfill()  # EM has its own tests.
     dense = Network.fit(truth.dag, rows, smoothing=smoothing)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(families, "DENSE_SLOTS", 0)

@@ -165,7 +165,9 @@ def test_a_network_of_numbers_alone():
     line = np.polyfit(frame["temperature"], frame["humidity"], 1)
     answer = network.marginals({"temperature": 70})["humidity"]
     assert answer.mean == pytest.approx(np.polyval(line, 70))
-    assert network.most_probable() == {}
+    assert network.most_probable().states == pytest.approx(
+        {n: network.query(n).mean for n in network.nodes}
+    )
 
 
 def test_a_query_treats_modelled_missingness_as_a_table_does():
