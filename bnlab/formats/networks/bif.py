@@ -14,7 +14,12 @@ from bnlab.distributions.tables import DenseTable
 from bnlab.errors import BnlabError, listing, unknown
 from bnlab.formats.networks.bif_syntax import KEYWORDS, Block, Document, quoted, spelled
 from bnlab.formats.networks.declared import annotated, check_cells
-from bnlab.formats.networks.notes import annotation_of, noted_variable, properties_of
+from bnlab.formats.networks.notes import (
+    annotation_of,
+    noted_variable,
+    other_properties,
+    properties_of,
+)
 from bnlab.formats.networks.writing import (
     ANYTHING,
     IDENTIFIER,
@@ -22,6 +27,7 @@ from bnlab.formats.networks.writing import (
     full_tables,
     spelled_lines,
     warn_of_odd_names,
+    with_two_states,
 )
 from bnlab.kernels.compiler import Array
 from bnlab.network.annotations import Annotation
@@ -67,12 +73,13 @@ def parse(text: str) -> Network:
     check_cells(reader.family for reader in readers.values())
     about = document.properties("".join(b.body for b in blocks if b.kind == "network"))[1]
     nodes = [readers[name].read() for name in variables]
-    return annotated(nodes, annotations, about.get("description", ""), about.get("comment", ""))
+    return annotated(nodes, annotations, annotation_of(about))
 
 
 def write(network: Network) -> str:
-    tables = full_tables(network.distributions.values(), "BIF")
     check_names(network, "BIF", ANYTHING, ANYTHING)
+    network = with_two_states(network)
+    tables = full_tables(network.distributions.values(), "BIF")
     is_net = all(re.fullmatch(IDENTIFIER, table.name) for table in tables)
     warn_of_odd_names(
         network,
@@ -82,7 +89,10 @@ def write(network: Network) -> str:
         "Save XMLBIF (.bifxml) for Python and Weka, and NET (.net) for R"
         + ("." if is_net else ", with only letters, digits and _ in the nodes' names."),
     )
-    about = _property_lines({"description": network.title, "comment": network.comment})
+    about = _property_lines(
+        {"description": network.title, "comment": network.comment}
+        | other_properties(network.own_annotation)
+    )
     declarations = [_declaration(t.node, network.annotations[t.name]) for t in tables]
     blocks = [f"network unknown {{\n{about}}}\n", *declarations, *map(_probability_block, tables)]
     return "".join(blocks)

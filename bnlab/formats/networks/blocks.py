@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 
 from bnlab.errors import BnlabError
 from bnlab.formats.networks.text import error_at, excerpt
+from bnlab.network.annotations import Annotation
 
 _STRING = r'"(?:[^"\\]|\\.)*+"'
 _STRINGS = re.compile(_STRING, re.S)
@@ -18,6 +20,7 @@ _WORD = re.compile(rf'{_STRING}|[^\s(),"]++', re.S)
 _ESCAPE = re.compile(r'\\(\n[ \t]*+|["\\nrt])')
 _ESCAPED = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 _UNESCAPED = {written[1]: character for character, written in _ESCAPED.items()}
+_DEEPEST = 50
 
 
 @dataclass
@@ -25,8 +28,8 @@ class Block:
     """What stands between a pair of braces, and the heading before them. Values are as written."""
 
     heading: str
-    source: str = field(repr=False)
-    start: int
+    source: str = field(default="", repr=False)
+    start: int = 0
     values: dict[str, str] = field(default_factory=dict)
     blocks: list[Block] = field(default_factory=list)
 
@@ -42,6 +45,20 @@ class Block:
             return [float(word) for word in self.words(key)]
         except ValueError:
             raise self.error(f"`{key}` in {excerpt(self.heading)} must be numbers.") from None
+
+    def only(self, keys: Iterable[str], blocks: Iterable[Block] = ()) -> Block:
+        """A copy with just these values and inner blocks."""
+        values = {key: self.values[key] for key in keys if key in self.values}
+        return replace(self, values=values, blocks=list(blocks))
+
+    def written(self, ending: str = "", depth: int = 0) -> str:
+        """As text that `parse_blocks` reads. ``ending`` follows each closing brace."""
+        if depth > _DEEPEST:
+            raise self.error(f"Blocks are nested more than {_DEEPEST} deep.")
+        inside = "\t" * (depth + 1)
+        lines = [f"{inside}{key} = {value};" for key, value in self.values.items()]
+        lines += [block.written(ending, depth + 1) for block in self.blocks]
+        return "\n".join([f"{inside[1:]}{self.heading} {{", *lines, f"{inside[1:]}}}{ending}"])
 
     def error(self, problem: object) -> BnlabError:
         return error_at(self.source, self.start, problem)
@@ -77,6 +94,11 @@ def parse_blocks(text: str, comment: str) -> list[Block]:
             raise block.error(f"{excerpt(block.heading)} is never closed with }}.")
         else:
             return block.blocks
+
+
+def kept_block(annotation: Annotation, holder: str, heading: str) -> Block:
+    """What a file of this format said beyond what bnlab reads, or else an empty block."""
+    return next(iter(parse_blocks(annotation.extras.get(holder, ""), "(?!)")), Block(heading))
 
 
 def quoted(text: object) -> str:

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bnlab.data.variables import DiscreteVariable, Variable
+from bnlab.data.variables import DiscreteVariable, Variable, as_number
 from bnlab.distributions.base import Distribution
 from bnlab.distributions.deterministic import DeterministicNode
 from bnlab.distributions.tables import DenseTable
 from bnlab.errors import BnlabError, listing, unknown, warn
+from bnlab.formats.networks.notes import StandIn, noted_name, with_listed_states
 from bnlab.formats.networks.positions import without_stand_ins
 from bnlab.graph.dag import DAG
 from bnlab.kernels.compiler import Array
@@ -50,9 +51,11 @@ class Declared(NamedTuple):
     annotation: Annotation = Annotation()
     build: Callable[[Family, Any], Distribution] = full_table
     form: str = "table"
+    note: str | None = None  # The property bnlab.
+    experience: Sequence[str] = ()  # The rows behind each line of its table, or behind all.
 
 
-def network_of(nodes: Sequence[Declared], title: str = "", comment: str = "") -> Network:
+def network_of(nodes: Sequence[Declared], own: Annotation | None = None) -> Network:
     if not nodes:
         raise BnlabError("The file declares no nodes.")
     check_once("node", (node.variable.name for node in nodes))
@@ -69,22 +72,52 @@ def network_of(nodes: Sequence[Declared], title: str = "", comment: str = "") ->
         if isinstance(node.variable, DiscreteVariable) and families[-1].continuous_parents:
             raise BnlabError(f"The discrete node {name!r} cannot have a continuous parent.")
     check_cells(family for family in families if family.form != "noisy-max")
-    built = [node.build(family, node.cells) for node, family in zip(nodes, families, strict=True)]
-    return annotated(built, [node.annotation for node in nodes], title, comment)
+    built = [
+        _with_experience(node.build(family, node.cells), node.experience)
+        for node, family in zip(nodes, families, strict=True)
+    ]
+    names = [noted_name(node.variable.name, node.note) for node in nodes]
+    return annotated(built, [node.annotation for node in nodes], own or Annotation(), names)
+
+
+def _with_experience(node: Distribution, words: Sequence[str]) -> Distribution:
+    """A line whose experience is not a number has none. Hugin turns learning off with one below 0."""
+    rows = np.array([as_number(word) or 0 for word in words], float)
+    if not rows.any() or rows.min() < 0 or not (node.n_parameters and node.family.is_dense_table):
+        return node
+    if len(rows) not in (1, node.n_contexts):
+        raise BnlabError(
+            f"The experience of {node.name!r} needs {node.n_contexts:,} numbers, not {len(rows):,}."
+        )
+    lines = node.dense().reshape(node.n_contexts, -1) * rows[:, None]
+    return node.remembering(node.expected([lines.reshape(node.dense().shape)]))
 
 
 def annotated(
-    nodes: Sequence[Distribution], annotations: Sequence[Annotation], title: str, comment: str
+    nodes: Sequence[Distribution],
+    annotations: Sequence[Annotation],
+    own: Annotation,
+    names: Sequence[str] = (),
 ) -> Network:
-    """The network, without the titles and the layout that programs put in for lack of any."""
+    """The network as it is meant, without what programs put in for lack of a title or a layout.
+
+    ``names`` are the nodes' own, where the file may have others.
+    """
+    meant = dict(zip([node.name for node in nodes], names or [n.name for n in nodes], strict=True))
     by_name = {
-        node.name: replace(annotation, title="") if annotation.title == node.name else annotation
-        for node, annotation in zip(nodes, annotations, strict=True)
+        name: replace(annotation, title="") if annotation.title == meant[name] else annotation
+        for name, annotation in zip(meant, annotations, strict=True)
     }
     if all(annotation.position for annotation in annotations):
         by_name = without_stand_ins(DAG({n.name: n.family.names[:-1] for n in nodes}), by_name)
-    title = "" if title in ("unknown", "anonymousBN", "unnamedBN") else title
-    return Network(nodes, annotations=by_name, title=title, comment=comment)
+    if own.title in ("unknown", "anonymousBN", "unnamedBN"):
+        own = replace(own, title="")
+    network = Network.of(nodes, by_name, own)
+    for variable in network.variables.values():
+        if isinstance(variable, StandIn):
+            network = with_listed_states(network, variable.meant)
+    changed = {name: new for name, new in meant.items() if new != name}
+    return network.renamed(changed) if changed else network
 
 
 def not_a_chance_node(name: str, kind: str) -> BnlabError:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -34,6 +35,7 @@ NETWORK_SUFFIXES = {
     ".dnet": "DNE",
     ".uai": "UAI",
 }
+_XML_ENCODING = re.compile(rb"""\s*<\?xml[^>]*?\sencoding\s*=\s*["']([\w.:-]+)""")
 _BINARY_SUFFIXES = {".neta": ".dne", ".hkb": ".net"}
 _MODULES = {  # Each has `parse` and `write`, and is imported when a file needs it.
     "BIF": "bif",
@@ -121,13 +123,24 @@ def check_holds(path: FilePath, model: Network | DAG) -> None:
 
 
 def _parsed(path: FilePath) -> Network | DAG:
-    kind, text = format_of(path), opening.read_text(path, MAX_FILE_BYTES, "a network file")
-    if kind == "BIF" and text.lstrip().startswith("<"):
-        kind = "XMLBIF"  # Weka gives it the same suffix.
+    kind, content = format_of(path), opening.read_bytes(path, MAX_FILE_BYTES, "a network file")
     with _naming(path):
+        text = _decoded(content)
+        if kind == "BIF" and text.lstrip().startswith("<"):
+            kind = "XMLBIF"  # Weka gives it the same suffix.
         if not text.strip():
             raise BnlabError("The file is empty.")
         return cast("Network | DAG", _module(kind).parse(text))
+
+
+def _decoded(content: bytes) -> str:
+    """XML names its own encoding. Python's codecs know more of them than its XML parser does."""
+    if not (declared := _XML_ENCODING.match(content)):
+        return opening.decode(content)
+    try:
+        return content.decode(declared[1].decode())
+    except (LookupError, UnicodeError) as error:
+        raise BnlabError(f"The file is not in the encoding that it declares: {error}.") from error
 
 
 def _content(model: Network | DAG, path: FilePath) -> bytes:

@@ -1,6 +1,7 @@
 """Hugin's NET language: discrete and continuous chance nodes."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from bnlab.data.variables import ContinuousVariable, DiscreteVariable, Variable
 from bnlab.distributions.base import Distribution
 from bnlab.distributions.gaussian import Gaussian
 from bnlab.errors import BnlabError, unknown, warn
-from bnlab.formats.networks.blocks import Block, parse_blocks, quoted
+from bnlab.formats.networks.blocks import Block, kept_block, parse_blocks, quoted
 from bnlab.formats.networks.declared import (
     Declared,
     full_table,
@@ -24,12 +25,16 @@ from bnlab.formats.networks.notes import note_of, noted_variable
 from bnlab.formats.networks.positions import Point, point, upside_down, with_stand_ins
 from bnlab.formats.networks.text import excerpt
 from bnlab.formats.networks.writing import (
+    ANYTHING,
     IDENTIFIER,
     check_names,
+    experience_of,
     full_tables,
     nested,
     spelled_lines,
     warn_of_odd_names,
+    with_identifiers,
+    with_two_states,
 )
 from bnlab.network.annotations import Annotation
 from bnlab.network.network import Network
@@ -39,6 +44,12 @@ _NODE = re.compile(r"(?:(discrete|continuous)\s++)?(\w++)\s++([\w.-]++)(.*)", re
 _POTENTIAL = re.compile(r"potential\s*+\(\s*+([\w.-]++)\s*+(?:\|([^()|]*+))?\)")
 _NORMAL = re.compile(r"normal\s*+\(([^(),]++),([^(),]++)\)", re.I)
 _TERM = re.compile(r"([-+]*+)(?:((?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?+\d++)?+)(?:\*(\w++))?|(\w++))")
+_READ = {"states", "subtype", "state_values", "label", "position", "HR_Desc", "bnlab"}
+_READ |= {"inputs", "outputs"}  # Of a class, which is written as a plain network.
+_KEYWORDS = (
+    "net|node|potential|data|class|instance|discrete|continuous|decision|utility|function|temporal"
+)
+_NAME = rf"(?!(?:{_KEYWORDS})\Z){IDENTIFIER}"
 _LEAST_VARIANCE = 1e-12  # Stands for Hugin's variance of zero, as a share of the squared mean.
 
 
@@ -67,12 +78,26 @@ def parse(text: str) -> Network:
     declared = []
     for name, is_continuous, block in nodes:
         variable = ContinuousVariable(name) if is_continuous else _variable(name, block)
-        annotation = Annotation(block.text("label"), block.text("HR_Desc"), positions.get(name))
         parents, potential = potentials.get(name, ([], Block(name, text, block.start)))
-        declared.append(_declared(variable, parents, potential)._replace(annotation=annotation))
-    network = network_of(declared, about.text("label"), about.text("HR_Desc"))
+        declared.append(
+            _declared(variable, parents, potential)._replace(
+                annotation=replace(_annotation(block, potential), position=positions.get(name)),
+                note=block.text("bnlab"),
+                experience=potential.words("experience"),
+            )
+        )
+    network = network_of(declared, _annotation(about, about))
     warn_of_blank_tables([node.variable.name for node in declared if node.cells is None], "Hugin")
     return network
+
+
+def _annotation(block: Block, potential: Block) -> Annotation:
+    extras = {}
+    if others := [key for key in block.values if key not in _READ]:
+        extras["NET"] = block.only(["states", *others]).written()
+    if "experience" in potential.values:
+        extras["NET experience"] = "kept"
+    return Annotation(block.text("label"), block.text("HR_Desc"), extras=extras)
 
 
 def _variable(name: str, block: Block) -> DiscreteVariable:
@@ -149,9 +174,11 @@ def _linear(mean: str, inputs: tuple[str, ...]) -> list[float]:
 
 
 def write(network: Network) -> str:
+    check_names(network, "NET", ANYTHING, r"[^\x00-\x1f]+")
+    network, names = with_identifiers(network, _NAME)
+    network = with_two_states(network)
     nodes = network.distributions.values()
     tables = {t.name: t for t in full_tables((n for n in nodes if not n.has_numeric_arcs), "NET")}
-    check_names(network, "NET", IDENTIFIER, r"[^\x00-\x1f]+")
     warn_of_odd_names(
         network,
         IDENTIFIER,
@@ -160,8 +187,9 @@ def write(network: Network) -> str:
         "Rename them, or save XMLBIF (.bifxml) for Python and Weka.",
     )
     positions = upside_down(with_stand_ins(network.dag, network.annotations))
-    blocks = [_block("net", _texts(label=network.title, HR_Desc=network.comment))]
-    blocks += [_node(network, name, positions[name]) for name in network.nodes]
+    about = kept_block(network.own_annotation, "NET", "net").values
+    blocks = [_block("net", _texts(label=network.title, HR_Desc=network.comment) | about)]
+    blocks += [_node(network, name, positions[name], names.get(name)) for name in network.nodes]
     for node in nodes:
         if node.name in tables:
             lines = [f"({line})" for line in spelled_lines(tables[node.name])]
@@ -169,11 +197,16 @@ def write(network: Network) -> str:
             lines = _normals(node)
         parents = "".join(f" {parent}" for parent in node.family.names[:-1])
         heading = f"potential ({node.name}{parents and ' |'}{parents})"
-        blocks.append(_block(heading, {"data": nested(lines, node, "\n    ")}))
+        values = {"data": nested(lines, node, "\n    ")}
+        # Some readers fail on experience, so it goes only into files that came with it.
+        if "NET experience" in network.annotations[node.name].extras and node.statistic is not None:
+            rows = experience_of(node, " ")
+            values |= {"experience": rows if node.axes else f"({rows})"} if rows else {}
+        blocks.append(_block(heading, values))
     return "".join(blocks)
 
 
-def _node(network: Network, name: str, position: Point) -> str:
+def _node(network: Network, name: str, position: Point, own_name: str | None) -> str:
     variable, annotation = network.variables[name], network.annotations[name]
     values = {}
     if isinstance(variable, DiscreteVariable):
@@ -182,9 +215,14 @@ def _node(network: Network, name: str, position: Point) -> str:
         if (edges := edges_of(variable)) and np.isfinite(variable.bounds).any():
             spelled = " ".join(repr(edge).replace("inf", "infinity") for edge in edges)
             values |= {"subtype": "interval", "state_values": f"({spelled})"}
-        values |= _texts(bnlab=note_of(variable))
+    values |= _texts(bnlab=note_of(variable, own_name))
     values["position"] = "({:.0f} {:.0f})".format(*position)
     values |= _texts(label=annotation.title, HR_Desc=annotation.comment)
+    kept = kept_block(annotation, "NET", "node")
+    has_same_states = kept.words("states") == Block("", values=values).words("states")
+    for key, value in kept.values.items():
+        if key not in _READ and (has_same_states or not key.startswith("HR_State_")):
+            values[key] = value
     return _block(f"{'' if 'states' in values else 'continuous '}node {name}", values)
 
 

@@ -1,36 +1,13 @@
-"""States that stand for intervals, so that their node takes numbers."""
+"""Intervals that a file gives by their edges."""
 
 import math
-import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from bnlab.data.labels import State
 from bnlab.data.variables import DiscreteVariable
+from bnlab.distributions.intervals import covering, just_above, just_below
 from bnlab.errors import BnlabError
-
-_NUMBER = r"[-+]?(?:inf(?:inity)?|(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?)"
-# Weka's '(1-2]', aGrUM's [1;2[, and the (1, 2] of bnlab, pandas and R.
-_INTERVAL = re.compile(
-    rf"\\?'?([(\[\]])\s*({_NUMBER})\s*[-,;]\s*({_NUMBER})\s*([)\]\[])\\?'?", re.I
-)
-_HALF_LINE = re.compile(rf"(<=|<|>=|>)\s*({_NUMBER})", re.I)
-_WHOLE_LINE = "'All'"  # Weka's name for the one bin of a column that it did not cut.
-
-Span = tuple[float, float]  # The least and the greatest number in an interval.
-
-
-def named_states(name: str, states: Sequence[State]) -> DiscreteVariable:
-    """A variable that takes numbers if its states name intervals that adjoin, in rising order."""
-    plain = DiscreteVariable(name, tuple(states))
-    spans: list[Span] = []
-    for state in states:
-        if (span := _span(str(state))) is None or span[0] > span[1]:
-            return plain
-        spans.append(span)
-    if any(_above(high) != low for (_, high), (low, _) in pairwise(spans)):
-        return plain
-    return _covering(name, states, spans[0][0], [high for _, high in spans])
+from bnlab.formats.networks.notes import StandIn
 
 
 def between_edges(name: str, labels: Sequence[str], edges: Sequence[float]) -> DiscreteVariable:
@@ -40,6 +17,9 @@ def between_edges(name: str, labels: Sequence[str], edges: Sequence[float]) -> D
     """
     if len(edges) < 2 or len(labels) not in (0, len(edges) - 1):
         raise BnlabError(f"{name!r} needs one more edge than it has states, not {len(edges)}.")
+    if edges[0] > edges[-1]:  # Cut points rise, so the states are turned round once they are read.
+        rising = between_edges(name, labels[::-1], edges[::-1])
+        return StandIn(name, rising.states[::-1], meant=rising)
     states, highs = [], list[float]()
     for place, (low, high) in enumerate(pairwise(edges), start=2):
         is_closed = low == high or place == len(edges)
@@ -47,12 +27,12 @@ def between_edges(name: str, labels: Sequence[str], edges: Sequence[float]) -> D
         states.append(
             f"{opening}{low:.15g}, {high:.15g}{']' if is_closed and high < math.inf else ')'}"
         )
-        highs.append(high if is_closed else _below(high))
+        highs.append(high if is_closed else just_below(high))
     if labels and all(labels) and len(set(labels)) == len(labels):
         states = list(labels)
     if edges[0] > highs[0] or not all(low < high for low, high in pairwise(highs)):
-        return DiscreteVariable(name, tuple(states))  # Falling intervals keep only their names.
-    return _covering(name, states, edges[0], highs)
+        return DiscreteVariable(name, tuple(states))  # Edges in no order give only names.
+    return covering(name, states, edges[0], highs)
 
 
 def edges_of(variable: DiscreteVariable) -> list[float] | None:
@@ -60,34 +40,4 @@ def edges_of(variable: DiscreteVariable) -> list[float] | None:
     if variable.cuts is None or variable.missing_is_state:
         return None
     least, greatest = variable.bounds
-    return [least, *map(_above, variable.cuts), greatest]
-
-
-def _covering(
-    name: str, states: Sequence[State], least: float, highs: Sequence[float]
-) -> DiscreteVariable:
-    return DiscreteVariable(name, tuple(states), tuple(highs[:-1]), bounds=(least, highs[-1]))
-
-
-def _span(state: str) -> Span | None:
-    if state == _WHOLE_LINE:
-        return -math.inf, math.inf
-    if found := _HALF_LINE.fullmatch(state):
-        sign, edge = found[1], float(found[2])
-        if "<" in sign:
-            return -math.inf, edge if "=" in sign else _below(edge)
-        return edge if "=" in sign else _above(edge), math.inf
-    if not (found := _INTERVAL.fullmatch(state)):
-        return None
-    low, high = float(found[2]), float(found[3])
-    if ";" in state:  # In aGrUM a round bracket marks an end that goes on for ever.
-        low, high = -math.inf if found[1] == "(" else low, math.inf if found[4] == ")" else high
-    return low if found[1] == "[" else _above(low), high if found[4] == "]" else _below(high)
-
-
-def _above(edge: float) -> float:
-    return math.nextafter(edge, math.inf) + 0.0 if math.isfinite(edge) else edge
-
-
-def _below(edge: float) -> float:
-    return math.nextafter(edge, -math.inf) if math.isfinite(edge) else edge
+    return [least, *map(just_above, variable.cuts), greatest]

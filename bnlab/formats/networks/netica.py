@@ -1,6 +1,8 @@
 """Netica's DNET-1 text format: nature nodes that are discrete, or cut into intervals."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,7 @@ from bnlab.data.variables import DiscreteVariable, as_number, check_state_count
 from bnlab.distributions.base import Distribution
 from bnlab.distributions.tables import DenseTable
 from bnlab.errors import BnlabError, listing, unknown, warn
-from bnlab.formats.networks.blocks import Block, parse_blocks, quoted, unquoted
+from bnlab.formats.networks.blocks import Block, kept_block, parse_blocks, quoted, unquoted
 from bnlab.formats.networks.declared import (
     Declared,
     deterministic,
@@ -21,9 +23,17 @@ from bnlab.formats.networks.declared import (
     warn_of_blank_tables,
 )
 from bnlab.formats.networks.intervals import between_edges, edges_of
-from bnlab.formats.networks.notes import note_of, noted_variable
-from bnlab.formats.networks.positions import Point, point, with_stand_ins
-from bnlab.formats.networks.writing import check_names, full_tables, nested, spelled_lines
+from bnlab.formats.networks.notes import StandIn, entries_of, note_of, noted_variable
+from bnlab.formats.networks.positions import point, with_stand_ins
+from bnlab.formats.networks.writing import (
+    ANYTHING,
+    check_names,
+    experience_of,
+    full_tables,
+    nested,
+    spelled_lines,
+    with_identifiers,
+)
 from bnlab.network.annotations import Annotation
 from bnlab.network.network import Network
 from bnlab.statistics.families import Family
@@ -33,6 +43,7 @@ _NODE = re.compile(r"(define\s++)?(?:node|param)\s++(\w++)\s*+(?:\(\s*+(\w*+)\s*
 _ENTRY = re.compile(r'[(,]\s*+("(?:[^"\\]|\\.)*+"|[^\s,()"]*+)', re.S)  # It may be empty.
 _UNDEFINED = ("@undef", "*")
 _IMPOSSIBLE = "@imposs"
+_BY_STATE = ("statetitles", "statecomments", "levels")  # Kept while the states stay as they are.
 
 
 def parse(text: str) -> Network:
@@ -43,7 +54,13 @@ def parse(text: str) -> Network:
     nodes = _nodes([*outermost, *nets[0].blocks])
     constants = {name for name, block in nodes if block.text("kind") == "CONSTANT"}
     declared = [_declared(name, block, constants) for name, block in nodes if name not in constants]
-    network = network_of(declared, nets[0].text("title"), nets[0].text("comment"))
+    # Constants serve as text boxes, which Netica calls documentation nodes.
+    boxes = [
+        replace(b, heading=f"node {n}")
+        for n, b in nodes
+        if n in constants and not b.words("parents")
+    ]
+    network = network_of(declared, _annotation(nets[0], ["autoupdate"], boxes))
     blank = [n.variable.name for n in declared if {*(n.cells or ["*"])} & {*_UNDEFINED}]
     warn_of_blank_tables(blank, "Netica")
     observed = [name for name, block in nodes if {"evidence", "value"} & block.values.keys()]
@@ -76,20 +93,44 @@ def _declared(name: str, block: Block, constants: set[str]) -> Declared:
         raise block.error("This is a dynamic network. Expand it in Netica, and save that.")
     if "equation" in block.values and not {"probs", "functable"} & block.values.keys():
         raise block.error(f"{name!r} has only an equation. Use Netica's Equation to Table first.")
-    centres = (point(inner.values.get("center")) for inner in block.blocks)
-    annotation = Annotation(
-        block.text("title"), block.text("comment"), next(filter(None, centres), None)
-    )
     variable, parents = _variable(name, block), block.words("parents")
-    parents = [parent for parent in parents if parent not in constants]
+    node = Declared(
+        variable,
+        [parent for parent in parents if parent not in constants],
+        block.words("probs") or None,
+        _annotation(block, ["states", "units", *_BY_STATE]),
+        _table,
+        note=_note(block),
+        experience=block.words("numcases"),
+    )
     if "probs" in block.values or "functable" not in block.values:
-        return Declared(variable, parents, block.words("probs") or None, annotation, _table)
+        return node
     codes = [_code(variable, block, word) for word in block.words("functable")]
     if None not in codes:
-        return Declared(variable, parents, codes, annotation, deterministic, "deterministic")
+        return node._replace(cells=codes, build=deterministic, form="deterministic")
     states = range(variable.n_states)
     cells = [_UNDEFINED[0] if code is None else int(code == s) for code in codes for s in states]
-    return Declared(variable, parents, cells, annotation, _table)
+    return node._replace(cells=cells)
+
+
+def _annotation(block: Block, keys: list[str], boxes: Sequence[Block] = ()) -> Annotation:
+    """Its extras are these values, its looks and its user's fields. Paths of links are left out."""
+    inner = [
+        own.only(
+            (key for key in own.values if key != "bnlab"),
+            (part for part in own.blocks if not part.heading.startswith("link")),
+        )
+        for own in block.blocks
+        if own.heading.startswith(("visual", "user"))
+    ]
+    centre = next(filter(None, (point(own.values.get("center")) for own in inner)), None)
+    kept = block.only(keys, [*(own for own in inner if own.values or own.blocks), *boxes])
+    extras = {"DNE": kept.written(";")}
+    return Annotation(block.text("title"), block.text("comment"), centre, extras=extras)
+
+
+def _note(block: Block) -> str:
+    return "".join(inner.text("bnlab") for inner in block.blocks)
 
 
 def _variable(name: str, block: Block) -> DiscreteVariable:
@@ -97,8 +138,8 @@ def _variable(name: str, block: Block) -> DiscreteVariable:
     titles = [unquoted(title) for title in _ENTRY.findall(block.values.get("statetitles", ""))]
     if not labels and all(titles) and len(set(titles)) == len(titles):
         labels = titles
-    note = "".join(inner.text("bnlab") for inner in block.blocks)
-    if block.text("discrete") == "FALSE" and not note:
+    note = _note(block)
+    if block.text("discrete") == "FALSE" and not entries_of(note).keys() - {"name"}:
         if not levels:
             raise block.error(not_a_chance_node(name, "continuous, with no intervals"))
         return between_edges(name, labels, levels)
@@ -117,8 +158,10 @@ def _code(variable: DiscreteVariable, block: Block, word: str) -> int | None:
         return None
     if re.fullmatch(r"#[0-9]{1,5}", word) and int(word[1:]) < variable.n_states:
         return int(word[1:])
-    code = variable.find(word)
-    if code is None and variable.cuts is None and as_number(word) is not None:
+    meant = variable.meant if isinstance(variable, StandIn) else variable
+    if (code := meant.find(word)) is not None:
+        return variable.states.index(meant.states[code])
+    if meant.cuts is None and as_number(word) is not None:
         values = block.numbers("levels")[: variable.n_states] or range(variable.n_states)
         code = next((place for place, value in enumerate(values) if value == float(word)), None)
     if code is None:
@@ -137,19 +180,29 @@ def _table(family: Family, cells: Any) -> Distribution:
 
 
 def write(network: Network) -> str:
+    check_names(network, "DNE", ANYTHING, r"[^\x00-\x1f]+")
+    network, names = with_identifiers(network, _NAME)
     tables = {table.name: table for table in full_tables(network.distributions.values(), "DNE")}
-    check_names(network, "DNE", _NAME, r"[^\x00-\x1f]+")
     positions = with_stand_ins(network.dag, network.annotations)
-    lines = ["// ~->[DNET-1]->~", "", "bnet network {"]
-    lines += [*_texts(network.title, network.comment), "visual V1 {defdispform = BELIEFBARS;};"]
+    net = kept_block(network.own_annotation, "DNE", "bnet network")
+    net.values |= _texts(title=network.title, comment=network.comment)
+    net.blocks = [b for b in net.blocks if b.heading.removeprefix("node ") not in network.variables]
+    looks = _inner(net, "visual V1")
+    looks.values.setdefault("defdispform", "BELIEFBARS")
+    for group in (group for group in looks.blocks if "Nodes" in group.values):
+        members = (name for name in group.words("Nodes") if name in network.variables)
+        group.values["Nodes"] = f"({', '.join(members)})"
     for name in network.dag.topological_order:
-        annotation = network.annotations[name]
-        body = _node(tables[name], annotation, positions[name])
-        lines += ["", f"node {name} {{", *(f"\t{line}" for line in body), "\t};"]
-    return "\n".join([*lines, "};", ""])
+        experience = experience_of(network.distributions[name], ", ")
+        node = _node(tables[name], network.annotations[name], experience)
+        if note := note_of(tables[name].node, names.get(name)):
+            _inner(node, "user U1").values["bnlab"] = quoted(note)
+        _inner(node, looks.heading).values["center"] = "({:.0f}, {:.0f})".format(*positions[name])
+        net.blocks.append(node)
+    return f"// ~->[DNET-1]->~\n\n{net.written(';')}\n"
 
 
-def _node(table: DenseTable, annotation: Annotation, position: Point) -> list[str]:
+def _node(table: DenseTable, annotation: Annotation, experience: str) -> Block:
     labels, edges = list(map(str, table.node.states)), edges_of(table.node)
     values = {"kind": "NATURE", "discrete": "FALSE" if edges else "TRUE", "chance": "CHANCE"}
     if all(re.fullmatch(_NAME, label) for label in labels):
@@ -159,18 +212,25 @@ def _node(table: DenseTable, annotation: Annotation, position: Point) -> list[st
             "numstates": str(len(labels)),
             "statetitles": f"({', '.join(map(quoted, labels))})",
         }
+    kept = kept_block(annotation, "DNE", "node")
+    values |= kept.only(["units", *(_BY_STATE if kept.words("states") == labels else ())]).values
     if edges:
         values["levels"] = f"({', '.join(repr(edge).replace('inf', 'INFINITY') for edge in edges)})"
     values["parents"] = f"({', '.join(axis.name for axis in table.axes)})"
-    values["probs"] = nested([f"({line})" for line in spelled_lines(table, ", ")], table, ",\n\t\t")
-    lines = [f"{key} = {value};" for key, value in values.items()]
-    if note := note_of(table.node):
-        lines.append(f"user U1 {{bnlab = {quoted(note)};}};")
-    centre = "visual V1 {{center = ({:.0f}, {:.0f});}};".format(*position)
-    return [*lines, *_texts(annotation.title, annotation.comment), centre]
+    rows = [f"({line})" for line in spelled_lines(table, ", ")]
+    values["probs"] = nested(rows, table, ",\n\t\t\t")
+    values |= {"numcases": experience} if experience else {}
+    values |= _texts(title=annotation.title, comment=annotation.comment)
+    return Block(f"node {table.name}", values=values, blocks=kept.blocks)
 
 
-def _texts(title: str, comment: str) -> list[str]:
-    return [
-        f"{key} = {quoted(text)};" for key, text in [("title", title), ("comment", comment)] if text
-    ]
+def _inner(block: Block, heading: str) -> Block:
+    """The first inner block of this heading's kind, which is added if there is none."""
+    kind = heading.split()[0]
+    if not any(own.heading.startswith(kind) for own in block.blocks):
+        block.blocks.append(Block(heading))
+    return next(own for own in block.blocks if own.heading.startswith(kind))
+
+
+def _texts(**texts: str) -> dict[str, str]:
+    return {key: quoted(text) for key, text in texts.items() if text}

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from bnlab.data.labels import as_state
-from bnlab.data.variables import ContinuousVariable, DiscreteVariable
+from bnlab.data.variables import ContinuousVariable
 from bnlab.distributions.gaussian import Gaussian
+from bnlab.distributions.labelled import typed_variable
 from bnlab.errors import BnlabError, listing, warn
 from bnlab.formats.networks.declared import Declared, check_matched, network_of
 from bnlab.formats.networks.writing import full_tables
@@ -91,9 +91,7 @@ def _declared(cpd: Any, by_node: dict[Any, Any]) -> Declared:
                 f"but its own has {listing(there)}."
             )
         values = values.take([here.index(state) for state in there], axis)
-    variable = DiscreteVariable(
-        str(cpd.variable), tuple(map(as_state, cpd.state_names[cpd.variable]))
-    )
+    variable = typed_variable(str(cpd.variable), cpd.state_names[cpd.variable])
     return Declared(variable, list(map(str, cpd.variables[1:])), values)
 
 

@@ -1,15 +1,17 @@
 """What writing any format begins with: whether it can hold the nodes and their names."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import chain, count
+from typing import Any
 
 from bnlab.data.variables import DiscreteVariable, Variable
 from bnlab.distributions.base import Distribution
 from bnlab.distributions.tables import DenseTable
 from bnlab.errors import BnlabError, listing, warn
 from bnlab.formats.networks.declared import check_cells
-from bnlab.formats.networks.notes import TYPE_LETTERS
+from bnlab.formats.networks.notes import TYPE_LETTERS, padded, stem_of, with_listed_states
 from bnlab.network.network import Network
 
 IDENTIFIER = "[A-Za-z_][A-Za-z0-9_]*"
@@ -28,6 +30,39 @@ def full_tables(nodes: Iterable[Distribution], holder: str) -> list[DenseTable]:
     advice = "Save the network as .json; .xdsl also holds a noisy-MAX node as it is."
     check_cells((node.family for node in nodes), advice)
     return [DenseTable(replace(node.family, form="table"), node.dense()) for node in nodes]
+
+
+def identifiers(names: Sequence[str], valid: str) -> list[str]:
+    """Each name if it fits the pattern, and otherwise one like it that does, and is not taken."""
+    taken, found = {name for name in names if re.fullmatch(valid, name)}, []
+    for name in names:
+        if not re.fullmatch(valid, name):
+            stem = stem_of(name)
+            tries = chain([stem], (f"{stem}_{number}" for number in count(1)))
+            name = next(new for new in tries if new not in taken and re.fullmatch(valid, new))
+            taken.add(name)
+        found.append(name)
+    return found
+
+
+def with_identifiers(network: Network, valid: str) -> tuple[Network, dict[str, str]]:
+    """The network with valid names; and by each new one, the old, which is also its title."""
+    pairs = zip(identifiers(network.nodes, valid), network.nodes, strict=True)
+    names = {new: old for new, old in pairs if new != old}
+    if not names:
+        return network, names
+    titles = {n: replace(a, title=a.title or n) for n, a in network.annotations.items()}
+    notes = {**network.annotations, **{old: titles[old] for old in names.values()}}
+    titled = Network.of(network.distributions.values(), notes, network.own_annotation)
+    return titled.renamed({old: new for new, old in names.items()}), names
+
+
+def with_two_states(network: Network) -> Network:
+    """GeNIe and pyAgrum reject a node of one state."""
+    for variable in network.variables.values():
+        if isinstance(variable, DiscreteVariable) and variable.n_states == 1:
+            network = with_listed_states(network, padded(variable))
+    return network
 
 
 def check_names(network: Network, holder: str, names: str, states: str) -> None:
@@ -58,6 +93,13 @@ def warn_of_odd_names(network: Network, names: str, states: str, message: str) -
     odd += [label for label in dict.fromkeys(labels) if not re.fullmatch(states, label)]
     if odd:
         warn(message.format(listing(odd, 3)))
+
+
+def experience_of(node: Any, separator: str) -> str:
+    """The rows behind each line, in brackets by parent; or nothing if it is no table of counts."""
+    if node.statistic is None or node.family.form != "table":
+        return ""
+    return nested(list(map(repr, node.experience.ravel().tolist())), node, separator)
 
 
 def spelled_lines(table: DenseTable, separator: str = " ") -> list[str]:

@@ -1,6 +1,5 @@
 """XDSL, of GeNIe and SMILE: nodes with tables, deterministic nodes and noisy-MAX nodes."""
 
-import re
 from dataclasses import replace
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement
@@ -21,12 +20,20 @@ from bnlab.formats.networks.declared import (
     numbers,
     shape_of,
 )
-from bnlab.formats.networks.notes import note_of, noted_variable
+from bnlab.formats.networks.notes import StandIn, entries_of, note_of, noted_variable
 from bnlab.formats.networks.positions import Point, with_stand_ins
-from bnlab.formats.networks.writing import check_names, full_tables, warn_of_odd_names
+from bnlab.formats.networks.writing import (
+    ANYTHING,
+    check_names,
+    full_tables,
+    identifiers,
+    with_identifiers,
+    with_two_states,
+)
 from bnlab.formats.networks.xml_syntax import (
     TEXT,
     add_text,
+    as_text,
     cleaned,
     document,
     only,
@@ -38,7 +45,12 @@ from bnlab.network.annotations import Annotation
 from bnlab.network.network import Network
 from bnlab.statistics.families import Family
 
-_WORD = r"[^\s\x00-\x1f\ud800-\udfff\ufffe\uffff]+"
+_NAME, _STATE = r"[^\W\d_]\w*", r"\w+"  # GeNIe's identifiers.
+_LOOKS = {
+    "interior": {"color": "e5f6f7"},
+    "outline": {"color": "000080"},
+    "font": {"color": "000000", "name": "Arial", "size": "8"},
+}
 _BOX = (90, 50)
 
 
@@ -47,46 +59,55 @@ def parse(text: str) -> Network:
     if root.find("dynamic") is not None:
         raise BnlabError("This is a dynamic network. Unroll it in GeNIe, and save that.")
     genie = next(root.iterfind("extensions/genie"), Element("genie"))
-    # A submodel is a sheet of its own, so the positions on it mean nothing on the main one.
-    annotations = {
-        icon.get("id"): _annotation(icon, is_placed=False) for icon in genie.iter("node")
-    }
-    annotations |= {
-        icon.get("id"): _annotation(icon, is_placed=True) for icon in genie.findall("node")
-    }
+    icons: dict[str | None, tuple[Element, Element]] = {}
+    for sheet in [genie, *genie.iter("submodel")]:
+        icons |= {icon.get("id"): (icon, sheet) for icon in sheet.findall("node")}
+        sheet[:] = [part for part in sheet if part.tag != "node"]
     nodes = [
-        _declared(element, annotations.get(element.get("id"), Annotation()))
+        _declared(
+            element, _annotation(element, *icons.get(element.get("id"), (Element("node"), genie)))
+        )
         for element in root.iterfind("nodes/*")
     ]
     if genie.get("app", "").startswith("aGrUM"):
         nodes = as_agrum_means_it(nodes)
-    return network_of(nodes, genie.get("name", ""), "".join(texts(genie, "comment")))
+    for body in root.findall("nodes"):
+        body.clear()
+    comment = "".join(texts(genie, "comment"))
+    return network_of(
+        nodes, Annotation(genie.get("name", ""), comment, extras={"XDSL": as_text(root)})
+    )
 
 
 def _declared(element: Element, annotation: Annotation) -> Declared:
     name, parents = _identifier(element), " ".join(texts(element, "parents")).split()
     if element.tag not in ("cpt", "deterministic", "noisymax"):
         raise not_a_chance_node(name, element.tag)
-    labels = [_identifier(state) for state in element.findall("state")]
-    variable = noted_variable(name, labels, element.findtext("property[@id='bnlab']"))
+    states, note = element.findall("state"), element.findtext("property[@id='bnlab']")
+    ids = labels = [_identifier(state) for state in states]
+    if "states" in entries_of(note):
+        labels = [state.get("label", own) for state, own in zip(states, ids, strict=True)]
+    node = Declared(noted_variable(name, labels, note), parents, None, annotation, note=note)
     if element.tag == "cpt":
-        return Declared(variable, parents, only(element, "probabilities").split(), annotation)
+        return node._replace(cells=only(element, "probabilities").split())
     if element.tag == "noisymax":
         cells = " ".join(texts(element, "strengths")).split(), only(element, "parameters").split()
-        return Declared(variable, parents, cells, annotation, _noisy_max, "noisy-max")
-    results, code = only(element, "resultingstates").split(), {s: c for c, s in enumerate(labels)}
-    if strays := sorted(set(results).difference(labels)):
-        raise unknown(f"state of {name!r}", strays[0], labels)
+        return node._replace(cells=cells, build=_noisy_max, form="noisy-max")
+    results, code = only(element, "resultingstates").split(), {s: c for c, s in enumerate(ids)}
+    if strays := sorted(set(results).difference(ids)):
+        raise unknown(f"state of {name!r}", strays[0], ids)
     codes = [code[result] for result in results]
-    return Declared(variable, parents, codes, annotation, deterministic, "deterministic")
+    return node._replace(cells=codes, build=deterministic, form="deterministic")
 
 
 def _noisy_max(family: Family, cells: tuple[list[str], list[str]]) -> Distribution:
     """The node's first state is the most severe. ``strengths`` lists each parent's states in the
     order of their rows of ``parameters``, which are of that cause alone. The last row is the leak.
+    With no ``strengths``, the rows follow the states.
     """
     name, (*sizes, width), (strengths, parameters) = family.node.name, shape_of(family), cells
     rows = checked_lines(name, numbers(name, parameters, [sum(sizes) + 1, width]))[:, ::-1]
+    strengths = strengths or [str(code) for size in sizes for code in range(size)]
     links, start = [], 0
     for parent, size in zip(family.parents, sizes, strict=True):
         order = strengths[start : start + size]
@@ -99,13 +120,24 @@ def _noisy_max(family: Family, cells: tuple[list[str], list[str]]) -> Distributi
     return NoisyMaxNode(family, np.arange(width)[::-1], links, rows[-1])
 
 
-def _annotation(icon: Element, *, is_placed: bool) -> Annotation:
+def _annotation(element: Element, icon: Element, sheet: Element) -> Annotation:
+    """Its extras are its icon, the sheet that this is on, and its attributes and properties."""
+    kept = Element("kept", sheet=sheet.get("id", "") if sheet.tag == "submodel" else "")
+    SubElement(kept, "model", element.attrib).extend(
+        [
+            *element.findall("state"),
+            *(p for p in element.findall("property") if p.get("id") != "bnlab"),
+        ]
+    )
+    kept.append(icon)
     title, comment = ("".join(texts(icon, tag)) for tag in ("name", "comment"))
+    annotation = Annotation(title, comment, extras={"XDSL": as_text(kept)})
+    # A submodel is a sheet of its own, so the positions on it mean nothing on the main one.
     match [as_number(word) for word in icon.findtext("position", "").split()]:
-        case [float(left), float(top), float(right), float(bottom)] if is_placed:
+        case [float(left), float(top), float(right), float(bottom)] if sheet.tag != "submodel":
             centre = (left + right) / 2, (top + bottom) / 2
-            return Annotation(title, comment, centre, (right - left, bottom - top))
-    return Annotation(title, comment)
+            return replace(annotation, position=centre, size=(right - left, bottom - top))
+    return annotation
 
 
 def _identifier(element: Element) -> str:
@@ -115,25 +147,26 @@ def _identifier(element: Element) -> str:
 
 
 def write(network: Network) -> str:
+    check_names(network, "XDSL", ANYTHING, TEXT)
+    network, names = with_identifiers(network, _NAME)
+    network = with_two_states(network)
     nodes = network.distributions
     noisy: dict[str, Any] = {name: node for name, node in nodes.items() if _is_noisy_max(node)}
     tables = {t.name: t for t in full_tables((nodes[n] for n in nodes if n not in noisy), "XDSL")}
-    check_names(network, "XDSL", _WORD, TEXT)
-    warn_of_odd_names(
-        network,
-        r"[^\W\d_]\w*",
-        r"\w+",
-        "bnlab reads this XDSL file, but GeNIe's identifiers are letters, digits and _, unlike {}. "
-        "Rename them for GeNIe.",
-    )
     # Each node's codes in the file's order, where a noisy-MAX must begin with its severest state.
     listed = {name: np.arange(table.node.n_states) for name, table in tables.items()}
     listed |= {name: np.array(node.order)[::-1] for name, node in noisy.items()}
 
-    root = Element("smile", version="1.0", id="unknown")
-    body = SubElement(root, "nodes")
-    genie = SubElement(SubElement(root, "extensions"), "genie", version="1.0", app="bnlab")
-    genie.set("name", cleaned(network.title) or "unknown")
+    root = root_of(network.own_annotation.extras.get("XDSL", "<smile/>"), "smile")
+    root.attrib = {"version": "1.0", "id": "unknown"} | root.attrib
+    _drop_stale(root, network)
+    body, genie = _child(root, "nodes"), _child(_child(root, "extensions"), "genie")
+    genie.attrib |= {"version": "1.0", "app": "bnlab", "name": cleaned(network.title) or "unknown"}
+    others, sheets = (
+        [p for p in genie if p.tag != "comment"],
+        {s.get("id"): s for s in genie.iter("submodel")},
+    )
+    del genie[:]
     add_text(genie, "comment", network.comment)
     positions = with_stand_ins(network.dag, network.annotations)
     for name in network.dag.topological_order:  # SMILE needs parents first.
@@ -141,25 +174,60 @@ def write(network: Network) -> str:
         own, orders = family.discrete[-1], [listed[member] for member in family.names]
         variable = replace(own, states=tuple(own.states[code] for code in orders[-1]))
         labels = list(map(str, variable.states))
+        ids = identifiers(labels, _STATE)
         if name in noisy:
             tag, entries = "noisymax", _noisy_entries(noisy[name], orders)
         else:
             table = tables[name].probabilities[np.ix_(*orders)]
-            tag, entries = _table_entries(table, labels, family.form)
-        element = SubElement(body, tag, id=name)
-        element.extend(Element("state", id=label) for label in labels)
+            tag, entries = _table_entries(table, ids, family.form)
+        annotation = network.annotations[name]
+        kept = root_of(annotation.extras.get("XDSL", "<kept/>"), "kept")
+        model = _child(kept, "model")
+        element = SubElement(body, tag, model.attrib, id=name)
+        marks = {state.get("id"): state.attrib for state in model.findall("state")}
+        for state, label in zip(ids, labels, strict=True):
+            SubElement(element, "state", marks.get(state, {}), id=state)
+            element[-1].attrib |= {} if ids == labels else {"label": label}
         for key, text in {"parents": " ".join(family.names[:-1]), **entries}.items():
             add_text(element, key, text)
-        add_text(element, "property", note_of(variable), id="bnlab")
-        genie.append(_icon(name, network.annotations[name], positions[name]))
+        note = f"{note_of(variable, names.get(name))}{'' if ids == labels else ' states:labels'}"
+        add_text(element, "property", note.strip(), id="bnlab")
+        element.extend(model.findall("property"))
+        sheet = genie if annotation.position else sheets.get(kept.get("sheet"), genie)
+        centre = positions[name] if sheet is genie else None
+        sheet.append(_icon(name, ids, annotation, centre, _child(kept, "node")))
+    genie.extend(others)
     return document(root)
+
+
+def _child(parent: Element, tag: str) -> Element:
+    """The first child with this tag, which is added if there is none."""
+    found = parent.find(tag)
+    return SubElement(parent, tag) if found is None else found
+
+
+def _drop_stale(root: Element, network: Network) -> None:
+    """Remove what was said of a node, a state or an arc that has since gone."""
+    arcs = set(network.arcs)
+
+    def is_stale(part: Element) -> bool:
+        if part.tag == "arccomment":
+            return (part.get("parent"), part.get("child")) not in arcs
+        name = part.get("id") if part.tag == "node" else part.get("node")
+        if name not in network.variables:
+            return name is not None
+        return part.get("state") not in (None, *map(str, network.states(str(name))))
+
+    for parent in list(root.iter()):
+        parent[:] = [part for part in parent if not is_stale(part)]
 
 
 def _is_noisy_max(node: Any) -> bool:
     """GeNIe's needs each parent to have a state with no effect. Intervals cannot be reordered."""
     if node.family.form not in NOISY_FORMS:
         return False
-    is_fixed = node.family.node.cuts is not None or node.family.node.missing_is_state
+    own = node.family.node
+    is_fixed = own.cuts is not None or own.missing_is_state or isinstance(own, StandIn)
     can_be_listed = not is_fixed or bool(np.all(np.diff(node.order) < 0))
     return can_be_listed and all((link[:, 0] == 1).any() for link in node.links)
 
@@ -172,7 +240,7 @@ def _noisy_entries(node: Any, orders: list[Array]) -> dict[str, str]:
 
 
 def _table_entries(table: Array, labels: list[str], form: str) -> tuple[str, dict[str, str]]:
-    if form == "deterministic" and all(re.fullmatch(_WORD, label) for label in labels):
+    if form == "deterministic":
         results = " ".join(labels[code] for code in table.argmax(axis=-1).flat)
         return "deterministic", {"resultingstates": results}
     return "cpt", {"probabilities": _spelled(table)}
@@ -182,12 +250,19 @@ def _spelled(values: Array) -> str:
     return " ".join(map(repr, values.ravel().tolist()))
 
 
-def _icon(name: str, annotation: Annotation, centre: Point) -> Element:
-    icon, half = Element("node", id=name), np.divide(annotation.size or _BOX, 2)
+def _icon(
+    name: str, states: list[str], annotation: Annotation, centre: Point | None, old: Element
+) -> Element:
+    """With no ``centre``, it stays where the ``old`` one was."""
+    icon, half = Element("node", old.attrib, id=name), np.divide(annotation.size or _BOX, 2)
     add_text(icon, "name", annotation.title or name)
-    SubElement(icon, "interior", color="e5f6f7")
-    SubElement(icon, "outline", color="000080")
-    SubElement(icon, "font", color="000000", name="Arial", size="8")
-    add_text(icon, "position", _spelled(np.rint([centre - half, centre + half]).astype(int)))
+    for tag, looks in _LOOKS.items():
+        SubElement(icon, tag, _child(old, tag).attrib or looks)
+    position = old.findtext("position", "")
+    if centre is not None:
+        position = _spelled(np.rint([centre - half, centre + half]).astype(int))
+    add_text(icon, "position", position)
     add_text(icon, "comment", annotation.comment)
+    others = (part for part in old if part.tag not in (*_LOOKS, "name", "position", "comment"))
+    icon.extend([part for part in others if part.tag != "state" or part.get("id") in states])
     return icon

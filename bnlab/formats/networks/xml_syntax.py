@@ -46,6 +46,13 @@ def cleaned(text: str) -> str:
     return re.sub(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]", " ", text)
 
 
+def as_text(element: Element) -> str:
+    try:
+        return ElementTree.tostring(element, "unicode").strip()
+    except RecursionError:
+        raise BnlabError("The file's elements are nested too deeply.") from None
+
+
 def document(root: Element) -> str:
     ElementTree.indent(root)
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{as_text(root)}\n'

@@ -1,11 +1,17 @@
 """XMLBIF 0.3, of JavaBayes, Weka and aGrUM."""
 
 import re
+from dataclasses import replace
 from xml.etree.ElementTree import Element, SubElement
 
 from bnlab.errors import BnlabError
 from bnlab.formats.networks.declared import Declared, check_matched, network_of, not_a_chance_node
-from bnlab.formats.networks.notes import annotation_of, noted_variable, properties_of
+from bnlab.formats.networks.notes import (
+    annotation_of,
+    noted_variable,
+    other_properties,
+    properties_of,
+)
 from bnlab.formats.networks.writing import check_names, full_tables, spelled_lines
 from bnlab.formats.networks.xml_syntax import TEXT, add_text, document, only, root_of, texts
 from bnlab.network.network import Network
@@ -33,7 +39,7 @@ def parse(text: str) -> Network:
         cells = only(table, "TABLE").split()
         nodes.append(Declared(node, texts(table, "GIVEN"), cells, annotation_of(properties)))
     title = "".join(texts(networks[0], "NAME"))
-    return network_of(nodes, title, _properties(networks[0]).get("comment", ""))
+    return network_of(nodes, replace(annotation_of(_properties(networks[0])), title=title))
 
 
 def _properties(element: Element) -> dict[str, str]:
@@ -52,7 +58,7 @@ def write(network: Network) -> str:
     root = Element("BIF", VERSION="0.3")
     body = SubElement(root, "NETWORK")
     add_text(body, "NAME", network.title or "unknown")
-    _add_properties(body, {"comment": network.comment})
+    _add_properties(body, {"comment": network.comment} | other_properties(network.own_annotation))
     for table in tables:
         variable = SubElement(body, "VARIABLE", TYPE="nature")
         add_text(variable, "NAME", table.name)
