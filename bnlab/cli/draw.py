@@ -4,7 +4,8 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from bnlab.cli.arguments import assignments, check_output
+from bnlab.cli.arguments import check_output
+from bnlab.cli.questions import typed_evidence
 from bnlab.cli.terminal import note
 
 
@@ -25,7 +26,7 @@ def register(commands: Any) -> None:
         nargs="*",
         action="extend",
         metavar="NAME=VALUE",
-        help="show each node's posterior as bars; with no values, its prior",
+        help="show each node's posterior as bars; with none, its prior. Values are as in query",
     )
     add("--around", action="append", metavar="NODE", help="show only this node's Markov blanket")
     add("--layout", default="auto", help="auto (the default), down, right or column")
@@ -41,7 +42,7 @@ def register(commands: Any) -> None:
 def run(args: argparse.Namespace) -> None:
     from bnlab.drawing.drawing import picture_format
     from bnlab.drawing.graphs import draw
-    from bnlab.drawing.models import graphs_of
+    from bnlab.drawing.posteriors import network_of
     from bnlab.formats.networks.files import load_any
 
     picture_format(args.output)
@@ -54,7 +55,7 @@ def run(args: argparse.Namespace) -> None:
         target=args.target,
         evidence=None
         if args.evidence is None
-        else assignments(args.evidence, graphs_of(models[0])[0]),
+        else typed_evidence(network_of(models[0]), args.evidence),
         difference=args.difference,
         around=args.around,
         layout=args.layout,

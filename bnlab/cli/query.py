@@ -75,7 +75,12 @@ def _answer(
         return {"states": best.states, **scores}
     if args.plan:
         plan = network.plan(targets, evidence)
-        sizes = {"cost": plan.cost, "largest": plan.largest, "bytes": plan.n_bytes}
+        sizes = {
+            "cost": plan.cost,
+            "largest": plan.largest,
+            "bytes": plan.n_bytes,
+            "fits": plan.fits,
+        }
         return {"steps": plan.steps.to_dict("records"), **sizes, "caption": plan.caption}
     if args.samples is not None:
         found = network.likelihood_weighting(

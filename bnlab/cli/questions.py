@@ -53,7 +53,7 @@ def question(args: argparse.Namespace) -> tuple[Network, list[str], dict[str, An
 
     network = load_network(args.network)
     if args.do:
-        settings = _values(network, args.do).items()
+        settings = typed_evidence(network, args.do).items()
         network = network.do(
             {n: _by_state(network, n, v) if isinstance(v, list) else v for n, v in settings}
         )
@@ -61,7 +61,7 @@ def question(args: argparse.Namespace) -> tuple[Network, list[str], dict[str, An
     pairs = [term for term in args.terms if "=" in term and term not in nodes]
     named = (term for term in args.terms if term not in pairs)
     targets = [name for term in named for name in ([term] if term in nodes else term.split(","))]
-    evidence = _values(network, pairs)
+    evidence = typed_evidence(network, pairs)
     for name, listed in assignments(args.likelihood, nodes).items():
         if name in evidence:
             raise BnlabError(f"Give {name!r} either a state or likelihoods.")
@@ -82,7 +82,7 @@ def conditions(args: argparse.Namespace) -> str:
     return f"Given {', '.join(said)}" if said else "With no evidence"
 
 
-def _values(network: Network, pairs: list[str]) -> dict[str, Any]:
+def typed_evidence(network: Network, pairs: list[str]) -> dict[str, Any]:
     """Each value as a cell of a file would be read, or as a list of states, or as a range."""
     from bnlab.formats.tables.expected import expected_columns, typed_values
     from bnlab.network.evidence import find_node
@@ -98,11 +98,22 @@ def _values(network: Network, pairs: list[str]) -> dict[str, Any]:
         if takes_numbers and ".." in text and not is_state:
             ends = text.split("..", 1)
             values[name] = tuple(typed_values({name: end}, expected)[name] for end in ends)
+        elif has_states and not is_state and (span := _span(text)):
+            values[name] = span
         elif has_states and not takes_numbers and "," in text and variable.find(text) is None:
             values[name] = [state.strip() for state in text.split(",")]
         else:
             values |= typed_values({name: text}, expected)
     return values
+
+
+def _span(text: str) -> tuple[float | None, ...] | None:
+    """The ends of a range such as 2..4 or 2.., if the text is one."""
+    try:
+        ends = tuple(float(end) if end else None for end in text.split(".."))
+    except ValueError:
+        return None
+    return ends if len(ends) == 2 else None
 
 
 def _by_state(network: Network, name: str, numbers: list[str]) -> dict[Any, str]:

@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
     shown = frame[~(is_binary & frame.duplicated(["node", "parents"]))].head(args.top)
     rows = [
         (
-            f"P({p.node}={p.state}{' | ' if p.parents else ''}{p.parents})",
+            p.parameter,
             f"{p.probability:.4f}",
             f"{p.derivative:+.4f}",
             f"{p.low:.4f}",

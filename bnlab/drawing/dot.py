@@ -40,7 +40,7 @@ def _add(graph: graphviz.Digraph, sketch: Sketch, prefix: str) -> None:
         looks = {"fillcolor": fill, "color": outline, "fontcolor": ink}
         lines = [node.label]
         if node.card is not None:
-            lines += [f"{state}  {p:.1%}" for state, p in node.card.bars] or [node.card.words]
+            lines += [*node.card.lines, *(f"{state}  {p:.1%}" for state, p in node.card.bars)]
         if (label := visible("\n".join(lines))) != node.name:
             looks["bnlab_name"] = quote(node.name, errors="backslashreplace")
         graph.node(ids[node.name], _label(label), **looks)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from bnlab.drawing.sketch import Arc, Node, Pair, Sketch
-from bnlab.drawing.style import GREY, MIST, NAVY, SLATE, percent, shortened, tint
+from bnlab.drawing.style import GREEN, GREY, MIST, NAVY, SLATE, percent, shortened, tint
 from bnlab.errors import BnlabError, unknown
 from bnlab.graph.dag import DAG
 
@@ -50,7 +50,15 @@ def sketch_model(
         )
     sketch = replace(sketch, notes=(*notes_of(model), *sketch.notes))
     sketch = _annotated(sketch, getattr(model, "annotations", {}))
-    return _with_unused(sketch, unused_in(model))
+    return _with_unused(_with_interventions(sketch, model), unused_in(model))
+
+
+def _with_interventions(sketch: Sketch, model: Any) -> Sketch:
+    names = {n for n, node in getattr(model, "distributions", {}).items() if node.is_intervention}
+    if not names:
+        return sketch
+    nodes = (replace(n, is_set=True, colour=GREEN) if n.name in names else n for n in sketch.nodes)
+    return replace(sketch, nodes=tuple(nodes), key={**sketch.key, GREEN: "set by intervention"})
 
 
 def _annotated(sketch: Sketch, annotations: Mapping[str, Any]) -> Sketch:

@@ -86,14 +86,16 @@ def _card_size(node: Node, card: Card) -> complex:
     lines = _lines(node, 26)
     widths = [text_width(line, 11, bold=True) for line in lines]
     widths += [text_width(state, 10) + _PADDING + _BAR.real + _SHARE for state, _ in card.bars]
-    widths.append(text_width(card.words, 10))
-    rows = len(lines) + max(len(card.bars), 1)
+    widths += [text_width(words, 10) for words in card.lines]
+    rows = len(lines) + max(len(card.bars) + len(card.lines), 1)
     return complex(max(widths), _LINE * rows) + 2 * _PADDING * (1 + 1j)
 
 
 def _card_body(card: Card, first_row: complex, width: float) -> list[Shape]:
-    shapes: list[Shape] = [Text(first_row, card.words, 10, SLATE)] if card.words else []
-    for row, (state, share) in enumerate(card.bars):
+    shapes: list[Shape] = [
+        Text(first_row - 1j * _LINE * row, words, 10, SLATE) for row, words in enumerate(card.lines)
+    ]
+    for row, (state, share) in enumerate(card.bars, len(card.lines)):
         middle, half = first_row - 1j * _LINE * row, width / 2 - _PADDING
         start, filled = middle + half - _SHARE - _BAR.real, complex(share * _BAR.real, _BAR.imag)
         shapes += [

@@ -10,13 +10,13 @@ Pair = tuple[str, str]
 
 @dataclass(frozen=True)
 class Card:
-    """A node's posterior: a bar for each state, or else ``words``.
+    """A node's posterior: ``lines`` of words, and then a bar for each state.
 
     With a ``size`` it only keeps room, for a caller that draws the node itself.
     """
 
     bars: tuple[tuple[str, float], ...] = ()
-    words: str = ""
+    lines: tuple[str, ...] = ()
     observed: bool = False
     size: complex | None = None
 
@@ -25,7 +25,8 @@ class Card:
 class Node:
     """An ``unused`` node is greyed, and a ``hidden`` one dashed. ``link`` is followed in an SVG.
 
-    ``position`` is where its author put it, with y downwards.
+    A node that ``is_set`` by an intervention reads do(name). ``position`` is where its author put it,
+    with y downwards.
     """
 
     name: str
@@ -34,13 +35,14 @@ class Node:
     link: str | None = None
     unused: bool = False
     hidden: bool = False
+    is_set: bool = False
     title: str = ""
     comment: str = ""
     position: complex | None = None
 
     @property
     def label(self) -> str:
-        return self.title or self.name
+        return f"do({self.title or self.name})" if self.is_set else self.title or self.name
 
     @property
     def tooltip(self) -> str:

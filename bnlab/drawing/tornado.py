@@ -7,7 +7,7 @@ from bnlab.drawing.charts import add_legend, axes_for, name_rows, set_title, tid
 from bnlab.drawing.style import BLUE, INK, ORANGE, SLATE
 from bnlab.errors import BnlabError
 
-_COLUMNS = {"node", "parents", "state", "low", "high"}
+_COLUMNS = {"node", "parents", "parameter", "low", "high"}
 
 
 def tornado(sensitivity: pd.DataFrame, *, most: int = 12, ax: Axes | None = None) -> Axes:
@@ -35,14 +35,9 @@ def tornado(sensitivity: pd.DataFrame, *, most: int = 12, ax: Axes | None = None
     lowered = ax.barh(rows, shown["low"] - now, 0.62, now, color=ORANGE, hatch="////", ec="w", lw=0)
     raised = ax.barh(rows, shown["high"] - now, 0.62, now, color=BLUE)
     ax.axvline(now, color=SLATE, linewidth=0.8)
-    names = map(_parameter, shown["node"], shown["state"], shown["parents"])
-    name_rows(ax, names, 64, color=INK)
+    name_rows(ax, shown["parameter"], 64, color=INK)
     ax.spines["left"].set_visible(False)
     key = [(lowered[0], "lowered"), (raised[0], "raised")]
     add_legend(ax, key, "lower right", ncols=2, bbox_to_anchor=(1, 1), borderaxespad=0)
     set_title(ax, f"Each parameter moved by {about['spread']:g}")
     return ax
-
-
-def _parameter(node: str, state: object, parents: object) -> str:
-    return f"P({node}={state} | {parents})" if parents else f"P({node}={state})"
