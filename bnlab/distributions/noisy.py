@@ -179,13 +179,19 @@ class NoisyMaxNode(Discrete):
         return NoisyMaxNode(family, self.order, links, leak)
 
     def with_states(self, node: DiscreteVariable) -> Distribution:
-        """A new state is a level above the others, which no cause reaches yet."""
+        """A new state is a level above the others, which no cause reaches yet.
+
+        Only a table can share out the probability of a level that is reached.
+        """
         code = {state: code for code, state in enumerate(node.states)}
-        if not code.keys() >= {*self.node.states}:
+        stays = np.array([self.node.states[own] in code for own in self.order])
+        if self._lines[:, ~stays].any():
             return super().with_states(node)
-        order = [code.pop(self.node.states[own]) for own in self.order]
-        family = Family(node, self.family.parents, "noisy-max" if code else self.family.form)
-        lines = np.pad(self._lines, [(0, 0), (0, len(code))])
+        order = [code.pop(self.node.states[own]) for own in self.order[stays]]
+        family = Family(
+            node, self.family.parents, "noisy-or" if node.n_states == 2 else "noisy-max"
+        )
+        lines = np.pad(self._lines[:, stays], [(0, 0), (0, len(code))])
         return self._of_lines(family, np.array([*order, *code.values()]), lines)
 
     def reordered(self, family: Family) -> Distribution:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Any
@@ -10,8 +11,9 @@ import numpy as np
 
 from bnlab.distributions.base import Distribution
 from bnlab.distributions.categorical import Categorical, checked_lines
+from bnlab.distributions.reparenting import places_in
 from bnlab.distributions.smoothing import Smoothing
-from bnlab.distributions.stored import Record, Stored
+from bnlab.distributions.stored import Record, Stored, flat_list
 from bnlab.distributions.tables import DenseTable
 from bnlab.errors import BnlabError
 from bnlab.kernels.compiler import Array
@@ -27,6 +29,7 @@ class DiscreteNode(DenseTable):
     """
 
     _n_parameters = 0
+    _cells: Array | None = None  # Once states are reordered: where the formulas have each cell.
 
     @staticmethod
     @abstractmethod
@@ -56,7 +59,14 @@ class DiscreteNode(DenseTable):
         return node
 
     def maximised(self, expected: Counts, smoothing: Smoothing) -> DiscreteNode:
-        return self.estimate(self.family, expected, smoothing)
+        if self._cells is None:
+            return self.estimate(self.family, expected, smoothing)
+        observed = expected.observed
+        as_fitted = observed.ravel()[self._cells.argsort(axis=None)].reshape(observed.shape)
+        fitted = self.estimate(self.family, self.expected([as_fitted]), smoothing)
+        node = type(self)(self.family, fitted.probabilities.take(self._cells), expected)
+        node._n_parameters, node._cells = fitted._n_parameters, self._cells
+        return node
 
     @property
     def support(self) -> Array:
@@ -70,7 +80,10 @@ class DiscreteNode(DenseTable):
 
     def reordered(self, family: Family) -> Distribution:
         node: Any = super().reordered(family)
+        shape = self.probabilities.shape
+        cells = np.arange(math.prod(shape)).reshape(shape) if self._cells is None else self._cells
         node._n_parameters = self._n_parameters
+        node._cells = cells[np.ix_(*map(places_in, self.family.discrete, family.discrete))]
         return node  # type: ignore[no-any-return]
 
     @property
@@ -78,11 +91,16 @@ class DiscreteNode(DenseTable):
         return self._n_parameters
 
     def record(self) -> Record:
-        return {**super().record(), "n_parameters": [self._n_parameters]}
+        record = {**super().record(), "n_parameters": [self._n_parameters]}
+        return record if self._cells is None else record | {"cells": flat_list(self._cells)}
 
     @classmethod
     def read(cls, family: Family, stored: Stored) -> Categorical:
         table = DenseTable.read(family, stored)
         node = cls(family, table.probabilities, table.statistic)
         node._n_parameters = int(stored.array("n_parameters", least=0))
+        if stored.part("cells"):
+            cells = stored.array("cells", *table.probabilities.shape)
+            stored.require((np.sort(cells, axis=None) == np.arange(cells.size)).all(), "cells")
+            node._cells = cells.astype(np.int64)
         return node

@@ -25,8 +25,8 @@ class Card:
 class Node:
     """An ``unused`` node is greyed, and a ``hidden`` one dashed. ``link`` is followed in an SVG.
 
-    A node that ``is_set`` by an intervention reads do(name). ``position`` is where its author put it,
-    with y downwards.
+    A node that ``is_set`` by an intervention reads do(name). ``position`` is where its author put
+    it, with y downwards.
     """
 
     name: str

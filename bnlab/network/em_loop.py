@@ -128,10 +128,12 @@ def check_families(families: Iterable[Family], smoothing: Smoothing) -> None:
         family.kind.check_em(family)
 
 
-def weighted_rows(variables: Mapping[str, Variable], table: Any, weights: Any) -> Dataset:
+def weighted_rows(
+    variables: Mapping[str, Variable], table: Any, weights: Any, *, expect_all: bool = False
+) -> Dataset:
     """A table encoded for a network that stands. ``weights`` may name a column."""
     table = as_table(table)
-    data = encode_evidence(table, variables.values(), expect_all=True)
+    data = encode_evidence(table, variables.values(), expect_all=expect_all)
     noted = getattr(table, "attrs", {}).get("weights") if weights is None else weights
     if isinstance(noted, str):
         columns = named_columns(table)

@@ -9,6 +9,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from bnlab.data.variables import ContinuousVariable
+from bnlab.distributions.base import context_states
+from bnlab.distributions.density import Density
 from bnlab.errors import listing, warn
 from bnlab.kernels.compiler import Array
 from bnlab.network import queries
@@ -20,6 +23,7 @@ if TYPE_CHECKING:
 
 _STEPS = np.linspace(-8, 8, 33)  # In deviations: where each component breaks up the integral.
 _MOST_BREAKS = 2000
+_DRAWS = 500_000
 _POINTS, _WEIGHTS = np.polynomial.legendre.leggauss(5)
 
 
@@ -50,12 +54,17 @@ def value_of_information(self: Network, target: str, evidence: Given = None) -> 
 
     numeric = [node for node in inference.densities if node.name in names]
     nats |= {node.name: 0.0 for node in numeric if node.is_constant}
-    for node in (node for node in numeric if node.is_gaussian_mixture and not node.is_constant):
+    for node in (n for n in numeric if n.variable_type is ContinuousVariable and not n.is_constant):
         own = [node.family.node]
         mixtures = [queries.posterior(inference, self.distributions, own, c) for c in cases]
-        nats[node.name] = _integrated(prior[states], mixtures, case.ranges.get(node.name, ()))
+        if node.is_gaussian_mixture:
+            points, widths = _around_components(mixtures, case.ranges.get(node.name, ()))
+        else:
+            points, widths = _among_draws(node)
+        masses = np.array([mixture.pdf(points) * widths for mixture in mixtures])
+        nats[node.name] = _information(prior[states], masses).sum()
     if left := [name for name in names if name not in nats]:
-        warn(f"{listing(left)} is left out: only discrete, Gaussian and kernel nodes are valued.")
+        warn(f"{listing(left)} is left out: a text has too many values to sum over.")
     values = np.array(list(nats.values()), float).clip(min=0)
     order = np.argsort(-values.round(13), kind="stable")
     return pd.Series(values[order], pd.Index([*nats], name="node")[order], name="nats")
@@ -68,12 +77,27 @@ def _information(prior: Array, given: Array) -> Array:
     return np.asarray((joint * np.log(ratio)).sum(axis=0))
 
 
-def _integrated(prior: Array, mixtures: Sequence[Mixture], bounds: Sequence[float]) -> float:
-    """Gauss-Legendre quadrature, between breaks that follow the components."""
+def _around_components(mixtures: Sequence[Mixture], bounds: Sequence[float]) -> tuple[Array, Array]:
     parts = pd.concat([mixture.components for mixture in mixtures])
     breaks = np.unique(parts["mean"].to_numpy()[:, None] + np.outer(parts["deviation"], _STEPS))
+    return _quadrature(breaks, [bound for bound in bounds if np.isfinite(bound)])
+
+
+def _among_draws(node: Density) -> tuple[Array, Array]:
+    """Random values show where a density of unknown shape lies, and whether it is of counts."""
+    size = max(_DRAWS, 100 * node.n_contexts)
+    states = context_states(node.axes, np.arange(size) % node.n_contexts)
+    draws = np.unique(node.sample(states, size, np.random.default_rng(0)))
+    is_count = (draws == np.round(draws)).all() and np.ptp(draws) < size
+    if not is_count:
+        return _quadrature(draws, [])
+    counts = np.arange(draws[0], draws[-1] + 1)
+    return counts, np.ones(len(counts))
+
+
+def _quadrature(breaks: Array, edges: Sequence[float]) -> tuple[Array, Array]:
+    """Gauss-Legendre points and widths, between some of the ``breaks`` and all of the ``edges``."""
     breaks = breaks[np.linspace(0, len(breaks) - 1, min(len(breaks), _MOST_BREAKS)).astype(int)]
-    breaks = np.union1d(breaks, [bound for bound in bounds if np.isfinite(bound)])
+    breaks = np.union1d(breaks, edges)
     half = np.diff(breaks)[:, None] / 2
-    points, widths = (breaks[:-1, None] + half * (1 + _POINTS)).ravel(), (half * _WEIGHTS).ravel()
-    return float(_information(prior, np.array([m.pdf(points) * widths for m in mixtures])).sum())
+    return (breaks[:-1, None] + half * (1 + _POINTS)).ravel(), (half * _WEIGHTS).ravel()

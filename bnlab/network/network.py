@@ -395,7 +395,7 @@ class Network(Drawable):
         others = [variable for name, variable in self._variables.items() if name not in targets]
 
         def of_rows(rows: Any) -> Array:
-            encoded = encode_evidence(rows, others, expect_all=True)
+            encoded = encode_evidence(rows, others)
             return self.inference.log_joint(encoded, targets, proportional=proportional)
 
         return by_chunk(of_rows, data)

@@ -30,7 +30,7 @@ def warn_of_impossible_rows(positions: Sequence[int], outcome: str = "get the pr
 def impute(inference: Inference, variables: Mapping[str, Variable], frame: Any) -> pd.DataFrame:
     if not isinstance(frame := as_table(frame), pd.DataFrame):
         raise BnlabError(f"impute takes a DataFrame, not a {type(frame).__name__}.")
-    data = encode_evidence(frame, variables.values(), expect_all=True)
+    data = encode_evidence(frame, variables.values())
     places = match_columns({str(name): k for k, name in enumerate(frame.columns)}, variables)
     vetoed = inference.log_joint(data)[:, 0] == -math.inf
     if vetoed.any():

@@ -76,9 +76,13 @@ def updated(
 def _source(variables: Mapping[str, Variable], data: Any, weights: Any) -> Source:
     if is_partitioned(data):
         return _Parts(variables, data, column_of_weights(weights))
-    rows = em_rows(variables, weighted_rows(variables, data, weights))
+    rows = _encoded(variables, data, weights)
     require_rows(rows.n_rows)
     return rows
+
+
+def _encoded(variables: Mapping[str, Variable], table: Any, weights: Any) -> Dataset:
+    return em_rows(variables, weighted_rows(variables, table, weights, expect_all=True))
 
 
 @dataclass(frozen=True)
@@ -92,9 +96,7 @@ class _Parts:
     def total(self, statistic: Callable[[Dataset], Total]) -> Total:
         variables, weights = dict(self.variables), self.weights
         table = PartitionedTable(self.parts, lambda part: Table(named_columns(part), len(part)))
-        return table.total(
-            lambda part: statistic(em_rows(variables, weighted_rows(variables, part, weights)))
-        )
+        return table.total(lambda part: statistic(_encoded(variables, part, weights)))
 
 
 def _strengths(network: Network, prior_rows: Any) -> dict[str, float]:

@@ -81,7 +81,7 @@ def network_of(nodes: Sequence[Declared], own: Annotation | None = None) -> Netw
 
 
 def _with_experience(node: Distribution, words: Sequence[str]) -> Distribution:
-    """A line whose experience is not a number has none. Hugin turns learning off with one below 0."""
+    """A word that is no number is no experience. In Hugin, one below 0 turns learning off."""
     rows = np.array([as_number(word) or 0 for word in words], float)
     if not rows.any() or rows.min() < 0 or not (node.n_parameters and node.family.is_dense_table):
         return node

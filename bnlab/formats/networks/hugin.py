@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from bnlab.data.variables import ContinuousVariable, DiscreteVariable, Variable
+from bnlab.data.variables import ContinuousVariable, DiscreteVariable, Variable, as_number
 from bnlab.distributions.base import Distribution
 from bnlab.distributions.gaussian import Gaussian
-from bnlab.errors import BnlabError, unknown, warn
+from bnlab.errors import BnlabError, unknown
 from bnlab.formats.networks.blocks import Block, kept_block, parse_blocks, quoted
 from bnlab.formats.networks.declared import (
     Declared,
@@ -120,16 +120,16 @@ def _variable(name: str, block: Block) -> DiscreteVariable:
 
 def _declared(variable: Variable, parents: list[str], potential: Block) -> Declared:
     name, has_model = variable.name, bool(potential.words("model_data"))
-    if "data" not in potential.values and (has_model or isinstance(variable, ContinuousVariable)):
+    cells = potential.words("data") if "data" in potential.values else None
+    # Until Hugin has generated the table of an expression, it holds ones.
+    is_blank = cells is None or (has_model and {*map(as_number, cells)} == {1})
+    if is_blank and (has_model or isinstance(variable, ContinuousVariable)):
         raise potential.error(
-            f"The potential of {name!r} needs one `data = (...);`. bnlab does not work out "
-            "expressions, so have Hugin generate the table, and save that."
+            f"The potential of {name!r} needs one `data = (...);` with its numbers. bnlab does not "
+            "work out expressions, so have Hugin generate the table, and save that."
         )
     if isinstance(variable, ContinuousVariable):
         return Declared(variable, parents, potential, build=_gaussian, form="gaussian")
-    cells = potential.words("data") if "data" in potential.values else None
-    if has_model and len(set(cells or ())) == 1:
-        warn(f"The table of {name!r} is uniform, and its expression is not worked out.")
     return Declared(variable, parents, cells, build=_scaled_table)
 
 

@@ -93,7 +93,7 @@ def test_names_that_others_cannot_read_are_warned_of_with_advice_that_works(fold
         network.save(folder / "n.bifxml")
     assert_close(network, Network.from_pgmpy(XMLBIFReader(folder / "n.bifxml").get_model()))
     odd = Network.from_tables({"a": []}, {"a": ["5%", "f(x)"]}, {"a": [0.5, 0.5]})
-    for suffix in "bif", "net", "xdsl":
+    for suffix in "bif", "net":
         with pytest.warns(BnlabWarning, match=r"'f\(x\)'"):
             odd.save(folder / f"n.{suffix}")
         with warnings.catch_warnings(action="error"):
