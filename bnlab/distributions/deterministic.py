@@ -63,8 +63,10 @@ def _by_position(rule: Callable[..., Any], parents: Sequence[str], what: str) ->
         if argument.kind in (argument.POSITIONAL_OR_KEYWORD, argument.KEYWORD_ONLY)
         if (parent := find_name(argument.name, parents)) is not None
     }
-    if len({*places.values()}) == len(parents):
-        return lambda *states: rule(**{name: states[place] for name, place in places.items()})
+    others = [argument.kind for argument in arguments if argument.name not in places]
+    if len({*places.values()}) == len(parents) or others == [inspect.Parameter.VAR_KEYWORD]:
+        names = dict(enumerate(parents)) | {place: name for name, place in places.items()}
+        return lambda *states: rule(**dict(zip(names.values(), states, strict=True)))
     if any(places.get(argument.name, place) != place for place, argument in enumerate(arguments)):
         raise BnlabError(
             f"{what} names {listing(places)}, but out of the parents' order, and not the others. "

@@ -32,6 +32,7 @@ _NO_SPREAD = 1e-14  # A variance this small beside the column's own is rounding 
 _EXACT = 1e-12  # The variance, beside the column's own, of a relation that holds exactly.
 _NARROWEST = 10  # Under a hidden parent, a variance is at least the column's over this many × n.
 _NO_WEIGHT = 1e-100
+_ROUNDING = 1e-14  # A deviation this small beside the mean is rounding error.
 
 
 @register("gaussian")
@@ -140,7 +141,13 @@ class Gaussian(Density):
         seen = observed_slots(expected.axes)
         weight, mean = expected.weight[seen], expected.mean[seen]
         reached = weight > _NO_WEIGHT
-        slopes, residual = regress(expected.scatter[seen])
+        # Rows in which a parent never varies, as when it is set, say nothing of its slope.
+        spread = np.einsum("gii->gi", expected.scatter[seen])
+        is_flat = spread <= _ROUNDING**2 * weight[:, None] * mean**2
+        is_flat[:, -1] = False
+        varying = ~(is_flat[:, :, None] | is_flat[:, None, :])
+        slopes, residual = regress(expected.scatter[seen] * varying)
+        slopes = np.where(is_flat[:, :-1], self.slopes, slopes)
         return Gaussian(
             self.family,
             np.where(reached, mean[:, -1] - (slopes * mean[:, :-1]).sum(axis=1), self.intercept),

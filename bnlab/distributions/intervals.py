@@ -32,6 +32,13 @@ def named_states(name: str, states: Sequence[State]) -> DiscreteVariable:
     return covering(name, states, spans[0][0], [high for _, high in spans])
 
 
+def interval_holding(states: Sequence[State], number: float) -> int | None:
+    """Of states that are all intervals, in any order, the code of the only one with the number."""
+    spans = [span for state in states if (span := _span(str(state)))]
+    codes = [code for code, (low, high) in enumerate(spans) if low <= number <= high]
+    return codes[0] if len(spans) == len(states) and len(codes) == 1 else None
+
+
 def covering(
     name: str, states: Sequence[State], least: float, highs: Sequence[float]
 ) -> DiscreteVariable:

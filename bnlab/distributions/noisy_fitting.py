@@ -82,8 +82,6 @@ class LinkSearch:
         node, absent = self._node, absent_state(self._node)
         own = tuple(range(node.n_states))
         usual = own[::-1] if absent == own[-1] else own
-        if getattr(node, "ordered", False):
-            return [usual]
         if node.cuts is not None:
             return [usual, usual[::-1]]
         usual = tuple(sorted(usual, key=lambda code: code != absent))

@@ -118,6 +118,8 @@ def with_states(self: Network, node: str, states: Sequence[State]) -> Network:
     new = typed_variable(old.name, states)
     if old.missing_is_state or old.flags or old.cuts not in (None, _as_typed(old).cuts):
         raise BnlabError(f"The states of {old.name!r} come from its column, so fit it again.")
+    if old.cuts is not None and new.cuts is None and {*new.states} == {*old.states}:
+        raise BnlabError(f"The states of {old.name!r} are intervals, so they stay in rising order.")
     return with_variable(self, new, partial(prior_joint, self.inference))
 
 

@@ -16,6 +16,7 @@ from bnlab.data.dataset import Dataset, code_type
 from bnlab.data.variables import DiscreteVariable, TextVariable, Variable, as_number, name_key
 from bnlab.data.words import Words
 from bnlab.distributions.base import Distribution
+from bnlab.distributions.intervals import interval_holding
 from bnlab.elimination.normalising import safe_log
 from bnlab.errors import BnlabError, listing, unknown
 from bnlab.kernels.compiler import Array
@@ -186,6 +187,8 @@ def only_discrete(variables: Iterable[Variable], advice: str = "") -> Axes:
 
 def find_state(variable: DiscreteVariable, value: Any) -> int:
     code = variable.find(value)
+    if code is None and variable.cuts is None and (number := as_number(value)) is not None:
+        code = interval_holding(variable.states, number)
     if code is None:
         raise unknown(f"state of {variable.name!r}", value, variable.states)
     return code

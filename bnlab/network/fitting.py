@@ -17,7 +17,7 @@ from bnlab.network.holes import expected_statistics
 from bnlab.network.schema import ColumnOptions, Schema, settle_schema, warn_of_codes
 from bnlab.statistics.families import Family, Statistic, take_statistics
 
-_TOLERANCE = 1e-8
+_TOLERANCE = 1e-5  # Far below the sampling error, and reached in tens of steps, not hundreds.
 
 
 def count_families(source: Source, families: Sequence[Family]) -> list[Statistic]:

@@ -18,6 +18,7 @@ from bnlab.network.evidence import Case, SoftEvidence
 from bnlab.network.inference import Inference
 
 _POINTS, _WEIGHTS = np.polynomial.legendre.leggauss(64)
+_NARROW = 1e-5
 _NEGLIGIBLE = 40  # In nats: a density this far below its peak adds nothing to an integral.
 
 
@@ -75,7 +76,12 @@ def log_mass(low: Array, high: Array) -> Array:
 
     low, high = np.where(low > 0, -high, low), np.where(low > 0, -low, high)
     upper = log_ndtr(high)
-    return np.asarray(upper + safe_log(-np.expm1(log_ndtr(low) - np.maximum(upper, -1e300))))
+    wide = upper + safe_log(-np.expm1(log_ndtr(low) - np.maximum(upper, -1e300)))
+    # The two tails cancel in a narrow range, where the density is as good as flat.
+    least, most = np.clip([low, high], -1e100, 1e100)
+    width, middle = np.maximum(most - least, 0), (least + most) / 2
+    flat = safe_log(width) - (middle**2 + math.log(math.tau)) / 2
+    return np.where(width * (1 + np.abs(middle)) < _NARROW, flat, wide)
 
 
 def within_reach(low: Array, high: Array) -> tuple[Array, Array]:

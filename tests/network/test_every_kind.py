@@ -82,7 +82,8 @@ def rows_for(form, n_rows=400, seed=0):
     else:
         x = 1.0 * rng.poisson(1 + level) if form == "poisson" else rng.gamma(2 + level)
     c = (b + level + rng.choice(5, n_rows, p=[0.6, 0.1, 0.1, 0.1, 0.1])) % 5
-    named = {name: [f"{name}{k}" for k in codes] for name, codes in dict(a=a, b=b, c=c).items()}
+    coded = {"a": a, "b": b, "c": c}
+    named = {name: [f"{name}{k}" for k in codes] for name, codes in coded.items()}
     return pd.DataFrame(named | {"x": x})[NODES]
 
 

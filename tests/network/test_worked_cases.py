@@ -149,6 +149,7 @@ def test_a_rule_takes_its_parents_by_name():
 
     assert late(lambda arrival, due: arrival > due) == pytest.approx(0.72)
     assert late(lambda *, arrival, due: arrival > due) == pytest.approx(0.72)
+    assert late(lambda **states: states["arrival"] > states["due"]) == pytest.approx(0.72)
     assert late(lambda first, second: second > first) == pytest.approx(0.72)
     with pytest.raises(BnlabError, match="Name its arguments 'due', 'arrival'"):
         late(lambda arrival, d: arrival > d)
@@ -191,6 +192,10 @@ def test_a_narrow_range_is_uniform(low, width):
     assert posterior.cdf(low + width / 4) == pytest.approx(0.25, rel=1e-4)
 
 
+def test_the_probability_of_a_range_too_narrow_for_the_cdf():
+    assert line().log_probability({"x": (0, 1e-18)}) == pytest.approx(np.log(1e-18 * norm.pdf(0)))
+
+
 def test_the_cdf_given_a_range():
     assert line().query("y", {"x": (0, None)}).cdf(0) == pytest.approx(0.25)
     own = line().query("x", {"x": (-1, 3)})
@@ -215,6 +220,13 @@ def test_a_number_that_is_set_stays_a_number():
         done.query("y", {"x": 1})
 
 
+@pytest.mark.parametrize("value", [2, 0.1])
+def test_rows_in_which_a_parent_is_set_leave_its_slope(value):
+    done = line().do({"x": value})
+    updated = done.updated(done.sample(50, random_state=0), prior_rows=5)
+    assert updated.table("y")["× x"].item() == 1
+
+
 def test_the_most_probable_numbers_are_the_mode():
     best = line().most_probable({"y": 3})
     assert best.states == pytest.approx({"x": 1.5})
@@ -234,6 +246,15 @@ def test_intervals_that_are_typed_take_numbers():
     ):
         assert network.probability({"age": 65}) == pytest.approx(0.5)
         assert network.probability({"age": (18, None)}) == pytest.approx(0.8)
+    with pytest.raises(BnlabError, match="rising order"):
+        ages.with_states("age", states[::-1])
+
+
+def test_intervals_in_any_order_or_from_a_column_take_a_number():
+    falling = Network.from_tables({"a": []}, {"a": ["> 1", "<= 1"]}, {"a": [0.2, 0.8]})
+    assert falling.probability({"a": 3}) == pytest.approx(0.2)
+    cut = Network.fit({"a": []}, pd.DataFrame({"a": pd.cut([0.5, 1.5, 1.2], [0, 1, 2])}))
+    assert cut.probability({"a": 1.5}) == pytest.approx(3 / 5)
 
 
 @pytest.mark.parametrize("n_roots", [32, 70])
