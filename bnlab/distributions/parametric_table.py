@@ -63,7 +63,8 @@ class DiscreteNode(DenseTable):
             return self.estimate(self.family, expected, smoothing)
         observed = expected.observed
         as_fitted = observed.ravel()[self._cells.argsort(axis=None)].reshape(observed.shape)
-        fitted = self.estimate(self.family, self.expected([as_fitted]), smoothing)
+        counts: Any = self.expected([as_fitted])
+        fitted = self.estimate(self.family, counts, smoothing)
         node = type(self)(self.family, fitted.probabilities.take(self._cells), expected)
         node._n_parameters, node._cells = fitted._n_parameters, self._cells
         return node

@@ -81,7 +81,7 @@ def log_mass(low: Array, high: Array) -> Array:
     least, most = np.clip([low, high], -1e100, 1e100)
     width, middle = np.maximum(most - least, 0), (least + most) / 2
     flat = safe_log(width) - (middle**2 + math.log(math.tau)) / 2
-    return np.where(width * (1 + np.abs(middle)) < _NARROW, flat, wide)
+    return np.asarray(np.where(width * (1 + np.abs(middle)) < _NARROW, flat, wide))
 
 
 def within_reach(low: Array, high: Array) -> tuple[Array, Array]:

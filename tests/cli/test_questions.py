@@ -42,6 +42,13 @@ def test_several_states_and_ranges_can_be_typed(ask, tmp_path):
     assert typed["probability"] == pytest.approx(network.probability(seen))
 
 
+def test_a_range_of_numbered_states_can_be_typed(ask, tmp_path):
+    die = bnlab.Network.from_tables({"n": []}, {"n": [1, 2, 3, 4, 5]}, {"n": [0.2] * 5})
+    die.save(path := tmp_path / "die.json")
+    assert ask("query", path, "n=2..4", "--probability")["probability"] == pytest.approx(0.6)
+    assert ask("query", path, "n=2,4", "--probability")["probability"] == pytest.approx(0.4)
+
+
 def test_two_updates_from_files_equal_one(ask, tmp_path):
     rows, updated = tmp_path / "rows.csv", tmp_path / "updated.json"
     assert main(["sample", ASIA, "xray=yes", "-n", "30", "-o", str(rows)]) == 0
