@@ -52,8 +52,8 @@ def test_a_range_of_numbered_states_can_be_typed(ask, tmp_path):
 def test_two_updates_from_files_equal_one(ask, tmp_path):
     rows, updated = tmp_path / "rows.csv", tmp_path / "updated.json"
     assert main(["sample", ASIA, "xray=yes", "-n", "30", "-o", str(rows)]) == 0
-    ask("update", ASIA, rows, "--prior-rows", 10, "-o", updated)
-    ask("update", updated, rows, "-o", updated)
+    ask("update", ASIA, rows, "--prior-rows", 10, "-o", tmp_path / "first.json")
+    ask("update", tmp_path / "first.json", rows, "-o", updated)
     once = bnlab.Network.load(ASIA).updated(bnlab.read_table(rows), prior_rows=10, sample_weight=2)
     assert bnlab.kl_divergence(once, bnlab.Network.load(updated)) < 1e-12
     assert once.query("xray")["yes"] > 0.5

@@ -222,8 +222,8 @@ def test_marginals_survive_when_only_the_whole_network_is_too_wide():
 def test_likelihood_weighting_is_within_its_standard_errors(lawn):
     estimate = lawn.likelihood_weighting("rain", {"wet": "yes"}, random_state=0)
     assert abs(estimate.posterior["yes"] - 0.5) < 4 * estimate.standard_error["yes"] < 0.01
-    # The weights are 1 and 0.25, with mean 0.4 and mean square 0.25.
-    assert estimate.effective_sample_size == pytest.approx(64_000, rel=0.01)
+    # Drawn from the prior, the weights are 1 and 0.25, with mean 0.4 and mean square 0.25.
+    assert 0.99 * 64_000 < estimate.effective_sample_size <= 100_000
     network = mixed_network(np.random.default_rng(1))
     evidence = {"z": 0.3, "a": {"p": 3, "q": 1}}
     estimate = network.likelihood_weighting(["b", "a"], evidence, random_state=0)

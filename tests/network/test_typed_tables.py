@@ -106,7 +106,7 @@ def test_a_number_that_a_category_fixes_has_no_spread():
 
 @pytest.mark.parametrize("fit", [Network.fit, fit_em])
 def test_columns_of_codes_are_named(fit, recwarn):
-    frame = pd.DataFrame({"a": [0, 1, 1] * 20, "b": [1, 2, 3] * 20, "c": np.arange(60)})
+    frame = pd.DataFrame({"a": [4, 7, 7] * 20, "b": [1, 2, 3] * 20, "c": np.arange(60)})
     with pytest.warns(BnlabWarning, match="are in 'a', 'b', yet .* categorical="):
         fit({"a": [], "b": ["a"], "c": []}, frame)
     fit({"a": [], "b": ["a"], "c": []}, frame, categorical="a", numeric={"b": "gaussian"})
