@@ -49,6 +49,11 @@ function conditionGaussians(nodes, lines, numbers) {
     if (value === undefined) return;
     const variance = dot(own, own);
     const surprise = value - means[place];
+    // A number that an intervention set has one value, as a state would.
+    if (variance === 0) {
+      logDensity += surprise === 0 ? 0 : -Infinity;
+      return;
+    }
     logDensity -= (LOG_TAU + Math.log(variance) + surprise ** 2 / variance) / 2;
     for (let earlier = 0; earlier < place; earlier++) {
       const gain = dot(loadings[earlier], own) / variance;
