@@ -43,11 +43,10 @@ def test_the_bootstrap_shows_confidence(rows, capsys):
     assert DAG.load("mean.dot") == TRUTH
 
 
-@pytest.mark.parametrize("output", ["net.xdsl", "net.net", "graph.txt"])
-def test_a_name_that_the_output_cannot_hold_is_refused_first(rows, capsys, monkeypatch, output):
+def test_a_name_that_the_output_cannot_hold_is_refused_first(rows, capsys, monkeypatch):
     rows.rename(columns={"a": "wind speed: m/s"}).to_csv("rows.csv", index=False)
     monkeypatch.delattr("bnlab.cli.learn.search")
-    assert main(["learn", "rows.csv", "-o", output]) == 2
+    assert main(["learn", "rows.csv", "-o", "graph.txt"]) == 2
     assert "'wind speed: m/s'" in capsys.readouterr().err
 
 

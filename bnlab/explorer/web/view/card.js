@@ -136,9 +136,11 @@ function bars(view, { width }, variable, states) {
  */
 function curve(view, { name, width, height }, prior, pick) {
   const { mean, deviation } = moments(prior);
-  const [low, range] = [mean - 3 * deviation, 6 * deviation];
+  const reach = 3 * deviation || 1; // A number that an intervention set has no spread.
+  const [low, range] = [mean - reach, 2 * reach];
   const [inner, floor] = [width - 2 * PAD, height - ROW - PAD];
   const outline = (/** @type {Component[]} */ mixture) => {
+    if (!deviation) return "";
     const heights = Array.from({ length: CURVE_POINTS + 1 }, (_, point) =>
       density(mixture, low + (range * point) / CURVE_POINTS),
     );
