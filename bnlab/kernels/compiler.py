@@ -51,7 +51,7 @@ class Kernel:
             from bnlab.kernels import machine_code
 
             if not Kernel.clock:
-                Kernel.clock = machine_code.start(popcount, time.perf_counter() - started)
+                Kernel.clock = machine_code.start(Kernel, popcount, time.perf_counter() - started)
             while _inner_kernels:
                 machine_code.add_inner(_inner_kernels.pop())
             return machine_code.dispatcher(self.function, self._allocates)
@@ -61,11 +61,6 @@ class Kernel:
         return bool(
             ((is_habit and Kernel.forms_habits) or Kernel.clock) and self.compiled.is_on_disk
         )
-
-    @property
-    def _numba_type_(self) -> Any:
-        """Lets one kernel call another."""
-        return self.compiled._numba_type_
 
 
 def kernel(function: Function) -> Function:

@@ -1,4 +1,7 @@
-"""All that touches numba. Kernels are serial, free of the GIL, and cached on disk if possible."""
+"""All that touches numba. Kernels are serial, free of the GIL, and cached on disk if possible.
+
+numba's private parts only make this quicker. Where one has changed, kernels are compiled plainly.
+"""
 
 import logging
 from collections.abc import Callable
@@ -7,34 +10,45 @@ from typing import Any
 
 import numba
 from numba.core import event
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
-from numba.extending import lower_builtin, register_jitable, type_callable
+from numba.extending import lower_builtin, register_jitable, type_callable, typeof_impl
 
 log = logging.getLogger("bnlab.compiler")
 
 
-class _OptionalCache(FunctionCache):
-    """A cache whose faults, such as a full disk or a damaged file, only cost a compilation."""
+class _OptionalCache:
+    """numba's cache, whose faults, such as a full disk or a damaged file, only cost compiling."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        from numba.core.caching import FunctionCache
+
+        self._cache = FunctionCache(function)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._cache, name)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        # numba would first import all that it needs for compiling, which takes five times as long.
-        rtsys.initialize(context)
-        return self._attempt(self._load_overload, signature, context)
+        def load() -> Any:
+            from numba.core.runtime import rtsys
+
+            # numba would first import all that it needs for compiling: five times as long.
+            rtsys.initialize(context)
+            return self._cache._load_overload(signature, context)
+
+        return self._attempt(load)
 
     def save_overload(self, *arguments: Any) -> None:
-        self._attempt(super().save_overload, *arguments)
+        self._attempt(lambda: self._cache.save_overload(*arguments))
 
     def is_filled(self) -> bool:
-        return bool(self._attempt(self._cache_file._load_index))
+        return bool(self._attempt(lambda: self._cache._cache_file._load_index()))
 
-    def _attempt(self, action: Callable[..., Any], *arguments: Any) -> Any:
+    def _attempt(self, action: Callable[[], Any]) -> Any:
         try:
-            return action(*arguments)
+            return action()
         except Exception as error:
-            log.debug("Doing without %r: %s", self, error)
-            with suppress(OSError):
-                self.flush()  # The index is written first, and may now point to older code.
+            log.debug("Doing without %r: %s", self._cache, error)
+            with suppress(Exception):
+                self._cache.flush()  # The index is written first, and may now point to older code.
             return None
 
 
@@ -52,8 +66,9 @@ class _CompilingNotice(event.Listener):
         pass
 
 
-def start(popcount: Callable[..., int], import_seconds: float) -> Callable[[], float]:
+def start(kernel: type, popcount: Callable[..., int], import_seconds: float) -> Callable[[], float]:
     """Prepare numba, and return a clock of the seconds that it has taken."""
+    typeof_impl.register(kernel)(lambda called, _: numba.typeof(called.compiled))
     type_callable(popcount)(lambda _: lambda word: numba.int64)
     lower_builtin(popcount, numba.uint64)(lambda _, builder, __, words: builder.ctpop(words[0]))
     event.register("numba:compile", _CompilingNotice())
@@ -62,15 +77,24 @@ def start(popcount: Callable[..., int], import_seconds: float) -> Callable[[], f
 
 
 def add_inner(function: Callable[..., Any]) -> None:
-    register_jitable(error_model="numpy", _nrt=False)(function)
+    register_jitable(error_model="numpy", **_known(_nrt=False))(function)
 
 
 def dispatcher(function: Callable[..., Any], allocates: bool) -> Any:
     """The function as numba runs it, compiled for each new set of argument types."""
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": allocates}
-    compiled = numba.njit(**options)(function)
+    options = _known(no_cfunc_wrapper=True, _nrt=allocates)
+    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     compiled.is_on_disk = False
-    with suppress(RuntimeError):  # No folder is writable.
+    with suppress(Exception):  # Such as that no folder is writable.
         compiled._cache = _OptionalCache(function)
         compiled.is_on_disk = compiled._cache.is_filled()
     return compiled
+
+
+def _known(**options: bool) -> dict[str, bool]:
+    """Those of some undocumented options that this numba has."""
+    try:
+        from numba.core.cpu import CPUTargetOptions
+    except ImportError:
+        return {}
+    return {name: value for name, value in options.items() if hasattr(CPUTargetOptions, name)}

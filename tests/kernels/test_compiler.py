@@ -107,3 +107,20 @@ def test_a_cache_that_is_cut_short_or_damaged_only_costs_a_compilation(tmp_path)
     index.write_bytes(index.read_bytes()[:10])
     assert run_python(DIVIDE, tmp_path)[0] == "0.75"
     assert list(tmp_path.rglob("*.nbc"))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "del caching.Cache._load_overload, caching.IndexDataCacheFile._load_index",
+        "del caching.FunctionCache, cpu.CPUTargetOptions.no_cfunc_wrapper",
+    ],
+)
+def test_kernels_compile_under_a_numba_whose_private_parts_have_changed(tmp_path, change):
+    code = f"""
+from numba import njit
+from numba.core import caching, cpu, runtime
+njit(lambda: 0)()  # numba's own modules take their imports first.
+{change}
+"""
+    assert run_python(code + DIVIDE, tmp_path)[0] == "0.75"
