@@ -149,9 +149,6 @@ def name_key(name: Any) -> str | float:
 def _interval_names(cuts: tuple[float, ...]) -> tuple[str, ...]:
     if not cuts:
         return ("any",)
-    for digits in range(6, 18):
-        edges = [f"{cut:.{digits}g}" for cut in cuts]
-        if len(set(edges)) == len(edges):
-            break
+    edges = [repr(cut).removesuffix(".0") for cut in cuts]  # A rounded name would be untrue.
     inner = (f"({low}, {high}]" for low, high in pairwise(edges))
     return (f"<= {edges[0]}", *inner, f"> {edges[-1]}")

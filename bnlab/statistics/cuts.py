@@ -78,8 +78,12 @@ def quantile_cuts(values: Array, classes: Array | None, weights: Array, bins: in
 @register("uniform", "discretiser")
 def uniform_cuts(values: Array, classes: Array | None, weights: Array, bins: int) -> list[float]:
     """Cuts at equal steps between the smallest value and the largest."""
-    low, high = values.min(), values.max()
-    return list(np.linspace(low, high, bins + 1)[1:-1]) if low < high else []
+    values = np.unique(values)
+    edges, step = np.linspace(values[0], values[-1], bins + 1, retstep=True)
+    # A value that misses an edge only by rounding is on it, and so in the bin below.
+    below = values[np.searchsorted(values, edges + step * 1e-6, "right") - 1]
+    inner = zip(edges[1:-1].tolist(), below[1:-1].tolist(), strict=True)
+    return [max(_rounded(edge, step), value) for edge, value in inner if step]
 
 
 def cuts_from(histogram: Histogram, find: FindCuts, bins: int) -> tuple[float, ...]:
@@ -130,5 +134,12 @@ def _information(counts: Array) -> Array:
 
 
 def _between(values: Array, place: int) -> float:
-    middle = (values[place] + values[place + 1]) / 2
-    return float(middle if middle < values[place + 1] else values[place])
+    low, high = values[place : place + 2].tolist()
+    middle = _rounded((low + high) / 2, high - low)
+    return float(middle if low <= middle < high else low)
+
+
+def _rounded(cut: float, gap: float) -> float:
+    """To eight digits, since intervals are named by their cuts; to more in a narrow gap."""
+    size, width = math.floor(math.log10(max(abs(cut), gap))), math.floor(math.log10(gap))
+    return round(cut, max(7 - size, 4 - width)) + 0.0
