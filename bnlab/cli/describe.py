@@ -29,13 +29,16 @@ def register(commands: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from bnlab.data.survey import Survey
     from bnlab.data.target import with_weights
 
     table = open_data(args)
     frame = with_weights(table.read(), args.weights)
     say(f"{table.name}: {len(frame):,} rows, {frame.shape[1]:,} columns ({table.form})\n")
+    numbers = {name: frame[name].to_numpy(float) for name in frame.select_dtypes("number")}
+    binary = Survey.of(numbers, frame.attrs.get("numeric", ())).binary
     rows = [
-        (name, _kind(frame, name), f"{frame[name].isna().sum():,}", _values(frame[name]))
+        (name, _kind(frame, name, binary), f"{frame[name].isna().sum():,}", _values(frame[name]))
         for name in frame
     ]
     rows += [(name, "left out", "", why) for name, why in frame.attrs.get("left_out", {}).items()]
@@ -57,12 +60,13 @@ def _target(frame: pd.DataFrame, named: str | None) -> str:
     return f"Target: {classes}{'' if named else ' (the last column; --target names another)'}."
 
 
-def _kind(frame: pd.DataFrame, name: str) -> str:
+def _kind(frame: pd.DataFrame, name: str, binary: set[str]) -> str:
     if name == frame.attrs.get("weights"):
         return "row weights"
     if name in frame.attrs["text"]:
         return "text"
-    return "categorical" if frame[name].dtype == "category" else "numeric"
+    is_category = frame[name].dtype == "category" or name in binary
+    return "categorical" if is_category else "numeric"
 
 
 def _values(column: pd.Series) -> str:

@@ -11,7 +11,7 @@ import pandas as pd
 from bnlab.data.labels import State, as_state, sorted_states
 from bnlab.data.variables import as_number, check_state_count
 from bnlab.data.words import Words
-from bnlab.errors import BnlabError, listing, unknown, warn
+from bnlab.errors import BnlabError, listing, unknown
 from bnlab.kernels.compiler import Array
 
 Column = Any  # A pandas Categorical, an array of floats, or Words.
@@ -28,9 +28,13 @@ def is_sparse(table: Any) -> bool:
     return hasattr(type(table), "tocsr")
 
 
+def is_dask(table: Any) -> bool:
+    return hasattr(type(table), "map_partitions")
+
+
 def as_table(table: Any) -> Any:
     """Records, a mapping of columns and other libraries' frames become a DataFrame."""
-    if isinstance(table, pd.DataFrame) or is_sparse(table) or hasattr(table, "map_partitions"):
+    if isinstance(table, pd.DataFrame) or is_sparse(table) or is_dask(table):
         return table
     if isinstance(table, Mapping):
         return pd.DataFrame([table] if all(map(pd.api.types.is_scalar, table.values())) else table)
@@ -40,27 +44,25 @@ def as_table(table: Any) -> Any:
 
 
 def by_row_labels(values: Any, table: Any, what: str) -> Any:
-    """A value for each row, lined up by label if both have the same labels in another order.
-
-    Otherwise the labels cannot be the table's, as after ``reset_index``, and position counts.
-    """
+    """A value for each row, by position. The rows' own labels in another order are refused."""
     if not isinstance(table, pd.DataFrame) or not isinstance(values, pd.Series | pd.DataFrame):
         return values
-    if values.index.equals(table.index) or not (values.index.is_unique and table.index.is_unique):
+    ours, theirs = values.index, table.index
+    if ours.equals(theirs) or len(ours) != len(theirs) or not (ours.is_unique and theirs.is_unique):
         return values
-    places = values.index.get_indexer(table.index)
-    if len(values) != len(table) or places.min(initial=0) < 0:
-        return values
-    warn(
-        f"The {what} are labelled in another order than the rows, and are matched to them by "
-        "label. To go by position, pass their .to_numpy()."
-    )
-    return values.iloc[places]
+    if ours.get_indexer(theirs).min() >= 0:
+        raise BnlabError(
+            f"The {what} have the rows' labels in another order, so they could go by label or by "
+            "position. To go by label, pass their .loc[X.index]; by position, their .to_numpy()."
+        )
+    return values
 
 
 def named_columns(table: Any) -> dict[str, Any]:
     """Each column by name, unconverted. An array's columns are called x0, x1 and so on."""
     table = as_table(table)
+    if is_dask(table):
+        raise BnlabError("This takes rows in memory, not a Dask frame. Pass frame.compute().")
     if is_sparse(table):
         return {MATRIX_COLUMN: Words.from_matrix(table)}
     if not isinstance(table, pd.DataFrame) and hasattr(table, "columns"):

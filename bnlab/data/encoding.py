@@ -16,7 +16,7 @@ from bnlab.data.columns import (
     row_count,
 )
 from bnlab.data.dataset import Dataset, code_type
-from bnlab.data.spelling import match_columns
+from bnlab.data.spelling import match_columns, refuse_near_misses
 from bnlab.data.variables import (
     ContinuousVariable,
     DiscreteVariable,
@@ -84,11 +84,23 @@ class Encoder:
             self.variables, codes, dict(zip(names, numbers, strict=True)), words, weights
         )
 
-    def evidence(self, columns: Mapping[str, Any], n_rows: int, *, expect_all: bool) -> Dataset:
-        """Rows to ask a model about. Other columns are ignored, and absent ones are missing."""
+    def evidence(
+        self,
+        columns: Mapping[str, Any],
+        n_rows: int,
+        *,
+        expect_all: bool,
+        unread: Iterable[str] = (),
+    ) -> Dataset:
+        """Rows to ask a model about. Other columns are ignored, and absent ones are missing.
+
+        One that looks like a slip for an absent one is refused, unless it is among ``unread``, the
+        model's own other columns.
+        """
         if self._wanted.keys() <= columns.keys():
             return self.encode(columns, n_rows)
         matched = match_columns(columns, self._wanted)
+        refuse_near_misses(columns, self._wanted, unread)
         if columns and not matched:
             raise BnlabError(
                 f"None of the columns {listing(columns)} is one of the model's: "
@@ -115,11 +127,16 @@ class Encoder:
 
 
 def encode_evidence(
-    table: Any, variables: Iterable[Variable], *, expect_all: bool = False
+    table: Any,
+    variables: Iterable[Variable],
+    *,
+    expect_all: bool = False,
+    unread: Iterable[str] = (),
 ) -> Dataset:
     """`Encoder.evidence`, for a table in any form."""
     columns = named_columns(table)
-    return Encoder(variables).evidence(columns, row_count(columns, table), expect_all=expect_all)
+    n_rows = row_count(columns, table)
+    return Encoder(variables).evidence(columns, n_rows, expect_all=expect_all, unread=unread)
 
 
 def _fill_short(codes: Array, variables: list[DiscreteVariable], given: list[Any]) -> list[int]:
@@ -161,6 +178,15 @@ def _fill(codes: Array, variable: DiscreteVariable, values: Any) -> list[Any]:
         outside = (numbers < variable.bounds[0]) | (numbers > variable.bounds[1])
         codes[outside] = variable.n_states
         return list(np.unique(numbers[outside]).tolist())
+    if (
+        variable.states[:2] == (0, 1)
+        and isinstance(values, np.ndarray)
+        and values.dtype.kind in "if"
+    ):
+        is_one = values == 1
+        if (is_one | (values == 0)).all():
+            codes[:] = is_one
+            return []
     values = as_categories(variable.name, values)
     labels, given = category_states(values), values.codes
     if labels == variable.states[: len(labels)] and given.itemsize == codes.itemsize:

@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from bnlab.data.columns import is_dask as is_dask
 from bnlab.data.dataset import Dataset, Total
 from bnlab.data.survey import Survey
 from bnlab.data.table import Table, require_rows
@@ -25,10 +26,6 @@ class Chunks:
     """A table as a stream of DataFrames. ``read`` starts the stream afresh for each pass."""
 
     read: Callable[[], Iterable[pd.DataFrame]]
-
-
-def is_dask(table: Any) -> bool:
-    return hasattr(type(table), "map_partitions")
 
 
 def is_partitioned(table: Any) -> bool:
@@ -51,7 +48,6 @@ class PartitionedTable:
     understand: Callable[[pd.DataFrame], Table]
 
     def survey(self) -> Survey:
-        warn_of_small_weights(self._survey.weight, self._survey.n_rows)
         return self._survey
 
     def encoded(self, variables: Iterable[Variable]) -> PartitionedDataset:
@@ -60,7 +56,9 @@ class PartitionedTable:
 
     @cached_property
     def _survey(self) -> Survey:
-        return self.total(Table.survey)
+        survey = self.total(Table.survey)
+        warn_of_small_weights(survey.weight, survey.n_rows)
+        return survey
 
     def total(self, statistic: Callable[[Table], Total]) -> Total:
         understand = self.understand  # Workers are sent this alone, not the whole table.
@@ -100,7 +98,10 @@ class PartitionedDataset:
 
 
 def by_partition(X: Any, answer: Callable[[Any], Any], columns: list[Any], dtype: Any) -> Any:
-    """A Dask DataFrame of the answers to each partition's rows."""
+    """A Dask DataFrame of the answers to each partition's rows.
+
+    ``answer`` is called only on ``compute``, so it must not belong to a model that can change.
+    """
     import dask
 
     # Sent to each worker once, and not hashed for a name.

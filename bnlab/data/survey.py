@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -19,8 +20,10 @@ from bnlab.data.variables import (
 )
 from bnlab.data.words import Words
 from bnlab.errors import BnlabError
+from bnlab.kernels.compiler import Array
 
 _NO_STATES: tuple[State, ...] = (MISSING_STATE,)
+_MOST_CODES, _FIRST_ROWS = 20, 64
 
 
 @dataclass(frozen=True)
@@ -32,11 +35,13 @@ class Survey:
     weight: float = 0.0  # Of all the rows, as it was given.
     classes_seen: frozenset[State] = frozenset()
     columns: tuple[str, ...] = ()  # Those that were not read, too.
+    # The values of each numeric column of no declared kind that holds only a few whole numbers.
+    codes: Mapping[str, frozenset[int]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, columns: Mapping[str, Column]) -> Survey:
+    def of(cls, columns: Mapping[str, Column], declared: Collection[str] = ()) -> Survey:
         variables: dict[str, Variable] = {}
-        with_holes, blank = set(), set()
+        with_holes, blank, few = set(), set(), {}
         for name, values in columns.items():
             if isinstance(values, Words):
                 variables[name] = TextVariable(name, values.vocabulary)
@@ -53,7 +58,20 @@ class Survey:
                     with_holes.add(name)
                 if name in with_holes and np.isnan(values).all():
                     blank.add(name)
-        return cls(variables, frozenset(with_holes), frozenset(blank))
+                elif name not in declared and (numbers := _few_whole_numbers(values)):
+                    few[name] = numbers
+        return cls(variables, frozenset(with_holes), frozenset(blank), codes=few)
+
+    @cached_property
+    def binary(self) -> set[str]:
+        """The numeric columns of no declared kind that hold nothing but 0 and 1."""
+        return {name for name, numbers in self.codes.items() if numbers <= {0, 1}}
+
+    def settled(self, name: str) -> Variable:
+        """A column's variable if no option names it. One of 0 and 1 is then a category."""
+        if name in self.binary:
+            return DiscreteVariable(name, tuple(sorted(self.codes[name])))
+        return self.variables[name]
 
     def without_unseen_classes(self, target: str) -> Survey:
         declared = self.variables[target]
@@ -76,7 +94,27 @@ class Survey:
             self.weight + other.weight,
             self.classes_seen | other.classes_seen,
             self.columns or other.columns,
+            {name: both for name in variables if (both := self._codes_with(other, name))},
         )
+
+    def _codes_with(self, other: Survey, name: str) -> frozenset[int] | None:
+        filled = [
+            part for part in (self, other) if name in part.variables and name not in part.blank
+        ]
+        if not all(name in part.codes for part in filled):
+            return None
+        numbers = frozenset[int]().union(*(part.codes[name] for part in filled))
+        return numbers if len(numbers) <= _MOST_CODES else None
+
+
+def _few_whole_numbers(values: Array) -> frozenset[int] | None:
+    for rows in values[:_FIRST_ROWS], values:  # The first rows are enough to clear most columns.
+        if (rows > np.floor(rows)).any():
+            return None
+        numbers = pd.unique(rows)
+        if len(numbers := numbers[~np.isnan(numbers)]) > _MOST_CODES:
+            return None
+    return frozenset(map(int, numbers.tolist()))
 
 
 def united(ours: Variable, theirs: Variable) -> Variable:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import compress
 from typing import Any, Protocol
 
@@ -52,7 +53,7 @@ class Table:
     n_rows: int
     weights: Array | None = None  # As given: shares become counts when the rows are encoded.
     target: str | None = None
-    declared: frozenset[str] = frozenset()  # The columns that came with their list of states.
+    declared: frozenset[str] = frozenset()  # The columns that came with states, or as numeric.
     is_part: bool = False  # Of a larger table, so that its weights' total says nothing.
     names: tuple[str, ...] = ()  # Of all the columns that came, whether or not they were read.
 
@@ -70,7 +71,7 @@ class Table:
     ) -> Table:
         """Understand a frame, an array or a sparse matrix.
 
-        A frame's ``attrs`` may name its text columns and its column of weights, and so may
+        A frame's ``attrs`` may name its text and numeric columns and its column of weights, as may
         ``weights``. ``only`` picks columns, and ``classes`` adds one, as a name and its values.
         Rows of weight zero, and rows outside the mask ``keep``, are dropped first, so their values
         are no states.
@@ -90,8 +91,9 @@ class Table:
             given = {name: given[name] for name in chosen_columns(only, given)}
         given.update([classes] if classes else [])
         declared = {name for name, values in given.items() if isinstance(values, pd.Categorical)}
+        declared |= {*notes.get("numeric", ())}
         if isinstance(table, Table):
-            declared -= table.columns.keys() - table.declared
+            declared = declared - table.columns.keys() | table.declared
 
         if weights is not None:
             keep = weights > 0 if keep is None else keep & (weights > 0)
@@ -139,11 +141,15 @@ class Table:
         return replace(self, columns=columns, n_rows=self.n_rows + other.n_rows, weights=weights)
 
     def survey(self) -> Survey:
+        return self._survey
+
+    @cached_property
+    def _survey(self) -> Survey:
         require_rows(self.n_rows)
         if not self.is_part:
             warn_of_small_weights(self.total_weight, self.n_rows)
         survey = replace(
-            Survey.of(self.columns),
+            Survey.of(self.columns, self.declared),
             n_rows=self.n_rows,
             weight=self.total_weight,
             columns=self.names,

@@ -31,7 +31,8 @@ def split_target(
     spare = [target, weights, frame.attrs.get("weights")]
     attributes = frame.drop(columns=[name for name in spare if name in frame.columns])
     attributes.attrs = {
-        "text": [name for name in frame.attrs.get("text", ()) if name in attributes]
+        kind: [name for name in frame.attrs.get(kind, ()) if name in attributes]
+        for kind in ("text", "numeric")
     }
     classes = frame[target].astype(_class_type(frame[target], len(frame)))
     row_weights = None if weights is None else frame[weights].to_numpy(dtype=np.float64)

@@ -31,7 +31,7 @@ Treatment = str | FindCuts | tuple[float, ...]  # A kind of node, a discretiser,
 
 MISSING_METHODS = ("skip", "category")
 
-_MOST_CODES, _ROWS_A_CODE, _FIRST_ROWS = 5, 10, 200
+_ROWS_A_CODE = 5
 _COLUMNS_PER_PASS = 64
 _ROWS_WORTH_THREADS = 20_000
 
@@ -95,7 +95,7 @@ class ColumnOptions:
         return callable(self._named(names).get(name, self.treatments[None]))
 
     def numeric_treatments(self, survey: Survey) -> dict[str, Treatment]:
-        """What becomes of each numeric column."""
+        """What becomes of each numeric column, but for those of 0 and 1 that no option names."""
         variables = survey.variables
         numeric = [name for name, v in variables.items() if isinstance(v, ContinuousVariable)]
         named = self._named(survey.columns or variables)
@@ -104,7 +104,8 @@ class ColumnOptions:
                 f"The option numeric names {strays[0]!r}, which is not a numeric column."
             )
         named |= {n: k for n, k in self.chosen_kinds(survey).items() if _is_numeric_kind(k)}
-        return {name: named.get(name, self.treatments[None]) for name in numeric}
+        binary = survey.binary - named.keys()
+        return {n: named.get(n, self.treatments[None]) for n in numeric if n not in binary}
 
     def chosen_kinds(self, survey: Survey) -> dict[str, str]:
         """The kind of node of each column that ``kinds`` names, and that is read."""
@@ -158,7 +159,8 @@ def settle_schema(
     methods = options.numeric_treatments(survey)
     cuts = _learned_cuts(table, survey, methods, options.bins, target)
     cuts |= {name: way for name, way in methods.items() if isinstance(way, tuple)}
-    variables = survey.variables | {n: DiscreteVariable.binned(n, c) for n, c in cuts.items()}
+    variables = {n: v if n in methods else survey.settled(n) for n, v in survey.variables.items()}
+    variables |= {name: DiscreteVariable.binned(name, points) for name, points in cuts.items()}
     if options.missing == "category":
         variables = with_missing_states(variables, survey.with_holes - {target})
     forms = {
@@ -211,26 +213,17 @@ def _histograms(data: Dataset, axes: Axes) -> list[Histogram]:
 
 def warn_of_codes(table: TableLike, schema: Schema, numeric: Any) -> None:
     """Say which Gaussian columns look like categories, unless ``numeric`` names them."""
-    named = set(map(str, numeric)) if isinstance(numeric, Mapping) else ()
-    names = [n for n, form in schema.forms.items() if form == "gaussian" and n not in named]
-    source = table.encoded(schema.variables[name] for name in names)
-    if coded := [h.name for h in (source.total(_few_values) if names else ()) if _are_codes(h)]:
+    survey = table.survey()
+    by_column = numeric.keys() if isinstance(numeric, Mapping | pd.Series) else None
+    named = {*chosen_columns(by_column, survey.columns or survey.variables), *survey.binary}
+    coded = [
+        name
+        for name, numbers in survey.codes.items()
+        if schema.forms.get(name) == "gaussian" and name not in named
+        if 1 < len(numbers) <= max(survey.n_rows, survey.weight) / _ROWS_A_CODE
+    ]
+    if coded:
         warn(
-            f"Only a few whole numbers, such as 0 and 1, are in {listing(coded)}, yet each is "
-            "taken as a Gaussian node. If they are categories, name them in categorical= "
-            "(--categorical)."
+            f"Only a few whole numbers are in {listing(coded)}, yet each is taken as a Gaussian "
+            "node. If they are categories, name them in categorical= (--categorical)."
         )
-
-
-def _few_values(data: Dataset) -> list[Histogram]:
-    # The first rows are enough to clear most columns.
-    first = data.take(slice(_FIRST_ROWS))
-    heads = [take_histogram(first, (), name, _MOST_CODES) for name in data.numbers]
-    return [h if h.width else take_histogram(data, (), h.name, _MOST_CODES) for h in heads]
-
-
-def _are_codes(histogram: Histogram) -> bool:
-    values = histogram.values
-    if histogram.width or len(values) < 2 or (values != values.round()).any():
-        return False
-    return set(values) == {0, 1} or bool(histogram.counts.sum() >= _ROWS_A_CODE * len(values))

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import bnlab
 from bnlab import BnlabError, BnlabWarning, NaiveBayes
 from bnlab.data.encoding import encode_evidence
 from bnlab.data.table import Table
@@ -86,3 +87,94 @@ def test_a_word_in_a_numeric_column_and_too_many_states():
         encode_evidence(pd.DataFrame({"x": ["1", "ten"]}), [ContinuousVariable("x")])
     with pytest.raises(BnlabError, match="'id' has 70,000 different values"):
         Table.of(pd.DataFrame({"id": [f"row{i}" for i in range(70_000)]}))
+
+
+FLAGS = pd.DataFrame({"x": [0, 0, 1, 1, 0, 1], "y": [0, 1, 1, 1, 0, np.nan], "c": list("ppqqpq")})
+
+
+@pytest.mark.filterwarnings("error")
+def test_0_and_1_are_states_wherever_columns_get_their_kinds():
+    chunks = bnlab.Chunks(lambda: (FLAGS[row : row + 1] for row in range(6)))
+    batched = NaiveBayes()
+    for chunk in chunks.read():
+        batched.partial_fit(chunk, "c")
+    for variables in [
+        bnlab.Network.fit({"c": ["x", "y"]}, FLAGS).variables,
+        bnlab.Network.fit({"c": ["x", "y"]}, chunks).variables,
+        bnlab.fit_em({"c": ["x", "y"]}, FLAGS).network.variables,
+        bnlab.LatentClass(2).fit(FLAGS).variables_,
+        NaiveBayes().fit(FLAGS[:2], "c").partial_fit(FLAGS[2:], "c").variables_,
+        batched.variables_,
+    ]:
+        assert repr((variables["x"].states, variables["y"].states)) == "((0, 1), (0, 1))"
+    assert bnlab.independence_test(FLAGS, "x", "y").test != "correlation"
+
+
+def test_a_declared_kind_wins_over_0_and_1():
+    noted = FLAGS.copy()
+    noted.attrs["numeric"] = ["x"]
+    for model, rows in [
+        (NaiveBayes(numeric={"x": "gaussian"}), FLAGS),
+        (NaiveBayes(kinds={"x": "kernel"}), FLAGS),
+        (NaiveBayes(), noted),
+    ]:
+        assert model.fit(rows, "c").variables_["x"] == ContinuousVariable("x")
+    assert bnlab.Discretiser("uniform", bins=2).fit(FLAGS).cuts_["x"] == (0.5,)
+
+
+def test_other_numbers_after_0_and_1():
+    later = FLAGS.assign(x=FLAGS["x"] * 2.5)
+    whole = NaiveBayes().fit(pd.concat([FLAGS, later]), "c")
+    for model in [
+        NaiveBayes().partial_fit(FLAGS, "c").partial_fit(later, "c"),
+        NaiveBayes().fit(bnlab.Chunks(lambda: [FLAGS, later]), "c"),
+    ]:
+        np.testing.assert_allclose(model.predict_proba(later), whole.predict_proba(later))
+    model = NaiveBayes().fit(FLAGS, "c")
+    with pytest.raises(BnlabError, match="'x' held only 0 and 1"):
+        model.partial_fit(later, "c")
+    with pytest.warns(BnlabWarning, match="'x' holds 2.5, which the model has not seen"):
+        model.predict(later)
+
+
+@pytest.mark.parametrize("n_codes", [3, 8, 20])
+def test_a_few_whole_numbers_taken_as_a_gaussian_are_told_of(n_codes, recwarn):
+    rows = pd.DataFrame({"code": np.arange(200) % n_codes + 1}).eval("c = code % 2")
+    for model in NaiveBayes(numeric={"code": "gaussian"}), NaiveBayes(categorical="code"):
+        model.fit(rows, "c")
+    assert not recwarn
+    for table in rows, bnlab.Chunks(lambda: [rows[:2], rows[2:]]):
+        with pytest.warns(BnlabWarning, match="a few whole numbers are in 'code'"):
+            NaiveBayes().fit(table, "c")
+
+
+@pytest.mark.parametrize(
+    ("wanted", "given", "is_slip"),
+    [
+        ("cold", "colds", True),
+        ("cold", "Clod", True),
+        ("humidity", "humidty", True),
+        ("wind speed", "WindSpeed", True),
+        ("dose1", "dose2", False),
+        ("gene_a", "gene_b", False),
+        ("height", "weight", False),
+        ("min_temp", "max_temp", False),
+    ],
+)
+def test_a_near_miss_for_an_absent_column_is_refused(tmp_path, wanted, given, is_slip):
+    rows = pd.DataFrame({wanted: list("xy"), "other": list("uv"), "label": list("pq")})
+    model, path = NaiveBayes().fit(rows, "label"), tmp_path / "rows.csv"
+    model.predict(rows.assign(**{given: 0}))
+    renamed = rows.rename(columns={wanted: given, "label": "labels"})
+    renamed.to_csv(path, index=False)
+    expected = f"no column '{wanted}', but there is '{given}'" if is_slip else "No column for"
+    for table in lambda: renamed, lambda: bnlab.read_table(path, like=model):
+        with (pytest.raises if is_slip else pytest.warns)(match=expected):
+            model.predict(table())
+    assert list(bnlab.read_table(path, like=model, ignore=given)) == ["other"]
+
+
+def test_a_models_own_column_is_no_near_miss():
+    rows = pd.DataFrame({"cold": list("xy"), "other": list("uv"), "colds": list("pq")})
+    with pytest.warns(BnlabWarning, match="No column for 'cold'"):
+        NaiveBayes().fit(rows, "colds").predict(rows.drop(columns="cold"))
