@@ -10,11 +10,10 @@ ALWAYS_MISSING = frozenset(
 )
 # In a categorical column these are states: NA may be North America.
 _NO_NUMBER = re.compile(
-    r"n[./]?a\.?|<na>|-?nan|null|\\n|missing|[-–—.?]+|#[\w/¡¿ ]+[!?]?|#+|err:\d+", re.IGNORECASE
+    r"n[./]?a\.?|<na>|-?nan|null|\\n|missing|[-–—.?*]+|#[\w/¡¿ ]+[!?]?|#+|err:\d+", re.IGNORECASE
 )
 
 PLAIN_NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
-ZERO_PADDED = re.compile(r"0[0-9]+")
 # A sign on its own, as the classes + and - are, is no formula.
 _FORMULA = re.compile(r"\s*[=+\-@].|[\t\r]", re.DOTALL)
 
@@ -29,6 +28,7 @@ def _number_pattern(mark: str, grouping: str) -> re.Pattern[str]:
 _WITH_POINT = _number_pattern(".", ",")
 _WITH_COMMA = _number_pattern(",", ".")
 _DRESSED = re.compile(r"([-+]?) ?(?:(?:US|R)?[$€£¥₹] ?)?([-+]?)(.*?) ?[$€£¥₹%]?")
+_UNIT = re.compile(r"R\$|[$€£¥₹%]")
 _SIGNS = str.maketrans("−–－＋．，％￥\xa0\u202f\u2009", "---+.,%¥   ")
 _LONGEST_NUMBER = 400
 
@@ -84,6 +84,16 @@ def read_number(cell: str) -> Readings:
         float(bare.replace(",", "")) if _WITH_POINT.fullmatch(digits) else None,
         float(bare.replace(".", "").replace(",", ".")) if _WITH_COMMA.fullmatch(digits) else None,
     )
+
+
+def unit_of(number: str) -> str:
+    """The sign of a currency, or %, or nothing."""
+    return "".join(_UNIT.findall(number.translate(_SIGNS)))
+
+
+def is_code(cell: str) -> bool:
+    """Whether digits would lose something as a float: a leading zero, or their last places."""
+    return cell.isascii() and cell.isdecimal() and f"{float(cell):.0f}" != cell
 
 
 def means_no_number(cell: str) -> bool:

@@ -1,9 +1,10 @@
 """Choosing each column's type, from what the user, a model, the file and its cells say."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from bnlab.data.spelling import find_name, match_columns, split_names, trimmed
+from bnlab.data.spelling import find_name, match_columns, refuse_near_misses, split_names, trimmed
 from bnlab.data.variables import MAX_STATES
 from bnlab.errors import BnlabError, listing, unknown
 from bnlab.formats.tables.cells import ALWAYS_MISSING, PLAIN_NUMBER
@@ -20,7 +21,7 @@ _HOW_TO_KEEP = {
     Kind.NESTED: ".",
 }
 _SUSPICIOUSLY_MANY_STATES = 100
-_PERHAPS_MISSING = ("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null")
+_PERHAPS_MISSING = ("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "*")
 
 
 class ColumnTypes:
@@ -35,8 +36,13 @@ class ColumnTypes:
     ) -> None:
         self._origin, self._raw, self._options, self._expected = origin, raw, options, expected
         markers = [each for given in as_list(options.missing_values) for each in given.split(",")]
-        self._missing = {*map(trimmed, markers), *(() if raw.literal else ALWAYS_MISSING)}
-        self._given = self._kinds_from_model() | self._kinds_from_options()
+        self._missing = {*map(trimmed, markers), *raw.missing}
+        self._missing |= set() if raw.literal else ALWAYS_MISSING
+        chosen = self._kinds_from_options()
+        self._given = self._kinds_from_model(chosen) | chosen
+        declared = {**(raw.declared if raw.literal else {}), **chosen}
+        self.numeric = [name for name, given in declared.items() if given.kind is Kind.NUMERIC]
+        """The columns that the user or the file calls numeric, and not just their cells."""
         self.verbatim = {n for n, given in self._given.items() if given.kind is not Kind.NUMERIC}
         self.left_out = {
             n: "ignored" for n, given in self._given.items() if given.kind == "ignored"
@@ -60,17 +66,20 @@ class ColumnTypes:
                     raise BnlabError(f"{name!r} cannot be both {kinds[name].kind} and {kind}.")
         return kinds
 
-    def _kinds_from_model(self) -> dict[str, Declared]:
+    def _kinds_from_model(self, chosen: Iterable[str]) -> dict[str, Declared]:
         if self._expected is None:
             return {}
         found = match_columns({name: name for name in self._raw.names}, self._expected)
+        needed = [name for name, declared in self._expected.items() if declared.needed]
+        refuse_near_misses(self._raw.names, needed, [*self._expected, *chosen])
         if not found:
             raise self._origin.error(
                 f"none of its columns ({listing(self._raw.names)}) is one of the model's "
                 f"({listing(self._expected)}). The first row must name the columns."
             )
         kinds = {column: self._expected[name] for name, column in found.items()}
-        return dict.fromkeys(self._raw.names, Declared(Kind.IGNORED)) | kinds
+        weights = {self._raw.weights: Declared(Kind.NUMERIC)} if self._raw.weights else {}
+        return dict.fromkeys(self._raw.names, Declared(Kind.IGNORED)) | weights | kinds
 
     def choose(self, chunks: Iterable[Chunk]) -> dict[str, Column]:
         """Go through the raw chunks, and return the columns to keep."""
@@ -132,7 +141,7 @@ class ColumnTypes:
         raw = self._raw
         if name in self._given:
             # Rows sampled from a network hold the names of a binned variable's intervals.
-            kind, states = self._given[name]
+            kind, states, _ = self._given[name]
             return Guess(Kind.CATEGORICAL if profile.rows_with(states) else kind)
         if name == raw.weights:
             return Guess(Kind.NUMERIC)
@@ -202,7 +211,7 @@ class ColumnTypes:
         for marker in filter(groups.__contains__, _PERHAPS_MISSING):
             self._origin.notice(
                 f"{marker!r} is kept as a state in categorical columns. "
-                f"If it means missing, pass --missing-values {marker}."
+                f"If it means missing, pass --missing-values {shlex.quote(marker)}."
             )
         # Such as measurements with their unit, "170 cm".
         like_numbers = sum(state[:1].isdecimal() for state in groups) > MANY_NUMBERS

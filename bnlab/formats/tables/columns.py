@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
@@ -12,14 +12,21 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bnlab.data.spelling import folded, trimmed
-from bnlab.formats.tables.cells import PLAIN_NUMBER, means_no_number, read_number
+from bnlab.errors import listing
+from bnlab.formats.tables.cells import PLAIN_NUMBER, means_no_number, read_number, unit_of
 from bnlab.formats.tables.raw import Cells, Coded, code_type, coded
 
 _POINT_ZERO = re.compile(r"(-?[0-9]+)\.0+")
+_GENOTYPE = re.compile(r"(?:([a-z])[/|]?\1)+")
+_MARKS = (
+    "may have a decimal mark or a thousands separator. Name the decimal mark with --decimal . or "
+    "--decimal ,"
+)
+_UNITS = "mixes units: {}. Write the column in one unit, or pass --categorical or --ignore."
 
 
 class AmbiguousNumber(Exception):
-    """The position in its chunk of a number whose decimal mark nothing settles."""
+    """The position in its chunk of a number that could be read in two ways, and the doubt."""
 
 
 def state_key(spelling: str) -> str:
@@ -35,8 +42,11 @@ def group_spellings(counts: Mapping[str, int]) -> dict[str, list[str]]:
     """The spellings of each state, which is named by the most frequent, or on a tie the first."""
     groups: dict[str, list[str]] = defaultdict(list)
     totals: Counter[str] = Counter()
+    keys = {spelling: state_key(spelling) for spelling in counts}
+    # Letter case matters in genotypes such as AA and Aa, and where nothing else varies.
+    by_case = len({*keys.values()}) == 1 or all(map(_GENOTYPE.fullmatch, keys.values()))
     for spelling, count in counts.items():
-        groups[state_key(spelling)].append(spelling)
+        groups[trimmed(spelling) if by_case else keys[spelling]].append(spelling)
         totals[trimmed(spelling)] += count
     return {max(map(trimmed, group), key=totals.__getitem__): group for group in groups.values()}
 
@@ -122,6 +132,8 @@ class Numbers(Column):
     """The mark that decides 1.234 and 1,234, if anything has settled it."""
     usual_decimal: str | None = "."
     only_this_mark: bool = False
+    _units: dict[str, str] = field(default_factory=dict)  # A number so far with each.
+    _largest: float = 0.0  # Of the numbers so far that had one reading.
 
     def values(self, cells: Cells) -> NDArray[Any]:
         if isinstance(cells, Coded):
@@ -132,11 +144,33 @@ class Numbers(Column):
             numbers[numbers == float(marker)] = np.nan
         return numbers
 
+    def check_scale(self, cells: Cells, numbers: NDArray[Any]) -> None:
+        """Refuse two units, and a thousands separator among numbers that are far smaller."""
+        sizes = np.abs(numbers)
+        if isinstance(cells, Coded):
+            rows = np.flatnonzero((sizes > 0) & (sizes < np.inf))
+            codes, first = np.unique(cells.codes[rows], return_index=True)
+            examples = {row: cells.spellings[c] for c, row in zip(codes, rows[first], strict=True)}
+        else:  # They are all plain, so the largest stands for the rest.
+            largest = np.fmax.reduce(sizes, initial=0)
+            examples = {np.argmax(sizes == largest): f"{largest:g}"} if largest else {}
+        grouped = []
+        for row, spelling in examples.items():
+            self._units.setdefault(unit_of(spelling), spelling)
+            if len(self._units) > 1 + ("" in self._units and "%" not in self._units):
+                raise AmbiguousNumber(row, _UNITS.format(listing(self._units.values())))
+            if sizes[row] >= 1000 and read_number(spelling).is_ambiguous:
+                grouped.append(row)
+            else:
+                self._largest = max(self._largest, sizes[row])
+        if grouped and not self.only_this_mark and 0 < 10 * self._largest < sizes[grouped].min():
+            raise AmbiguousNumber(grouped[0], _MARKS)
+
     def _number(self, cells: Coded, spelling: str, count: int) -> float:
         read = read_number(spelling)
         is_settled = self.decimal or (self.usual_decimal and "," not in spelling)
         if count and not is_settled and read.is_ambiguous:
-            raise AmbiguousNumber(np.argmax(cells.codes == cells.spellings.index(spelling)))
+            raise AmbiguousNumber(np.argmax(cells.codes == cells.spellings.index(spelling)), _MARKS)
         number, otherwise = reversed(read) if self.decimal == "," else read
         if number is None and not self.only_this_mark:
             number = otherwise

@@ -20,7 +20,7 @@ import pyarrow.csv
 
 from bnlab.data.spelling import trimmed
 from bnlab.formats.tables.ahead import ahead
-from bnlab.formats.tables.cells import ZERO_PADDED, read_number, unguarded
+from bnlab.formats.tables.cells import is_code, read_number, unguarded
 from bnlab.formats.tables.dialect import Dialect, find_dialect
 from bnlab.formats.tables.header import SAMPLE_ROWS, Row, find_header
 from bnlab.formats.tables.kinds import MANY_NUMBERS
@@ -40,9 +40,13 @@ from bnlab.formats.tables.source import Source, lines_of
 
 _MOST_BLOCK_BYTES = 2**25
 _SAMPLE_CHARACTERS = 2**20
+_MOST_REMARKS = 20
 _LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n)")
 _BLANK_NUMBERS = ["", "?", "NA", "N/A", "n/a", "nan", "NaN", "null", "NULL"]
 _NUMBERS = re.compile(r"(?:[-+]?+(?:\d++[.,]?+\d*+|[.,]\d++)(?:[eE][-+]?+\d++)?+ )*+", re.ASCII)
+_NETICA = re.compile(
+    r"(?i:\.cas)\n|\[CASE-1\]|\b(?:IDnum|NumCases)\b"
+)  # Its name, mark or columns.
 _CODED = pa.dictionary(pa.int32(), pa.string())
 
 
@@ -80,6 +84,7 @@ class DelimitedFile:
         self._usual_decimal = None if dialect.separator == ";" else "."
         self._marks = self._decimal_marks(rows[header.start :], options.decimal)
         self._row_bytes = len("".join(lines).encode()) / len(rows)
+        self._is_netica = _NETICA.search("".join([source.name, "\n", *lines[: self._lines_above]]))
         width = len(header.names)
         # A model's answers need room beside the rows. Blocks cost by the column, so a wide table
         # takes more rows than its share.
@@ -94,6 +99,8 @@ class DelimitedFile:
             round(self._source.size / self._row_bytes),
             declared=dict.fromkeys(self._marks, Declared(Kind.NUMERIC)),
             unnamed=() if self._dialect.c45 else self._header.unnamed,
+            weights="NumCases" if "NumCases" in self._header.names else None,
+            missing=["*"] if self._is_netica else [],
             usual_decimal=self._usual_decimal,
             decimal_commas=[name for name, mark in self._marks.items() if mark == ","],
         )
@@ -109,7 +116,7 @@ class DelimitedFile:
             text = " ".join(values) + " "
             if len(values) <= MANY_NUMBERS or text.count(" ") > len(values):
                 continue
-            if not _NUMBERS.fullmatch(text) or any(map(ZERO_PADDED.fullmatch, values)):
+            if not _NUMBERS.fullmatch(text) or any(map(is_code, values)):
                 continue
             found = [mark for mark in ".," if mark in text]
             if not found:
@@ -207,8 +214,7 @@ class DelimitedFile:
         lines = written
         if dialect.bare_na:
             lines = list(io.StringIO(dialect.with_na_marked("".join(written))))
-        named = [place for place, name in enumerate(names, 1) if name not in self._header.unnamed]
-        needed, blank = max(named, default=len(names)), [""] * len(names)
+        needed, blank = self._header.needed, [""] * len(names)
         even, remarks, done, count, after_gap = io.StringIO(), {}, 0, 0, False
         write = csv.writer(even).writerow
         # An empty line after the last is read as a row of its own, unless a quote is still open.
@@ -220,7 +226,7 @@ class DelimitedFile:
                 if records.line_num > done + 1:
                     list(dialect.records(lines[done : records.line_num], strict=True))
                 done, is_gap = records.line_num, not trimmed("".join(row))
-                if len(row) < needed and not is_gap and (after_gap or _is_remark(row)):
+                if len(row) < needed and not is_gap and _is_remark(row, after_gap, len(remarks)):
                     remarks[count], row = row[0], blank
                 elif not is_gap and (len(row) < needed or "".join(row[len(names) :]).strip()):
                     raise self._wrong_length(first_row + count, row)
@@ -257,8 +263,12 @@ def _unguarded(cells: list[str]) -> list[str]:
     return list(map(unguarded, cells)) if "'" in "".join(cells) else cells
 
 
-def _is_remark(row: Row) -> bool:
-    return len(row) == 1 or row[0].startswith("#")
+def _is_remark(row: Row, after_gap: bool, n_before: int) -> bool:
+    """Whether a short row is a comment, or one of a few headings or footnotes, and not data."""
+    first, *others = row
+    is_prose = any(map(str.isalpha, first)) and all(cell.startswith(" ") for cell in others)
+    is_note = is_prose and (after_gap if others else after_gap or not first.isalnum())
+    return first.startswith(("#", "//")) or (is_note and n_before < _MOST_REMARKS)
 
 
 def _numbers(column: Any, mark: str | None) -> Cells:

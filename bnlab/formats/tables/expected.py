@@ -24,9 +24,8 @@ def expected_columns(model: Any) -> dict[str, Declared]:
     if not expected:  # The majority class reads no column, but there must be rows to count.
         expected = dict.fromkeys(getattr(model, "feature_names_in_", ()), Declared(Kind.TEXT))
     if hasattr(model, "target_"):
-        expected[model.target_] = Declared(
-            Kind.CATEGORICAL, tuple(map(spelled, model.class_variable_.states))
-        )
+        classes = tuple(map(spelled, model.class_variable_.states))
+        expected[model.target_] = Declared(Kind.CATEGORICAL, classes, needed=False)
     return expected
 
 

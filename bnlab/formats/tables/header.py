@@ -31,6 +31,8 @@ class Header(NamedTuple):
     """The header as it is written, if there is one."""
     start: int
     """How many of the grid's rows stand above the data."""
+    needed: int
+    """How many cells a row must have. Any further columns may be mere trailing separators."""
 
 
 class _Likeness(NamedTuple):
@@ -69,7 +71,9 @@ def find_header(
     has_names = _has_names(source, first, rest, known) if options.header is None else options.header
     if not has_names:
         names = _distinct_names(source, [""] * len(first))
-        return Header(names, frozenset(names), None, start)
+        return Header(
+            names, frozenset(names), None, start, min(len(first), max(map(_extent, rows)))
+        )
     body = [row for row in rest if row != first]
     if body and _is_subheading(rest[0], body[1:]):
         start = places[titles + 1]
@@ -79,7 +83,7 @@ def find_header(
         source.notice("the header is one name short, so the first column is taken as row names.")
     names = _distinct_names(source, written)
     unnamed = frozenset(name for name, cell in zip(names, written, strict=True) if not cell)
-    return Header(names, unnamed, first, start + 1)
+    return Header(names, unnamed, first, start + 1, _extent(written))
 
 
 def _has_names(source: Source, first: Row, rest: Sequence[Row], known: Collection[str]) -> bool:

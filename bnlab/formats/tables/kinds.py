@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from bnlab.data.spelling import trimmed
 from bnlab.data.variables import MAX_STATES
 from bnlab.errors import listing
-from bnlab.formats.tables.cells import ZERO_PADDED, Readings, is_date, means_no_number, read_number
+from bnlab.formats.tables.cells import Readings, is_code, is_date, means_no_number, read_number
 from bnlab.formats.tables.columns import Numbers
 from bnlab.formats.tables.raw import Cells, Coded, Kind
 
@@ -20,10 +20,11 @@ from bnlab.formats.tables.raw import Cells, Coded, Kind
 MANY_NUMBERS = 20
 
 _IDENTIFIER_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*|(row|case|record|serial|sl|sr|s)[\W_]*(no|num|number|id)\.?"
+    r"(?i:(.*[\W_])?(id|uuid)|idnum|id[\W_].*|(row|case|record|serial|sl|sr|s)[\W_]*(no|num|number|id)\.?"
     r"|index|idx|row|no\.?|nr\.?|#|unnamed: ?0|序号|编号)|.*[a-z](Id|ID)"
 )
 _DATE_NAME = re.compile(r"(?i:(\b|_)(date|datum|timestamp|when|dob)(\b|_))|[a-z]Date$|日期")
+_SECTION = re.compile(r"\d+(\.\d+)?")
 _DATE_RANGES = [(10_000, 75_000), (19_000_000, 21_000_000), (1e8, 1e13)]
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
 # With fewer rows than this, all-different values are no surprise.
@@ -106,9 +107,8 @@ def guess_kind(
         return Guess(Kind.DATE, "it holds dates or times")
     if declared is Kind.NESTED:
         return Guess(Kind.NESTED, "it holds lists or binary values")
-    zero_padded = [s for s in profile.counts if ZERO_PADDED.fullmatch(s.strip())]
-    are_codes = zero_padded and all(s.strip().isdecimal() for s in profile.numbers)
-    if declared is Kind.NUMERIC or (declared is None and not are_codes and _holds_numbers(profile)):
+    are_codes = declared in (None, Kind.NUMERIC) and _why_codes(profile, is_last=is_last)
+    if not are_codes and (declared is Kind.NUMERIC or (not declared and _holds_numbers(profile))):
         return _guess_numbers(name, Numbers().values(profile.head), is_first=is_first)
 
     distinct, filled = len(profile.counts), profile.counts.total()
@@ -131,12 +131,26 @@ def guess_kind(
         return Guess(Kind.IDENTIFIER, f"it has more than {MAX_STATES:,} values")
     if identifies:
         return Guess(Kind.IDENTIFIER, f"it has {distinct:,} values in {filled:,} rows")
-    if declared is None and are_codes:
-        return Guess(Kind.CATEGORICAL, f"{zero_padded[0]!r} has a leading zero, like a code")
+    if are_codes:
+        return Guess(Kind.CATEGORICAL, are_codes)
     word_rows, number_rows = profile.rows_with(profile.words), profile.rows_with(profile.numbers)
     if declared is None and 0 < word_rows <= 0.2 * number_rows:
         return Guess(Kind.CATEGORICAL, f"it holds {listing(profile.words, 3)} beside a few numbers")
     return Guess(Kind.CATEGORICAL)
+
+
+def _why_codes(profile: Profile, *, is_last: bool) -> str:
+    """What reading the cells as numbers would lose, if they look like codes."""
+    numbers = [s.strip() for s in profile.numbers]
+    if profile.has_stored_numbers:
+        return ""
+    if all(map(str.isdecimal, numbers)) and (code := next(filter(is_code, numbers), None)):
+        return f"{code!r} has {'a leading zero' if code[0] == '0' else 'many digits'}, like a code"
+    if len(numbers) <= MANY_NUMBERS and all(map(_SECTION.fullmatch, numbers)):
+        recurring = [s for s in numbers if is_last or profile.counts[s] > 1]
+        if twin := next((s for s in recurring if f"{s}0" in recurring and s[-1] != "0"), None):
+            return f"it has both {twin!r} and '{twin}0', like numbered sections"
+    return ""
 
 
 def _guess_numbers(name: str, head: NDArray[np.float64], *, is_first: bool) -> Guess:

@@ -1,7 +1,7 @@
 """Parquet, a batch of rows at a time."""
 
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -65,6 +65,6 @@ def _cells(column: Any, kind: Kind | None) -> Cells:
     if kind is Kind.NESTED:
         return Coded(np.zeros(len(column), np.int8), ["..."])
     if kind is Kind.NUMERIC:
-        exact = column if types.is_integer(column.type) else column.cast(pa.float64())
-        return np.asarray(exact.to_numpy(zero_copy_only=False))
+        with suppress(pa.ArrowInvalid):  # A whole number that no float holds is kept as spelled.
+            return np.asarray(column.cast(pa.float64()).to_numpy(zero_copy_only=False))
     return from_arrow(column)

@@ -86,6 +86,7 @@ class Predictions:
         self._has_own_predict = costs is None and _has_own_predict(model)
         costs = getattr(model, "costs", None) if costs is None else costs
         self._costs = None if costs is None else cost_matrix(costs, self._classes.states)
+        self._among = True if isinstance(model, Network) else model.has_rows()
         self.labelled = self.right = 0
         self.cost = None if costs is None else 0.0
 
@@ -98,10 +99,10 @@ class Predictions:
             posterior = model.predict_proba(chunk)
         if self._has_own_predict:
             best = pd.Index(model.classes_).get_indexer(model.predict(chunk))
+        elif self._costs is None:
+            best = posterior.argmax(1)
         else:
-            best = (
-                posterior.argmax(1) if self._costs is None else least_cost(posterior, self._costs)
-            )
+            best = least_cost(posterior, self._costs, self._among)
         self._score(chunk, best)
         columns = [pd.Series(pd.Categorical.from_codes(best, labels), name="prediction")]
         for label, probabilities in zip(labels, posterior.T, strict=True):

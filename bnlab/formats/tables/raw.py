@@ -33,6 +33,7 @@ class Declared(NamedTuple):
 
     kind: Kind
     states: tuple[str, ...] = ()
+    needed: bool = True  # Whether the model's answers depend on it.
 
 
 class Coded(NamedTuple):
@@ -73,6 +74,7 @@ class RawTable:
     ----------
     unit : what the chunks' ``rows`` count.
     unnamed : columns whose names bnlab made up, which may be row labels or mere padding.
+    missing : the format's own signs for a missing value.
     literal : whether cells mean exactly what they say, so that a ``?`` among them is a state.
     usual_decimal : how to read 1.234 when nothing else in the table settles it.
     decimal_commas : columns that come as numbers, but were written with a decimal comma.
@@ -86,6 +88,7 @@ class RawTable:
     declared: Mapping[str, Declared] = field(default_factory=dict)
     unnamed: Collection[str] = ()
     weights: str | None = None
+    missing: Collection[str] = ()
     literal: bool = False
     usual_decimal: str | None = "."
     decimal_commas: Collection[str] = ()
@@ -130,9 +133,7 @@ def from_arrow(column: Any) -> Coded:
 
 def from_values(values: Sequence[object]) -> Cells:
     """Cells from Python values, in which None and the empty string are blank."""
-    if all(type(value) in (int, float) or value in (None, "") for value in values):
-        numbers = np.array([np.nan if value in (None, "") else value for value in values])
-        # Whole numbers too long for a machine word come back as objects, and are kept as spelled.
-        if numbers.dtype != object:
-            return numbers
+    blank = (None, "")
+    if all(type(v) is float or v in blank or (type(v) is int and abs(v) <= 2**53) for v in values):
+        return np.array([np.nan if value in blank else value for value in values])
     return coded(np.array(list(map(spelled, values)), object))

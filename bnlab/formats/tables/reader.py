@@ -52,8 +52,8 @@ def read_table(
 
     Categorical columns come back as ``category``, numeric ones as numbers and text as strings.
     Identifiers and dates are left out. Each guess that could be wrong gives a ``BnlabWarning``.
-    The frame's ``attrs`` name its ``"text"`` columns and, if there are any, the column of row
-    ``"weights"`` and the columns ``"left_out"``.
+    The frame's ``attrs`` name its ``"text"`` columns and, if there are any, those declared
+    ``"numeric"``, the column of row ``"weights"`` and the columns ``"left_out"``.
 
     Parameters
     ----------
@@ -125,7 +125,7 @@ def _built_in(name: str) -> RawTable:
     frame = load_dataset(name)
     declared = {column: kind for column, kind in expected_columns(frame).items() if kind.states}
     columns: dict[str, Cells] = {column: frame[column].to_numpy() for column in frame}
-    for column, (_, states) in declared.items():
+    for column, (_, states, _) in declared.items():
         columns[column] = Coded(frame[column].array.codes, list(states))
     chunks = [Chunk(columns, range(len(frame)))]
     return RawTable("built-in table", [*frame], lambda _: chunks, len(frame), declared=declared)

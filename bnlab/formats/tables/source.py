@@ -87,6 +87,7 @@ class Source(Origin):
             with self.binary() as stream:
                 while piece := stream.read(size):
                     if self._encoding or not is_plain(piece):
+                        piece += stream.readline(size)  # So that no character is cut in two.
                         decoder = decoder or self._decoder(piece)
                         piece = decoder.decode(piece, final=len(piece) < size).encode()
                         if b"\0" in piece:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from bnlab.formats.tables.cells import read_number
 from bnlab.formats.tables.column_types import ColumnTypes
-from bnlab.formats.tables.columns import AmbiguousNumber, Column, Texts
+from bnlab.formats.tables.columns import AmbiguousNumber, Column, Numbers, Texts
 from bnlab.formats.tables.options import ReadOptions
 from bnlab.formats.tables.raw import (
     Cells,
@@ -129,14 +129,16 @@ class TableStream:
             )
 
     def _values(self, name: str, chunk: Chunk) -> NDArray[Any]:
+        column, cells = self._columns[name], chunk.columns[name]
         try:
-            return self._columns[name].values(chunk.columns[name])
+            values = column.values(cells)
+            if isinstance(column, Numbers):
+                column.check_scale(cells, values)
         except AmbiguousNumber as ambiguous:
-            cell = self._cell(name, chunk, ambiguous.args[0], f"in {name!r} at")
-            raise self._origin.error(
-                f"{cell} may have a decimal mark or a thousands separator. Name the decimal mark "
-                "with --decimal . or --decimal ,"
-            ) from None
+            position, doubt = ambiguous.args
+            cell = self._cell(name, chunk, position, f"in {name!r} at")
+            raise self._origin.error(f"{cell} {doubt}") from None
+        return values
 
     def _cell(self, name: str, chunk: Chunk, position: int, at: str) -> str:
         codes, spellings = coded(chunk.columns[name])
@@ -148,6 +150,8 @@ class TableStream:
         frame = pd.DataFrame({n: columns[n].for_frame(values) for n, values in joined}, copy=False)
         frame.index += start
         frame.attrs["text"] = [name for name in columns if isinstance(columns[name], Texts)]
+        if self._types.numeric:
+            frame.attrs["numeric"] = [name for name in self._types.numeric if name in columns]
         if self._raw.weights in columns:
             frame.attrs["weights"] = self._raw.weights
         if self._types.left_out and not self._for_model:

@@ -39,7 +39,7 @@ def read_workbook(source: Source, options: ReadOptions, known: Collection[str]) 
         raise source.error(f"not a readable workbook ({error}). {_NOT_A_WORKBOOK}") from error
     skipped = options.skip_rows or 0
     sample = [list(map(spelled, row)) for row in rows[skipped : skipped + SAMPLE_ROWS]]
-    names, unnamed, header, start = find_header(source, sample, options, known)
+    names, unnamed, header, start, _ = find_header(source, sample, options, known)
     body, first_row = rows[skipped + start :], skipped + start + 1
     texts = [pa.array([spelled(row[i]) for row in body], pa.string()) for i in range(len(names))]
     data, remarks = find_data(texts, header)
@@ -80,8 +80,8 @@ def _choose_sheet(source: Source, book: Any, wanted: str | None) -> tuple[str, l
         title = find_name(wanted, titles)
         if title is None:
             raise unknown("sheet", wanted, titles)
-        return title, _rows(book.get_sheet_by_name(title))
-    sheets = {title: book.get_sheet_by_name(title) for title in titles}
+        return title, _rows(_sheet(book, title))
+    sheets = {title: _sheet(book, title) for title in titles}
     filled = [title for title, sheet in sheets.items() if sheet.height]
     if not filled:
         raise source.error("the workbook is empty.")
@@ -89,6 +89,15 @@ def _choose_sheet(source: Source, book: Any, wanted: str | None) -> tuple[str, l
     if len(filled) > 1:
         source.notice(f"read the sheet {title!r}. Choose among {listing(filled)} with --sheet.")
     return title, _rows(sheets[title])
+
+
+def _sheet(book: Any, title: str) -> Any:
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        return book.get_sheet_by_name(title, load_merged_cells=True)
+    except MergedCellsNotSupported:  # As in OpenDocument.
+        return book.get_sheet_by_name(title, load_merged_cells=False)
 
 
 def _rows(sheet: Any) -> list[list[Any]]:

@@ -255,3 +255,64 @@ def test_a_column_is_found_however_its_words_are_joined(read):
     rows = read("Wind Speed,sky.cover\n8,a\n", like=model)
     assert (model.predict_proba(rows) == model.predict_proba([[8, "a"]])).all()
     assert not read.notices
+
+
+@pytest.mark.parametrize(
+    "states",
+    [
+        ["AA", "Aa", "aa"],
+        ["AABB", "AaBb", "aabb", "AAbb", "cc"],
+        ["A/A", "A/a", "a/a", "B/b"],
+        ["M", "m"],
+        ["1.1", "1.10", "1.2"],
+        ["9007199254740993", "9007199254740992"],
+    ],
+)
+def test_states_that_only_look_alike_are_kept_apart(read, states):
+    frame = read("a,n,c\n" + "".join(f"{state},1.5,{state}\n" for state in states * 4))
+    assert frame["a"].tolist() == frame["c"].tolist() == states * 4
+    model = bnlab.NaiveBayes().fit(frame, "c")
+    assert (
+        model.predict(read("a,n\n" + "".join(f"{s},1\n" for s in states), like=model)).tolist()
+        == states
+    )
+
+
+def test_long_codes_are_kept_apart_where_the_file_stores_numbers(read):
+    stored = pd.DataFrame({"a": pd.array([2**53 + 1, 2**53, None] * 4), "c": list("pqr") * 4})
+    for content in stored.to_parquet(), stored.to_json(orient="records", lines=True):
+        assert read(content)["a"].cat.categories.tolist() == [str(2**53), str(2**53 + 1)]
+
+
+def test_a_measurement_typed_once_with_a_closing_zero_is_a_number(read):
+    assert read("a,c\n1.5,p\n1.50,q\n1.5,p\n2.25,q\n")["a"].tolist() == [1.5, 1.5, 1.5, 2.25]
+
+
+@pytest.mark.parametrize("n_rows", [30, 1500])
+@pytest.mark.parametrize(
+    ("usual", "odd", "cause"),
+    [
+        ("{:.2f}", "11%", "mixes units"),
+        ("{:.1f}%", "0.11", "mixes units"),
+        ("${:.2f}", "¥300", "mixes units"),
+        ("{:.2f}", '"5,250"', "decimal mark or a thousands separator"),
+    ],
+)
+def test_numbers_on_two_scales_are_refused(read, small_chunks, n_rows, usual, odd, cause):
+    rows = "".join(f"{usual.format(4 + row % 50 / 30)},p\n" for row in range(n_rows))
+    with pytest.raises(BnlabError, match=f"in 'a' at row {n_rows + 2} .*{cause}"):
+        read(f"a,c\n{rows}{odd},q\n")
+
+
+def test_numbers_on_one_scale_are_read(read):
+    frame = read('a,b,c\n$3.5,0,p\n999.9,5%,q\n"$1,250",7.5%,p\n')
+    assert frame[["a", "b"]].to_numpy().tolist() == [[3.5, 0], [999.9, 5], [1250, 7.5]]
+    assert read('a,c\n5.1,p\n"5,250",q\n', decimal=".")["a"].tolist() == [5.1, 5250]
+
+
+def test_a_column_of_0_and_1_stays_a_number_where_the_user_or_the_file_says_so(read):
+    arff = "@relation r\n@attribute a numeric\n@attribute c {p,q}\n@data\n0,p\n1,q\n"
+    plain = "a,c\n0,p\n1,q\n"
+    frames = read(plain), read(plain, numeric="a"), read(arff)
+    models = [bnlab.NaiveBayes().fit(*split_target(frame)[:2]) for frame in frames]
+    assert [hasattr(model.variables_["a"], "states") for model in models] == [True, False, False]

@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import sys
+import zipfile
 
 import openpyxl
 import pandas as pd
@@ -409,3 +410,64 @@ def test_stray_words_never_make_numbers_states(read, values):
     frame = read("x,c\n" + "".join(f"{value},p\n" for value in values))
     assert frame["x"].isna().tolist() == [isinstance(value, str) for value in values]
     assert "at row 5" in read.notices
+
+
+@pytest.mark.parametrize("gap", ["", "\n"])
+@pytest.mark.parametrize(
+    ("header", "row", "short"),
+    [
+        ("a,b,c", "x,1,p", "x,p"),
+        ("a,c", "x,p", "x"),
+        ("a,c", "1.5,p", "1.5"),
+        ("a,c", "x y,p", "x y"),
+    ],
+)
+def test_rows_that_lack_a_cell_are_no_remarks(read, gap, header, row, short):
+    with pytest.raises(BnlabError, match=r"has \d cells, but the table has"):
+        read(f"{header}\n" + f"{row}\n" * 400 + gap + f"{short}\n" * 200)
+
+
+def test_one_row_that_lacks_a_cell_is_no_footnote(read):
+    with pytest.raises(BnlabError, match="row 10 has 3 cells"):
+        read(CLEAN + "\nsunny,2,no\n")
+
+
+@pytest.mark.parametrize("odd", [0, 3, 5])
+def test_no_header_and_a_separator_after_every_row_but_one(read, odd):
+    lines = [f"{row / 2},{row % 2},{'pq'[row % 2]}{',' * (row != odd)}\n" for row in range(6)]
+    assert cells(read("".join(lines))) == [[row / 2, row % 2, "pq"[row % 2]] for row in range(6)]
+
+
+@pytest.mark.parametrize("top", ["", "// ~->[CASE-1]->~\n\n"])
+def test_neticas_case_file(read, top):
+    text = top + "IDnum  NumCases  Rain  Mm\n1  3  yes  2.5\n2  1  *  *\n3  20  no  0\n"
+    frame = read(text, "cases.txt")
+    assert cells(frame) == [[3, "yes", 2.5], [1, None, None], [20, "no", 0]]
+    like = read(text, "cases.txt", like=frame[["Rain"]])
+    assert frame.attrs["weights"] == like.attrs["weights"] == "NumCases"
+    assert cells(read("Rain Wet\nyes *\nno no\n", "a.cas")) == [["yes", None], ["no", "no"]]
+    assert cells(read("stars,c\n*,p\n**,q\n")) == [["*", "p"], ["**", "q"]]
+
+
+@pytest.mark.parametrize("word", ["café", "caf雨"])
+def test_a_first_accent_that_lies_across_two_blocks(read, word):
+    start = "name,c\n" + "tea,p\n" * 174_000
+    text = start + "t" * (2**20 - len(start) - len(",p\ncaf") - 1) + f",p\n{word},q\n"
+    assert text.encode()[2**20 - 2 :].startswith(word[2:].encode())
+    assert read(text)["name"].iloc[-1] == word
+
+
+@pytest.mark.filterwarnings("error")
+def test_workbooks_are_read_with_no_warning_from_the_library(tmp_path):
+    workbook(Log=[["a", "c"], ["x", "p"]]).save(tmp_path / "log.xlsx")
+    cell = "<table:table-cell office:value-type='string'><text:p>{}</text:p></table:table-cell>"
+    rows = "".join(
+        f"<table:table-row>{cell.format(a)}{cell.format(b)}</table:table-row>"
+        for a, b in ["ac", "xp"]
+    )
+    with zipfile.ZipFile(tmp_path / "log.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr("content.xml", f"<table:table table:name='Log'>{rows}</table:table>")
+    for name in "log.xlsx", "log.ods":
+        assert cells(read_table(tmp_path / name)) == [["x", "p"]]
