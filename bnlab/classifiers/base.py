@@ -6,6 +6,7 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
+from itertools import compress
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -25,6 +26,7 @@ from bnlab.data.dataset import Dataset
 from bnlab.data.encoding import column_name
 from bnlab.data.header import Header
 from bnlab.data.labelled import Labelled
+from bnlab.data.labels import label_record, read_label
 from bnlab.data.survey import Survey
 from bnlab.data.table import TableLike
 from bnlab.data.variables import Variable
@@ -39,6 +41,7 @@ from bnlab.output import FilePath
 # The fitted attributes that every record holds, and scikit-learn's own settings.
 _RECORDED = {"header_", "variables_", "target_", "class_variable_", "classes_", "_class_order"}
 _RECORDED |= {"networks_", "arc_strengths_", "_encoder", "_importances", "_metadata_request"}
+_RECORDED |= {"_all_classes"}
 
 
 class BayesClassifier(Predictor, ABC):
@@ -70,7 +73,8 @@ class BayesClassifier(Predictor, ABC):
         {true class: {predicted class: cost}}, where other errors cost 1. `predict` then takes the
         least expected cost, and the probabilities stay as they are.
     unseen_classes
-        "keep" or "drop" a class that is declared, as a category, but that no row has.
+        A class that is declared, as a category, but that no row has is never predicted. "keep"
+        leaves it in ``classes_``, with probability zero, and "drop" leaves it out.
 
     Attributes
     ----------
@@ -103,8 +107,8 @@ class BayesClassifier(Predictor, ABC):
         """Learn from a DataFrame, an array, a sparse matrix of word counts or a Dask DataFrame.
 
         ``y`` holds the classes, or names their column in ``X``. A weight of 2 is a row twice, but
-        weights that total one are shares of the rows. A Series that has the row labels of ``X`` in
-        another order is read by them.
+        weights that total one are shares of the rows. Both go by position, and a Series that has
+        the row labels of ``X`` in another order is refused.
         """
         options, labelled = self.settled_options(), Labelled.of(X, y, sample_weight)
         header = labelled.header()
@@ -114,11 +118,11 @@ class BayesClassifier(Predictor, ABC):
         with self._all_or_nothing():
             self._fit_table(table, survey, header, target, options)
             self.cost_matrix()
-        if unseen := [c for c in self.class_variable_.states if c not in survey.classes_seen]:
+        if unseen := self.classes_[~self.has_rows()].tolist():
             warn(
-                f"No row has the declared class(es) {listing(unseen)}. They stay in classes_ and "
-                "predict_proba, which scikit-learn's scorers may refuse. To leave them out, pass "
-                "unseen_classes='drop'."
+                f"No row has the declared class(es) {listing(unseen)}. They stay in classes_ with "
+                "probability zero, which scikit-learn's scorers may refuse. To leave them out, "
+                "pass unseen_classes='drop'."
             )
         self._warn_of_idle_fit()
         return self
@@ -217,6 +221,7 @@ class BayesClassifier(Predictor, ABC):
 
     def record(self) -> Record:
         """Internal: all of the model but its variables and `saved_networks`, as JSON values."""
+        unseen = list(compress(self._all_classes.states, ~self.has_rows()))
         return {
             "model": model_name(self),
             "options": {k: value_record(v, stand_in) for k, v in self._saved_options().items()},
@@ -224,7 +229,7 @@ class BayesClassifier(Predictor, ABC):
             "columns": asdict(self.header_),
             "arc_strengths": [[*arc, nats] for arc, nats in self.arc_strengths_.items()],
             "learned": json.loads(json.dumps(self.learned())),  # As it will be read back.
-        }
+        } | ({"unseen_classes": list(map(label_record, unseen))} if unseen else {})
 
     @staticmethod
     def read(
@@ -237,7 +242,8 @@ class BayesClassifier(Predictor, ABC):
             record["columns"].get, ("names", "width", "named", "blank")
         )
         header = Header(tuple(names), int(width), bool(named), tuple(blank))
-        model._adopt(header, record["target"], _with_columns(variables, header, record["target"]))
+        target, unseen = record["target"], map(read_label, record.get("unseen_classes", ()))
+        model._adopt(header, target, _with_columns(variables, header, target), unseen)
         model.arc_strengths_ = {(a, b): float(nats) for a, b, nats in record["arc_strengths"]}
         model.restore(networks, record["learned"])
         return model
@@ -245,8 +251,8 @@ class BayesClassifier(Predictor, ABC):
     def _fit_table(
         self, table: TableLike, survey: Survey, header: Header, target: str, options: Options
     ) -> None:
-        if options.unseen_classes == "drop":
-            survey = survey.without_unseen_classes(target)
+        declared = options.declared_classes(survey, target)
+        survey = survey.without_unseen_classes(target)
         schema = settle_schema(table, survey, options.columns, target)
         training = Training(table, survey, schema, target, options.smoothing, options.class_prior)
         if options.class_prior is not None:
@@ -256,7 +262,7 @@ class BayesClassifier(Predictor, ABC):
         nodes = {n: v for network in self.saved_networks() for n, v in network.variables.items()}
         used = {n: v for n, v in (schema.variables | nodes).items() if n in nodes or not nodes}
         header = replace(header, blank=tuple(name for name in header.names if name in survey.blank))
-        self._adopt(header, target, _with_columns(used, header, target))
+        self._adopt(header, target, _with_columns(used, header, target), declared)
 
     def _warn_of_idle_fit(self) -> None:
         if self.header_.names and self.unused_attributes_ == self.header_.names:

@@ -17,7 +17,13 @@ from bnlab.data.labelled import Labelled
 from bnlab.data.spelling import match_columns
 from bnlab.data.survey import Survey, united
 from bnlab.data.table import Table
-from bnlab.data.variables import MISSING_STATE, DiscreteVariable, TextVariable, Variable
+from bnlab.data.variables import (
+    MISSING_STATE,
+    ContinuousVariable,
+    DiscreteVariable,
+    TextVariable,
+    Variable,
+)
 from bnlab.errors import BnlabError, listing
 from bnlab.network.schema import Schema, settle_schema, with_missing_states
 from bnlab.statistics.families import Statistic, take_statistics
@@ -26,19 +32,25 @@ from bnlab.statistics.families import Statistic, take_statistics
 def read_batch(
     model: Predictor, labelled: Labelled, known: Mapping[str, Variable], options: Options
 ) -> Table:
-    """A later batch's rows, with each column of the kind that it has had so far."""
+    """A later batch's rows, with each column of the kind that it has had so far.
+
+    Where the graph follows from the rows, the columns that it left out are read too.
+    """
     wanted = [n for n in dict.fromkeys(map(column_name, known.values())) if n != model.target_]
-    X = labelled.X
-    if model.header_.names:
-        matched = match_columns({str(label): label for label in X.columns}, wanted)
+    X, read = labelled.X, wanted
+    if names := model.header_.names:
+        matched = match_columns({str(label): label for label in X.columns}, names)
+        read = list(matched) if getattr(model, "depends_on", None) == "rows" else wanted
         if lacking := [name for name in wanted if name not in matched]:
             raise BnlabError(f"The new rows lack the column(s) {listing(lacking)}.")
         X = X.rename(columns={label: name for name, label in matched.items()})
     marked = chosen_columns(options.categorical, model.header_.names)
     blank = model.header_.blank
-    labels = [n for n in wanted if n in marked or (_has_labels(known[n]) and n not in blank)]
+    labels = [n for n in wanted if _has_labels(known[n]) and not _is_binary(known[n])]
+    labels = [n for n in read if n in marked or (n in labels and n not in blank)]
     texts = [name for name in wanted if isinstance(known[name], TextVariable)]
-    table = labelled._replace(X=X, target=model.target_).table(labels, texts, wanted)
+    texts += [name for name in chosen_columns(options.text, names) if name in read] if names else []
+    table = labelled._replace(X=X, target=model.target_).table(labels, texts, read)
     if not isinstance(table, Table):
         raise BnlabError("partial_fit takes rows in memory. Pass a table in parts to fit.")
     return table
@@ -96,6 +108,10 @@ def _has_labels(variable: Variable) -> bool:
     return isinstance(variable, DiscreteVariable) and variable.cuts is None
 
 
+def _is_binary(variable: Variable) -> bool:
+    return {*getattr(variable, "states", [None])} <= {0, 1, MISSING_STATE}
+
+
 def _grown(old: Variable, survey: Survey) -> Variable:
     """A variable with the states or words that a new batch brings."""
     name = old.name
@@ -108,6 +124,13 @@ def _grown(old: Variable, survey: Survey) -> Variable:
     if old.states == (MISSING_STATE,):
         return old
     labels = DiscreteVariable(name, old.states[: old.n_states - old.missing_is_state])
-    grown = united(labels, survey.variables[name])
+    new = survey.settled(name)
+    if isinstance(new, ContinuousVariable):
+        raise BnlabError(
+            f"Column {name!r} held only 0 and 1, and so is a category, but the new rows hold other "
+            f"numbers. Start again with its kind: numeric={{{name!r}: 'gaussian'}}, or "
+            f"categorical={name!r}."
+        )
+    grown = united(labels, new)
     assert isinstance(grown, DiscreteVariable)
     return grown.with_missing_state() if old.missing_is_state else grown

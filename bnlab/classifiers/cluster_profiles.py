@@ -13,6 +13,7 @@ from bnlab.kernels.compiler import Array
 
 _TRAITS = 4
 _WORDS = 8
+_ABOVE_THE_FLOOR = 1.5
 _TELLING = 0.02  # In nats: a column that differs less from the whole table is not mentioned.
 
 
@@ -67,8 +68,11 @@ def _trait(node: Any, shares: Array, cluster: int) -> _Trait:
         np.divide(line, usual, out=np.ones_like(line), where=line * usual > 0)
     )
     if isinstance(variable, TextVariable):
-        words = (variable.vocabulary[at] for at in np.argsort(-surprise, kind="stable")[:_WORDS])
-        return _Trait(surprise.sum(), f"{node.name} often has {', '.join(map(str, words))}")
+        # Smoothing gives every word that the cluster never used its least probability.
+        typical = np.flatnonzero((surprise > 0) & (line > _ABOVE_THE_FLOOR * line.min()))
+        typical = typical[np.argsort(-surprise[typical], kind="stable")[:_WORDS]]
+        words = ", ".join(str(variable.vocabulary[at]) for at in typical)
+        return _Trait(surprise.sum() * bool(words), f"{node.name} often has {words}")
     code = int(surprise.argmax())
     return _Trait(
         surprise.sum(),

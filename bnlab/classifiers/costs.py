@@ -39,12 +39,12 @@ def cost_matrix(costs: Costs, classes: Sequence[State]) -> Array:
     return matrix
 
 
-def least_cost(probabilities: Array, matrix: Array) -> Array:
+def least_cost(probabilities: Array, matrix: Array, among: Any = True) -> Array:
     """For each row of probabilities, the place of the class of least expected cost.
 
-    A tie goes to the first.
+    A tie goes to the first. ``among`` is a mask of the classes that may be predicted.
     """
-    expected = np.einsum("rt,tp->rp", probabilities, matrix)
+    expected = np.where(among, np.einsum("rt,tp->rp", probabilities, matrix), np.inf)
     return np.asarray((expected <= expected.min(axis=1, keepdims=True) * (1 + _TIE)).argmax(axis=1))
 
 
@@ -85,5 +85,11 @@ def _written_entries(text: str, classes: DiscreteVariable) -> Iterator[tuple[str
 def _place(classes: DiscreteVariable, label: Any) -> int:
     place = classes.find(label)
     if place is None:
-        raise unknown("class in the costs", label, classes.states)
+        error = unknown("class in the costs", label, classes.states)
+        if classes.states != tuple(range(classes.n_states)):
+            raise error
+        raise BnlabError(
+            f"{error} A wrapper such as VotingClassifier numbers the classes, in sorted order. "
+            "Inside one, give the costs as a square array in that order."
+        )
     return place

@@ -1,5 +1,6 @@
 """Cutting numbers into intervals, as a scikit-learn transformer."""
 
+import copy
 from dataclasses import field, replace
 from typing import Any, Self
 
@@ -8,12 +9,12 @@ import pandas as pd
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 
 from bnlab.classifiers.estimator import TableEstimator
-from bnlab.data.columns import as_table, is_sparse
+from bnlab.data.columns import as_table, is_dask, is_sparse
 from bnlab.data.header import Header
 from bnlab.data.labelled import Labelled
 from bnlab.data.spelling import match_columns
 from bnlab.data.table import Table, TableLike
-from bnlab.data.variables import DiscreteVariable
+from bnlab.data.variables import DiscreteVariable, Variable
 from bnlab.errors import BnlabError, listing, warn
 from bnlab.network.evidence import find_discrete
 from bnlab.network.schema import ColumnOptions, Numeric, settle_schema
@@ -50,7 +51,7 @@ class Discretiser(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         else:
             labelled = Labelled.of(X, y, sample_weight)
             header, table, target = labelled.header(), labelled.table(), labelled.target
-        variables = settle_schema(table, table.survey(), options, target).variables
+        variables = _cut_variables(table, options, target)
         cut = [v for v in variables.values() if isinstance(v, DiscreteVariable)]
         self.cuts_ = {variable.name: variable.cuts for variable in cut if variable.cuts is not None}
         if whole := [name for name, cuts in self.cuts_.items() if not cuts]:
@@ -65,16 +66,16 @@ class Discretiser(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         target = None if classes is None else "class"
         column = None if target is None else (target, classes)
         table = replace(Table.of({"x": values}, weights=weights, classes=column), is_part=True)
-        schema = settle_schema(
-            table, table.survey(), ColumnOptions(self.numeric, self.bins), target
-        )
-        return find_discrete(schema.variables, "x").cuts or ()
+        options = ColumnOptions(self.numeric, self.bins)
+        return find_discrete(_cut_variables(table, options, target), "x").cuts or ()
 
     def transform(self, X: Any) -> Any:
         """A DataFrame gets ordered categories named for the intervals, and an array their numbers.
 
         Holes stay holes, and other columns stay as they are.
         """
+        if is_dask(X):
+            return X.map_partitions(copy.copy(self.fitted()).transform)
         X, data = as_table(X), self.encode(X)
         frame = self.header_.aligned(X, type(self).__name__).copy()
         labels = match_columns({str(label): label for label in frame.columns}, data.variables)
@@ -83,3 +84,10 @@ class Discretiser(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
             numbers = np.where(intervals.isna(), np.nan, intervals.codes)
             frame[label] = intervals if isinstance(X, pd.DataFrame) else numbers
         return frame if isinstance(X, pd.DataFrame) else frame.to_numpy()
+
+
+def _cut_variables(
+    table: TableLike, options: ColumnOptions, target: str | None
+) -> dict[str, Variable]:
+    """To ask for intervals is to declare the columns numeric, even those of 0 and 1."""
+    return settle_schema(table, replace(table.survey(), codes={}), options, target).variables

@@ -1,10 +1,13 @@
 """What classifiers and clusterers share as scikit-learn estimators."""
 
+import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn import exceptions
 from sklearn.base import BaseEstimator
 
@@ -12,6 +15,7 @@ from bnlab.classifiers.options import DeclaresOptions
 from bnlab.data.dataset import Dataset
 from bnlab.data.encoding import Encoder
 from bnlab.data.header import Header
+from bnlab.data.partitions import by_partition
 from bnlab.data.variables import Variable
 from bnlab.drawable import Drawable
 from bnlab.errors import BnlabError
@@ -33,7 +37,8 @@ class TableEstimator(DeclaresOptions, BaseEstimator):
     def encode(self, X: Any) -> Dataset:
         """Internal: rows as small integers and floats."""
         columns, n_rows = self.fitted().header_.columns_of(X, type(self).__name__)
-        return self._encoder.evidence(columns, n_rows, expect_all=True)
+        own = *self.header_.names, getattr(self, "target_", "")
+        return self._encoder.evidence(columns, n_rows, expect_all=True, unread=own)
 
     @property
     def n_features_in_(self) -> int:
@@ -46,6 +51,17 @@ class TableEstimator(DeclaresOptions, BaseEstimator):
         if not self.header_.named:
             raise AttributeError("The columns had no names, so there is no feature_names_in_.")
         return np.array(self.header_.names, object)
+
+    def _lazily(self, X: Any, method: str, columns: Any, dtype: Any, **options: Any) -> Any:
+        """A method's answers for a Dask frame, as the estimator gives them now.
+
+        They are a Dask DataFrame or, if ``columns`` is one name, a Series.
+        """
+        self.encode(pd.DataFrame(columns=X.columns))  # A wrong header is told of at once.
+        answer = partial(getattr(copy.copy(self), method), **options)
+        names = [columns] if isinstance(columns, str) else list(columns)
+        answers = by_partition(X, answer, names, dtype)
+        return answers[columns] if isinstance(columns, str) else answers
 
     def _adopt_columns(self, header: Header, variables: dict[str, Variable]) -> None:
         self.header_, self.variables_ = header, variables

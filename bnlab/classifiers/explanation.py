@@ -14,6 +14,7 @@ from bnlab.classifiers.costs import least_cost
 from bnlab.classifiers.plain_text import aligned_table, format_log, printable
 from bnlab.classifiers.predictor import Predictor
 from bnlab.classifiers.shapley import Revealing, masked
+from bnlab.data.columns import is_dask
 from bnlab.data.dataset import Dataset
 from bnlab.data.encoding import column_name
 from bnlab.data.labels import State, sorted_states
@@ -35,7 +36,8 @@ class Explanation:
 
     A factor is the probability, or density, of the attribute's value given the class and the
     attributes before it in the graph. Where its parents are observed, that is a cell of its table.
-    A missing attribute has the factor 1. Classes are in their declared order.
+    A missing attribute has the factor 1. Classes are in their declared order, without any that had
+    no rows.
     """
 
     target: str
@@ -107,7 +109,8 @@ class Explanation:
         "probability" or "log-odds". Two graphs of one distribution give the same values.
 
         They are exact for up to 16 known attributes. For more, or if ``samples`` is given, that
-        many orders are drawn, and ``attrs["standard_error"]`` has each attribute's error.
+        many orders are drawn, but at least 16, and ``attrs["standard_error"]`` has each
+        attribute's error.
 
         >>> import bnlab
         >>> model = bnlab.NaiveBayes().fit(bnlab.load_dataset("weather"), "play")
@@ -248,7 +251,8 @@ def completed(
     unused, costs, table = model.unused_attributes_, model.cost_matrix(), None
     if costs is not None:
         labels = model.class_variable_.labels
-        places = np.argsort([find_state(model.class_variable_, c) for c in model.classes_])
+        classes = DiscreteVariable(model.target_, tuple(model.classes_))
+        places = [find_state(classes, label) for label in labels]
         table = pd.DataFrame(costs[np.ix_(places, places)], labels, labels.rename("predicted"))
     known = (column_name(v) for n, v in case.variables.items() if shown_value(case, n) is not None)
     columns = [name for name in dict.fromkeys(known) if name not in unused]
@@ -269,6 +273,7 @@ def one_row(model: Predictor, row: Any) -> Dataset:
             elif getattr(variable, "missing_is_state", False) and pd.isna(typed.get(name, "")):
                 typed[name] = variable.states[-1]  # type: ignore[union-attr]
         return encode_case(model.variables_, typed)
+    row = row.compute() if is_dask(row) else row
     if isinstance(row, pd.Series):
         row = row.to_frame().T
     elif not hasattr(row, "tocsr") and np.ndim(row) == 1:

@@ -18,6 +18,7 @@ from bnlab.classifiers.dependence import arc_strengths
 from bnlab.classifiers.hidden import MAX_HIDDEN_STATES, fit_with_hidden_node
 from bnlab.classifiers.options import Options
 from bnlab.classifiers.training import Training
+from bnlab.classifiers.watch import Watch
 from bnlab.data.columns import as_categories
 from bnlab.data.labelled import Labelled
 from bnlab.data.survey import Survey
@@ -26,10 +27,11 @@ from bnlab.data.weights import ROUNDING
 from bnlab.distributions.word_model import TEXT_MODELS
 from bnlab.errors import BnlabError, listing, unknown, warn
 from bnlab.graph.dag import DAG
-from bnlab.network.schema import check_whole
+from bnlab.network.schema import check_whole, warn_of_codes
 
 MAX_HELD_CELLS = 1_000_000
 
+_ROWS_TO_SETTLE = 1000  # After this many, a column of 0 and 1 is taken to hold nothing else.
 _IN_PAIRS = {"table", *TEXT_MODELS}  # The kinds of node that let a graph be renewed from counts.
 
 
@@ -66,10 +68,11 @@ class GraphClassifier(BayesClassifier):
 
     # What the graphs follow from: the "columns" alone, the counts of "pairs", or the "rows".
     depends_on: ClassVar[str] = "rows"
-    _transient = ("_pairs", "_held")
+    _transient = ("_pairs", "_held", "_watch")
 
     _pairs = None  # The counts of pairs, where they let `partial_fit` renew the graphs.
     _held = None  # The rows so far and the classes promised, where nothing less does.
+    _watch = None  # Over the cut points and graphs that can no longer be renewed.
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -91,7 +94,8 @@ class GraphClassifier(BayesClassifier):
 
         Batches give what one `fit` gives. Where counts alone cannot, as for cut points and
         searched graphs, the rows are held, up to a million cells. Past that, and after `fit` or
-        loading, those parts stay as they are, and a warning says so.
+        loading, those parts stay as they are, with a warning, and a batch that shows them not to
+        suit the rows is refused.
         """
         options, is_first = self.settled_options(), not self.__sklearn_is_fitted__()
         if not is_first:
@@ -144,6 +148,7 @@ class GraphClassifier(BayesClassifier):
 
     def learn(self, training: Training) -> None:
         """Internal: choose the graphs, and count their tables."""
+        warn_of_codes(training.table, training.schema, self.numeric)
         graphs = _checked(self.graphs(training), training)
         if self.hidden:
             self.networks_ = tuple(fit_with_hidden_node(training, g, self.hidden) for g in graphs)
@@ -154,22 +159,37 @@ class GraphClassifier(BayesClassifier):
         self.arc_strengths_ = arc_strengths(training, graphs)
         only_counts = self._is_counted() and {*training.schema.forms.values()} <= _IN_PAIRS
         self._pairs = training.pairs if self.depends_on == "pairs" and only_counts else None
-        self._held = None
+        self._held = self._watch = None
 
     def _is_counted(self) -> bool:
         return self.parameters == "counted" and self.hidden is None
 
     def _hold(self, table: Any, promised: Survey, options: Options) -> None:
-        if not isinstance(table, Table) or math.prod(table.shape) > MAX_HELD_CELLS:
+        if not isinstance(table, Table):
             return
         may_be_shares = table.weights is not None and table.total_weight <= 1 + ROUNDING
-        if self._beyond_counts(options) or self.header_.blank or may_be_shares:
-            self._held = copy.deepcopy(table), promised
+        may_be_numbers = table.n_rows < _ROWS_TO_SETTLE and table.survey().binary
+        if math.prod(table.shape) <= MAX_HELD_CELLS:
+            if (
+                self._beyond_counts(options)
+                or self.header_.blank
+                or may_be_shares
+                or may_be_numbers
+            ):
+                self._held = copy.deepcopy(table), promised
+        elif may_be_shares:
+            raise BnlabError(
+                "The weights so far total one row or less, so they could be shares or the start of "
+                "counts, and the rows are too many to hold until that shows. Scale them to counts."
+            )
+
+    def _learned_cuts(self, options: Options) -> list[str]:
+        cut = [name for name, v in self.variables_.items() if getattr(v, "cuts", None) is not None]
+        return [name for name in cut if options.columns.learns_cuts(name, self.header_.names)]
 
     def _beyond_counts(self, options: Options) -> list[str]:
         """The parts of the model that adding to its counts cannot bring up to date."""
-        cut = [name for name, v in self.variables_.items() if getattr(v, "cuts", None) is not None]
-        cut = [name for name in cut if options.columns.learns_cuts(name, self.header_.names)]
+        cut = self._learned_cuts(options)
         renewed = (self.depends_on == "columns" and self._is_counted()) or self._pairs
         return [f"the cut points of {listing(cut)}"] * bool(cut) + ["the graph"] * (not renewed)
 
@@ -182,10 +202,10 @@ class GraphClassifier(BayesClassifier):
             )
         if not table.n_rows:
             return
-        table = replace(table, is_part=abs(table.total_weight - 1) > ROUNDING)
+        table, watch = replace(table, is_part=True), self._watch or Watch.over(self)
         survey = table.survey() + promised
-        if options.unseen_classes == "drop":
-            survey = survey.without_unseen_classes(self.target_)
+        declared = *self._all_classes.states, *options.declared_classes(survey, self.target_)
+        survey = survey.without_unseen_classes(self.target_)
         training = further_training(self, table, survey, options)
         new = [name for name in training.attributes if name not in self.variables_]
         blank = tuple(name for name in self.header_.blank if name in training.survey.blank)
@@ -197,12 +217,16 @@ class GraphClassifier(BayesClassifier):
             star = {name: [self.target_] for name in new}
             graphs = [{n: net.dag.parents(n) for n in net.dag} | star for net in self.networks_]
             self.networks_, self._pairs = training.networks(list(map(DAG, graphs))), None
-        self._adopt(replace(self.header_, blank=blank), self.target_, training.schema.variables)
-        if fixed := self._beyond_counts(options):
+        header = replace(self.header_, blank=blank)
+        self._adopt(header, self.target_, training.schema.variables, declared)
+        if fixed := " and ".join(self._beyond_counts(options)):
+            if self._learned_cuts(options) or self.unused_attributes_:
+                watch.check_classes(self, fixed)
+            self._watch = watch.with_batch(self, training, fixed)
             warn(
-                f"The batch was added to the counts, but {' and '.join(fixed)} could not be "
-                "renewed, so one fit of all the rows may differ. partial_fit renews everything "
-                f"only if it was given every batch, and up to {MAX_HELD_CELLS:,} cells."
+                f"The batch was added to the counts, but {fixed} could not be renewed, so one fit "
+                "of all the rows may differ. partial_fit renews everything only if it was given "
+                f"every batch, and up to {MAX_HELD_CELLS:,} cells."
             )
 
 

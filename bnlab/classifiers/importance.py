@@ -16,7 +16,8 @@ from bnlab.network.network import Network
 from bnlab.network.sampling import Drawn, forward_samples
 from bnlab.statistics.moments import observed_slots
 
-_MOST_ROWS = 4096
+_MOST_ORDERS, _FEWEST_ORDERS = 4096, 512
+_USUAL_STATES = 256
 _USUAL_LENGTH = 20  # Of a document, in tokens, where a node has kept no counts to say.
 _NEGLIGIBLE = 1e-12  # In nats.
 
@@ -33,7 +34,7 @@ def importances(
     else:
         unused, rng = set(model.unused_attributes_), np.random.default_rng(0)
         used = [name for name in model.header_.names if name not in unused]
-        ranks = random_ranks(min(usual_orders(len(used)), _MOST_ROWS), len(used), rng)
+        ranks = random_ranks(_n_orders(model, len(used)), len(used), rng)
         data = draw_rows(len(ranks) // 2, rng)
         data = data.without(data.variables.keys() - model.variables_)
         paths = Revealing(model, data, used).along(np.arange(len(ranks)) % data.n_rows, ranks)
@@ -44,6 +45,14 @@ def importances(
         nats = np.array([by_name.get(name, 0.0) for name in model.header_.names])
     nats = np.where(nats > _NEGLIGIBLE, nats, 0)
     return np.asarray(nats / (nats.sum() or 1))
+
+
+def _n_orders(model: Predictor, width: int) -> int:
+    """Fewer where a parent has very many states, since each answer sums over them all."""
+    parents = {parent for network in model.saved_networks() for parent, _ in network.dag.arcs}
+    states = [getattr(v, "n_states", 1) for name, v in model.variables_.items() if name in parents]
+    usual = min(usual_orders(width), _MOST_ORDERS)
+    return min(usual, max(usual * _USUAL_STATES // max(states, default=1), _FEWEST_ORDERS))
 
 
 def drawn_rows(

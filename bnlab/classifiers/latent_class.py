@@ -13,7 +13,7 @@ from sklearn.base import ClusterMixin
 from bnlab.classifiers.cluster_profiles import describe_clusters, profile_table
 from bnlab.classifiers.estimator import NetworkEstimator
 from bnlab.classifiers.summary import Summary
-from bnlab.data.columns import ColumnChoice, as_table, is_sparse
+from bnlab.data.columns import ColumnChoice, as_table, is_dask, is_sparse
 from bnlab.data.dataset import Dataset
 from bnlab.data.encoding import by_chunk
 from bnlab.data.header import Header
@@ -24,21 +24,27 @@ from bnlab.distributions.base import Distribution
 from bnlab.distributions.smoothing import Smoothing, checked_smoothing
 from bnlab.distributions.tables import DenseTable
 from bnlab.elimination.normalising import normalise
-from bnlab.errors import BnlabError, listing, warn
+from bnlab.errors import BnlabError, warn
 from bnlab.kernels.compiler import Array
 from bnlab.network.em import EMResult, refuse_parts
 from bnlab.network.em_loop import Settings, best_climb, merged_rows
 from bnlab.network.network import Network
 from bnlab.network.rows import warn_of_impossible_rows
 from bnlab.network.sampling import RandomState, generator
-from bnlab.network.schema import ColumnOptions, Numeric, Schema, check_whole, settle_schema
+from bnlab.network.schema import (
+    ColumnOptions,
+    Numeric,
+    Schema,
+    check_whole,
+    settle_schema,
+    warn_of_codes,
+)
 from bnlab.output import FilePath
 
 MAX_CLUSTERS = 1000
 
 _PATIENCE = 2  # The search for a number of clusters ends this far past the best so far.
 _MANY_STATES = 20
-_FEW_VALUES = 5
 
 
 class LatentClass(ClusterMixin, NetworkEstimator):
@@ -102,7 +108,8 @@ class LatentClass(ClusterMixin, NetworkEstimator):
         header.require_columns(table.n_rows)
         schema = settle_schema(table, table.survey(), options)
         data = table.encoded(schema.variables.values())
-        _warn_of_misfits(data)
+        warn_of_codes(table, schema, self.numeric)
+        _warn_of_identifiers(data)
         target = free_name("cluster", [*schema.variables, *header.names])
         best, scores = self._search(data, schema, target, settings)
         best.warn_if_unfinished()
@@ -119,25 +126,31 @@ class LatentClass(ClusterMixin, NetworkEstimator):
         self.labels_ = self.predict(X)
         return self
 
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: Any) -> Any:
         """Each row's posterior over the clusters, of shape (rows, clusters)."""
+        if is_dask(X):
+            return self._lazily(X, "predict_proba", range(self.fitted().n_clusters_), float)
         posterior = self._log_joint(X, by_cluster=True)
         if len(vetoed := normalise(posterior)):
             posterior[vetoed] = self.weights_
             warn_of_impossible_rows(vetoed.tolist())
         return posterior
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Any) -> Any:
         """Each row's most probable cluster."""
+        if is_dask(X):
+            return self._lazily(X, "predict", "cluster", int)
         return np.asarray(self.predict_proba(X).argmax(axis=1))
 
-    def score_samples(self, X: Any) -> Array:
+    def score_samples(self, X: Any) -> Any:
         """Each row's log likelihood. A low one marks an outlier."""
+        if is_dask(X):
+            return self._lazily(X, "score_samples", "log_likelihood", float)
         return self._log_joint(X, by_cluster=False)[:, 0]
 
     def score(self, X: Any, y: Any = None) -> float:
         """The mean log likelihood of the rows."""
-        return float(self.score_samples(X).mean())
+        return float(np.asarray(self.score_samples(X)).mean())
 
     def summary(self) -> Summary:
         """Each cluster in words, then the profiles and the scores. Print it."""
@@ -202,14 +215,7 @@ def _largest_first(network: Network, target: str) -> Network:
     return Network([shares, *(node.with_lines(node.family, order) for node in columns)])
 
 
-def _warn_of_misfits(data: Dataset) -> None:
-    n_values = {name: pd.Series(values).nunique() for name, values in data.numbers.items()}
-    coarse = [name for name, count in n_values.items() if 1 < count <= _FEW_VALUES]
-    if coarse and data.n_rows > 10 * _FEW_VALUES:
-        warn(
-            f"The numbers in {listing(coarse)} take {_FEW_VALUES} values or fewer, which a "
-            "Gaussian fits badly. Codes and ratings cluster better marked as categorical."
-        )
+def _warn_of_identifiers(data: Dataset) -> None:
     for variable in data.discrete:
         if variable.n_states > max(_MANY_STATES, data.n_rows / 2):
             warn(

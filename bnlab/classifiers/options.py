@@ -8,8 +8,11 @@ from dataclasses import Field, dataclass, field, fields, make_dataclass
 from typing import Any, ClassVar, dataclass_transform
 
 from bnlab.data.columns import ColumnChoice
+from bnlab.data.labels import State
+from bnlab.data.survey import Survey
 from bnlab.distributions.smoothing import Smoothing, checked_smoothing
 from bnlab.errors import unknown
+from bnlab.network.evidence import find_discrete
 from bnlab.network.schema import ColumnOptions
 
 ClassPrior = str | Mapping[Any, float] | None
@@ -63,6 +66,11 @@ class Options:
     def __post_init__(self) -> None:
         if self.unseen_classes not in ("keep", "drop"):
             raise unknown("way to treat unseen classes", self.unseen_classes, ["keep", "drop"])
+
+    def declared_classes(self, survey: Survey, target: str) -> tuple[State, ...]:
+        """The classes that stay in ``classes_`` whether or not they have rows."""
+        keeps = self.unseen_classes == "keep"
+        return find_discrete(survey.variables, target).states if keeps else ()
 
     @classmethod
     def of(cls, model: Any, **replaced: Any) -> Options:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,13 +12,12 @@ from sklearn.base import ClassifierMixin
 from bnlab.classifiers.costs import cost_matrix, least_cost
 from bnlab.classifiers.estimator import NetworkEstimator
 from bnlab.classifiers.training_set import given_prior
-from bnlab.data.columns import by_row_labels
+from bnlab.data.columns import by_row_labels, is_dask
 from bnlab.data.dataset import Dataset
 from bnlab.data.encoding import by_chunk, column_name
 from bnlab.data.header import Header
 from bnlab.data.labelled import class_column
-from bnlab.data.labels import label_array, sorted_states
-from bnlab.data.partitions import by_partition, is_dask
+from bnlab.data.labels import State, label_array, sorted_states
 from bnlab.data.variables import DiscreteVariable, Variable
 from bnlab.data.weights import as_weights
 from bnlab.elimination.normalising import log_sum, normalise, safe_log
@@ -40,7 +39,7 @@ class Predictor(ClassifierMixin, NetworkEstimator):
     def predict_proba(self, X: Any) -> Any:
         """Each row's posterior, of shape (rows, classes), in the order of ``classes_``."""
         if is_dask(X):
-            return by_partition(X, self.predict_proba, list(self.fitted().classes_), float)
+            return self._lazily(X, "predict_proba", self.fitted().classes_, float)
         posterior = self._class_log_joint(X, check=False)
         if len(vetoed := normalise(posterior)):
             posterior[vetoed] = np.exp(self._log_prior_for(vetoed))
@@ -49,7 +48,7 @@ class Predictor(ClassifierMixin, NetworkEstimator):
     def predict_log_proba(self, X: Any) -> Any:
         """The logarithm of `predict_proba`, exact even where that rounds to 0."""
         if is_dask(X):
-            return by_partition(X, self.predict_log_proba, list(self.fitted().classes_), float)
+            return self._lazily(X, "predict_log_proba", self.fitted().classes_, float)
         log_joint = self._class_log_joint(X)
         log_joint -= log_joint.max(axis=1, keepdims=True)
         return log_joint - log_sum(log_joint)[:, None]
@@ -57,25 +56,32 @@ class Predictor(ClassifierMixin, NetworkEstimator):
     def predict(self, X: Any) -> Any:
         """Each row's most probable class or, with ``costs``, the one of least expected cost.
 
-        A tie goes to the first in ``classes_``.
+        A tie goes to the first in ``classes_``. A class that had no rows is never predicted.
         """
         if is_dask(X):
-            dtype = self.fitted().classes_.dtype
-            return by_partition(X, self.predict, ["prediction"], dtype)["prediction"]
+            return self._lazily(X, "predict", "prediction", self.fitted().classes_.dtype)
         if (costs := self.fitted().cost_matrix()) is not None:
-            return self.classes_[least_cost(self.predict_proba(X), costs)]
+            return self.classes_[least_cost(self.predict_proba(X), costs, self.has_rows())]
         return self.classes_[self._class_log_joint(X).argmax(axis=1)]
 
-    def log_odds(self, X: Any, label: Any) -> Array:
+    def log_odds(self, X: Any, label: Any) -> Any:
         """log P(label) − log P(any other class): it ranks rows whose probabilities round to 1."""
+        place = find_state(self.fitted()._all_classes, label)
+        if is_dask(X):
+            return self._lazily(X, "log_odds", "log_odds", float, label=label)
         log_joint = self._class_log_joint(X)
-        place = self._class_order.index(find_state(self.class_variable_, label))
         return np.asarray(log_joint[:, place] - log_sum(np.delete(log_joint, place, axis=1)))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The weighted share of the rows whose class is predicted. Arguments are as for `fit`."""
         predicted, find = self.predict(X), self.class_variable_.find
-        truth = class_column(X[y] if isinstance(y, str) else by_row_labels(y, X, "classes"))
+        y, sample_weight = (X[v] if isinstance(v, str) else v for v in (y, sample_weight))
+        if is_dask(X):
+            import dask
+
+            predicted, y, sample_weight = dask.compute(predicted, y, sample_weight)
+            X = predicted.to_frame()
+        truth = class_column(by_row_labels(y, X, "classes"))
         if len(truth) != len(predicted):
             raise BnlabError(f"There are {len(predicted):,} rows but {len(truth):,} class labels.")
         weights = as_weights(by_row_labels(sample_weight, X, "weights"), len(truth))
@@ -104,7 +110,11 @@ class Predictor(ClassifierMixin, NetworkEstimator):
         """Internal: ``[true, predicted]`` in the order of ``classes_``, if there are costs."""
         if self.costs is None:
             return None
-        return cost_matrix(self.costs, sorted_states(self.class_variable_.states))
+        return cost_matrix(self.costs, self._all_classes.states)
+
+    def has_rows(self) -> Array:
+        """Internal: a mask of the ``classes_`` that had rows, which the class node has."""
+        return np.less(self._class_order, self.class_variable_.n_states)
 
     def saved_networks(self) -> tuple[Network, ...]:
         """Internal: the networks that a file holds."""
@@ -170,12 +180,20 @@ class Predictor(ClassifierMixin, NetworkEstimator):
             frontier = {far for near in frontier for far in neighbours.get(near, ())} - found
         return found
 
-    def _adopt(self, header: Header, target: str, variables: Mapping[str, Variable]) -> None:
+    def _adopt(
+        self,
+        header: Header,
+        target: str,
+        variables: Mapping[str, Variable],
+        declared: Iterable[State],
+    ) -> None:
+        """The ``declared`` classes that had no rows are in ``classes_``, but in no network."""
         self.target_ = target
         self.class_variable_: DiscreteVariable = find_discrete(variables, target)
-        labels = sorted_states(self.class_variable_.states)
-        self._class_order = [find_state(self.class_variable_, label) for label in labels]
-        self.classes_ = label_array(labels)
+        codes = {state: code for code, state in enumerate(self.class_variable_.states)}
+        labels = sorted_states(dict.fromkeys([*codes, *declared]))
+        self._all_classes, self.classes_ = DiscreteVariable(target, labels), label_array(labels)
+        self._class_order = [codes.get(label, len(codes)) for label in labels]
         self._importances: Array | None = None
         self._adopt_columns(header, {n: v for n, v in variables.items() if n != target})
 
@@ -187,9 +205,7 @@ class Predictor(ClassifierMixin, NetworkEstimator):
         """In the order of ``classes_``. With ``check``, an impossible row gets the prior."""
 
         def of_rows(rows: Any) -> Array:
-            found = self.log_joint(self.encode(rows), proportional=True)
-            in_order = self._class_order == sorted(self._class_order)
-            return found if in_order else np.take(found, self._class_order, axis=1)
+            return self._by_class(self.log_joint(self.encode(rows), proportional=True))
 
         log_joint = by_chunk(of_rows, X)
         if check and log_joint.min(initial=0) == -np.inf:
@@ -198,9 +214,16 @@ class Predictor(ClassifierMixin, NetworkEstimator):
                 log_joint[vetoed] = self._log_prior_for(vetoed)
         return log_joint
 
+    def _by_class(self, log_joint: Array) -> Array:
+        """From the order of the class node's states to that of ``classes_``."""
+        if self._class_order == list(range(log_joint.shape[1])):
+            return log_joint
+        padded = np.column_stack([log_joint, np.full(len(log_joint), -np.inf)])
+        return np.take(padded, self._class_order, axis=1)
+
     def _log_prior_for(self, vetoed: Array) -> Array:
         warn_of_impossible_rows(vetoed.tolist())
-        log_prior = self.log_joint(encode_case({}, {}), proportional=True)[0, self._class_order]
+        log_prior = self._by_class(self.log_joint(encode_case({}, {}), proportional=True))[0]
         return np.asarray(log_prior - log_sum(log_prior))
 
     def __sklearn_tags__(self) -> Any:

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bnlab.classifiers.predictor import Predictor
+from bnlab.classifiers.progress import reporter
 from bnlab.data.dataset import Dataset
 from bnlab.data.encoding import column_name
 from bnlab.data.words import Words
@@ -29,7 +30,7 @@ _ROWS_TO_SPEND = 2**16
 _FEWEST_ORDERS = 16
 _MOST_ANSWERS = 2**25
 _SCALES = ("probability", "log-odds")
-_CELLS_AT_ONCE = 2**22
+_CELLS_AT_ONCE, _QUESTIONS_AT_ONCE = 2**22, 2**13
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,26 +41,24 @@ class Revealing:
     data: Dataset
     columns: Sequence[str]
 
-    def log_posteriors(self, rows: Array, shown: Array) -> Array:
-        """``[question, class state]``, from each question's row and its mask of the columns."""
-        parts = []
-        for block in blocks(len(rows), max(_CELLS_AT_ONCE // (len(self.data.variables) + 1), 1)):
-            by_column = dict(zip(self.columns, shown[block].T, strict=True))
+    def log_posteriors(self, rows: Array, ranks: Array, steps: Array) -> Array:
+        """``[order, step, class state]``: each order's row, with the columns ranked before."""
+        n_steps, parts, report = len(steps), [], reporter()
+        size = np.clip(_CELLS_AT_ONCE // (len(self.data.variables) + 1), 1, _QUESTIONS_AT_ONCE)
+        for block in blocks(len(ranks) * n_steps, int(size)):
+            order, step = np.divmod(np.arange(block.start, block.stop), n_steps)
+            by_column = dict(zip(self.columns, steps[step] > ranks[order].T, strict=True))
             by_node = {n: by_column.get(column_name(v)) for n, v in self.data.variables.items()}
-            asked = masked(self.data.take(rows[block]), by_node)
+            asked = masked(self.data.take(rows[order]), by_node)
             parts.append(self.model.log_joint(asked, proportional=True))
+            report(f"Shapley values: {block.stop / len(ranks) / n_steps:.0%} done.")
         log_joint = np.concatenate(parts)
-        return np.asarray(log_joint - log_sum(log_joint)[:, None])
+        return np.reshape(log_joint - log_sum(log_joint)[:, None], (len(ranks), n_steps, -1))
 
     def along(self, row: int | Array, ranks: Array) -> Array:
-        """``[order, step, class state]``, as the columns come in the order of their ``ranks``."""
-        n_orders, width = ranks.shape
-        rows, paths = np.broadcast_to(row, n_orders), []
-        for block in blocks(n_orders, max(_CELLS_AT_ONCE // (width + 1) ** 2, 1)):
-            shown = ranks[block, None, :] < np.arange(width + 1)[:, None]
-            asked = rows[block].repeat(width + 1)
-            paths.append(self.log_posteriors(asked, shown.reshape(len(asked), width)))
-        return np.concatenate(paths).reshape(n_orders, width + 1, -1)
+        """The same at every step, from no column to all."""
+        steps = np.arange(len(self.columns) + 1)
+        return self.log_posteriors(np.broadcast_to(row, len(ranks)), ranks, steps)
 
 
 def values(
@@ -83,6 +82,7 @@ def values(
         return _exact_values(case, worth), np.zeros(width)
     n_orders = usual_orders(width) if samples is None else samples
     check_whole("samples", n_orders, 4, _MOST_ANSWERS // (width + 1))
+    n_orders = max(n_orders, _FEWEST_ORDERS)  # Fewer may all miss what varies.
     found, errors = _sampled_values(case, worth, n_orders, generator(random_state))
     if samples is None:
         warn(
@@ -97,7 +97,9 @@ def _exact_values(case: Revealing, worth: Callable[[Array], Array]) -> Array:
     width = len(case.columns)
     subsets = np.arange(2**width)
     shown = (subsets[:, None] >> np.arange(width) & 1).astype(bool)
-    worths, sizes = worth(case.log_posteriors(np.zeros_like(subsets), shown)), shown.sum(axis=1)
+    # A subset is the first step of an order that ranks its members 0, and the others 1.
+    worths = worth(case.log_posteriors(np.zeros_like(subsets), ~shown, np.array([1]))[:, 0])
+    sizes = shown.sum(axis=1)
     chance = np.array([1 / (width * math.comb(width - 1, size)) for size in range(width)])
     values = np.empty(width)
     for place in range(width):
@@ -111,10 +113,17 @@ def _sampled_values(
     case: Revealing, worth: Callable[[Array], Array], n_orders: int, rng: np.random.Generator
 ) -> tuple[Array, Array]:
     """By column, the estimates and their standard errors. The estimates still add up exactly."""
+    from scipy.special import ndtr, stdtrit
+
     ranks = random_ranks(n_orders, len(case.columns), rng)
     gains = np.take_along_axis(np.diff(worth(case.along(0, ranks)), axis=1), ranks, axis=1)
     by_pair = gains.reshape(2, -1, len(case.columns)).mean(axis=0)
-    return by_pair.mean(axis=0), by_pair.std(axis=0, ddof=1) / math.sqrt(len(by_pair))
+    means, n_pairs = by_pair.mean(axis=0), len(by_pair)
+    # Gains are skewed, and a column's rare large one may not have been drawn. So each column's
+    # variance counts the largest deviation of any column once, and is widened by Student's t.
+    squares = (by_pair - means) ** 2
+    variances = (squares.sum(axis=0) + squares.max()) / (n_pairs - 1)
+    return means, np.sqrt(variances / n_pairs) * stdtrit(n_pairs - 1, ndtr(2)) / 2
 
 
 def usual_orders(width: int) -> int:

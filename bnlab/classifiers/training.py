@@ -8,9 +8,11 @@ import pandas as pd
 from bnlab.classifiers.dependence import Dependence, arc_information, can_link, class_information
 from bnlab.classifiers.training_set import TrainingSet
 from bnlab.data.labels import State
+from bnlab.data.variables import DiscreteVariable
 from bnlab.distributions.base import check_table_size
+from bnlab.errors import BnlabError
 from bnlab.kernels.compiler import Array
-from bnlab.network.evidence import find_discrete, find_node
+from bnlab.network.evidence import find_node
 from bnlab.statistics.counts import count_tables
 from bnlab.statistics.families import Family
 
@@ -37,14 +39,14 @@ class Training(TrainingSet):
 
     def states(self, name: str) -> tuple[State, ...]:
         """The states of a discrete attribute or of the class, in the order of `counts`."""
-        return find_discrete(self.schema.variables, name).states
+        return self._discrete(name).states
 
     def counts(self, *names: str) -> Array:
         """The weighted counts of discrete nodes, with an axis for each name.
 
         Rows with a hole in any of them are left out.
         """
-        *parents, node = (find_discrete(self.schema.variables, name) for name in names)
+        *parents, node = map(self._discrete, names)
         family = Family(node, tuple(parents), "table")
         if self.pairs and (known := self.pairs.table(family.names)):
             return known.observed
@@ -84,3 +86,13 @@ class Training(TrainingSet):
         """How many rows each of `rows` counts for."""
         data = self.in_memory("A classifier that reads training.weights")
         return np.ones(data.n_rows) if data.weights is None else data.weights
+
+    def _discrete(self, name: str) -> DiscreteVariable:
+        variable = find_node(self.schema.variables, name)
+        if not isinstance(variable, DiscreteVariable):
+            raise BnlabError(
+                f"{variable.name!r} is a {self.schema.forms[variable.name]} node, so it has no "
+                "states to count. Numbers have intervals under numeric='mdl' or 'quantile', and "
+                "training.rows and training.mutual_information take them uncut."
+            )
+        return variable

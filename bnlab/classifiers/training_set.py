@@ -15,7 +15,7 @@ from bnlab.data.survey import Survey
 from bnlab.data.table import TableLike
 from bnlab.data.variables import DiscreteVariable
 from bnlab.distributions.base import Distribution
-from bnlab.distributions.smoothing import Smoothing, given_probabilities
+from bnlab.distributions.smoothing import Smoothing, given_probabilities, proportions
 from bnlab.distributions.tables import DenseTable
 from bnlab.errors import BnlabError, unknown
 from bnlab.graph.dag import DAG
@@ -122,8 +122,16 @@ class TrainingSet:
 
 
 def given_prior(classes: DiscreteVariable, class_prior: Any) -> Array:
+    """The prior of these classes. Any others that it names have no rows, and lose their share."""
     if isinstance(class_prior, Mapping | pd.Series):
-        return given_probabilities(classes, dict(class_prior.items()))
+        given = dict(class_prior.items())
+        others = [label for label in given if classes.find(label) is None]
+        prior = given_probabilities(
+            DiscreteVariable(classes.name, (*classes.states, *others)), given
+        )
+        if not prior[: classes.n_states].any():
+            raise BnlabError("class_prior gives probability zero to every class that has rows.")
+        return proportions(prior[: classes.n_states])
     if isinstance(class_prior, str) and class_prior == "uniform":
         return np.full(classes.n_states, 1 / classes.n_states)
     raise BnlabError(

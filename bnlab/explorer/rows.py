@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlab.data.labels import sorted_states
 from bnlab.data.spelling import match_columns
 from bnlab.data.variables import MISSING_STATE, Variable, as_number
 from bnlab.errors import BnlabError
@@ -53,7 +52,7 @@ def telling_rows(models: Sequence[PageModel], frame: pd.DataFrame, asked: str) -
 
 def _posteriors(model: PageModel, frame: pd.DataFrame, asked: str) -> pd.DataFrame:
     if model.target == asked:
-        classes = sorted_states(model.model.class_variable_.states)
+        classes = pd.Series(model.model.classes_)
         answer = pd.DataFrame(model.model.predict_proba(frame), columns=list(map(str, classes)))
     elif model.target is None:
         answer = model.model.predict_proba(frame, asked)

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import bnlab
 from bnlab import BnlabError, LatentClass, NaiveBayes, Network, NetworkClassifier, make_classifier
+from bnlab.classifiers import graph_classifier
 from bnlab.data import encoding
 from bnlab.data.partitions import Chunks
 from tests.classifiers.tables import dependent_table, mixed_table
@@ -50,6 +52,52 @@ def test_a_searched_graph_and_cut_points_stay_while_the_counts_grow():
     model = make_classifier("tan").fit(X[:200], y[:200])
     cuts = model.variables_["u"].cuts
     assert model.partial_fit(X[200:], y[200:]).variables_["u"].cuts == cuts
+
+
+def numbers_by_class(n_rows, seed=0):
+    rng = np.random.default_rng(seed)
+    y = rng.integers(0, 4, n_rows)
+    return pd.DataFrame(rng.normal(size=(n_rows, 3)) + 3 * y[:, None]).add_prefix("x"), y
+
+
+@pytest.mark.filterwarnings("ignore:The batch was added")
+@pytest.mark.parametrize("size", [50, 1000])
+def test_kept_cut_points_take_shuffled_batches_and_refuse_sorted_ones(monkeypatch, size):
+    monkeypatch.setattr(graph_classifier, "MAX_HELD_CELLS", 4000)
+    X, y = numbers_by_class(4000)
+    bounds = [0, *range(1000, 4001, size)]
+    assert in_batches(make_classifier("tan"), X, y, bounds).score(X, y) > 0.97
+    for order in np.argsort(y), np.argsort(X["x0"].to_numpy()):
+        with pytest.raises(BnlabError, match="would not suit the new ones"):
+            in_batches(make_classifier("tan"), X.iloc[order], y[order], bounds)
+
+
+@pytest.mark.filterwarnings("ignore::bnlab.BnlabWarning")
+@pytest.mark.parametrize("spec", ["tan", "kdb:k=1", "snb", "oner", "jnb"])
+def test_a_kept_graph_is_refused_once_later_rows_show_it_wrong(spec):
+    rng = np.random.default_rng(0)
+    y, X = rng.integers(0, 2, 2000), pd.DataFrame(rng.integers(0, 2, (2000, 8))).add_prefix("x")
+    X["x7"] = y if spec in ("snb", "oner") else y ^ X["x6"]
+    X.loc[:19, "x0"], X.loc[:19, "x6"], X.loc[:19, "x7"] = y[:20], X["x1"][:20], X["x2"][:20]
+    model = make_classifier(spec).fit(X[:20], y[:20])
+    with pytest.raises(BnlabError, match=r"graph cannot be renewed.* more of the latest rows"):
+        in_batches(model, X, y, range(20, 2001, 60))
+
+
+def test_weights_of_a_later_batch_are_counts_whatever_their_total():
+    weather = bnlab.load_dataset("weather")
+    many = NaiveBayes().fit(weather, "play").partial_fit(weather.loc[[0] * 100], "play", None, 0.01)
+    assert_same_model(many, NaiveBayes().fit(weather.loc[[*range(14), 0]], "play"), weather)
+
+
+def test_a_promised_class_is_predicted_only_once_it_has_rows():
+    X, y = numbers_by_class(200)
+    prior = dict.fromkeys(range(4), 0.25)
+    model = NaiveBayes(class_prior=prior).partial_fit(X[y < 3], y[y < 3], classes=range(4))
+    assert not model.predict_proba(X)[:, 3].any()
+    assert (model.log_odds(X, 3) == -np.inf).all()
+    model.partial_fit(X[y == 3], y[y == 3])
+    assert_same_model(model, NaiveBayes(class_prior=prior).fit(X, y), X)
 
 
 def test_classes_can_be_declared_and_a_bad_batch_loses_nothing():
@@ -96,6 +144,28 @@ def test_dask_partitions_equal_one_fit(spec):
     pd.testing.assert_frame_equal(
         Network.fit(dag, spread).table("v"), Network.fit(dag, X).table("v")
     )
+
+
+def test_every_answer_for_a_dask_frame_is_that_of_the_model_that_was_asked():
+    dd = pytest.importorskip("dask.dataframe")
+    X, y = numbers_by_class(60)
+    spread = dd.from_pandas(X, npartitions=3)
+    model, clusters, cutter = NaiveBayes(), LatentClass(2), bnlab.Discretiser()
+    asks = [model.predict, model.predict_proba, model.predict_log_proba, cutter.transform]
+    asks += [clusters.predict, clusters.predict_proba, clusters.score_samples]
+    asks += [lambda rows: model.log_odds(rows, 2)]
+    for each in model, clusters, cutter:
+        each.fit(X, y)
+    assert model.score(spread.assign(c=dd.from_pandas(pd.Series(y), 3)), "c") == model.score(X, y)
+    assert clusters.score(spread) == pytest.approx(clusters.score(X))
+    assert str(model.explain(spread.loc[:0])) == str(model.explain(X[:1]))
+    answers = [(ask(spread), ask(X)) for ask in asks]
+    for each in model, clusters, cutter:
+        each.fit(-X, y)
+    for lazy, expected in answers:
+        np.testing.assert_array_equal(lazy.compute(), expected)
+    with pytest.warns(bnlab.BnlabWarning, match="No column for 'x0'"):
+        model.predict(spread.drop(columns="x0"))
 
 
 def test_a_cluster_that_loses_a_worker_fits_the_same_models(tmp_path):

@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.ensemble import VotingClassifier
 from sklearn.metrics import mutual_info_score
 
 import bnlab
 from bnlab import TAN, BnlabError, BnlabWarning, NaiveBayes, make_classifier, registry
+from bnlab.classifiers import importance, progress
 from bnlab.classifiers.costs import cost_matrix
 from tests.brute_force import joint_with_evidence
 from tests.classifiers.tables import dependent_table, mixed_table
@@ -142,3 +144,38 @@ def test_importances_sum_a_hidden_node_out():
 def test_importances_of_a_sparse_matrix_are_by_word():
     X = sparse.csr_array([[2, 1, 0], [2, 1, 0], [0, 1, 2], [0, 1, 2]])
     assert NaiveBayes().fit(X, list("aabb")).feature_importances_ == pytest.approx([0.5, 0, 0.5])
+
+
+def test_named_costs_in_a_wrapper_that_numbers_the_classes_are_told_the_way():
+    X, y = dependent_table(200)
+    named = NaiveBayes(costs={"r": {"p": 9, "q": 9}})
+    with pytest.raises(BnlabError, match=r"VotingClassifier.* square array"):
+        VotingClassifier([("nb", named)]).fit(X, y)
+    square = NaiveBayes(costs=[[0, 1, 1], [1, 0, 1], [9, 9, 0]])
+    voted = VotingClassifier([("nb", square)]).fit(X, y).predict(X)
+    assert voted.tolist() == named.fit(X, y).predict(X).tolist()
+
+
+@pytest.mark.parametrize("samples", [4, 32, 256])
+def test_two_standard_errors_cover_the_exact_shapley_values(samples):
+    wine = bnlab.load_dataset("wine").iloc[:, 5:]
+    model, covered = NaiveBayes().fit(wine, "cultivar"), []
+    for row in range(0, 178, 6):
+        explanation = model.explain(wine.iloc[row])
+        sampled = explanation.shapley_values(samples=samples, random_state=row)
+        errors = pd.Series(sampled.attrs["standard_error"])
+        covered.append((sampled - explanation.shapley_values()).abs() / errors)
+    assert np.mean(np.array(covered) <= 2) >= 0.92
+    assert np.mean(np.array(covered) <= 0.2) < 0.6
+
+
+def test_a_parent_of_very_many_states_is_asked_about_less_and_progress_is_told(monkeypatch, caplog):
+    rng = np.random.default_rng(0)
+    y = rng.integers(0, 2, 3000)
+    X = pd.DataFrame({"id": rng.integers(0, 2500, 3000), "copy": y, "noise": y[::-1]}).astype(str)
+    monkeypatch.setattr(progress, "INTERVAL", 0)
+    caplog.set_level("INFO", "bnlab")
+    wide, narrow = TAN().fit(X, y), TAN().fit(X.drop(columns="id"), y)
+    assert wide.feature_importances_.argmax() == 1
+    assert "Shapley values: 100% done." in caplog.messages
+    assert importance._n_orders(wide, 3) * 4 < importance._n_orders(narrow, 3)

@@ -90,8 +90,19 @@ def test_a_series_with_other_row_labels_goes_by_position(iris):
         assert TAN().fit(X, y.set_axis(range(1000, 1150))).score(X, y) > 0.93
         drawn = np.random.default_rng(0).integers(150, size=150)
         assert TAN().fit(X.iloc[drawn], y[drawn].reset_index(drop=True)).score(X, y) > 0.9
-    with pytest.warns(BnlabWarning, match="matched to them by label"):
-        assert TAN().fit(X, y[::-1]).score(X, y) > 0.93
+
+
+def test_the_rows_own_labels_in_another_order_are_refused(iris):
+    X, y = iris
+    order, weights = np.random.default_rng(0).permutation(150), pd.Series(np.ones(150))
+    rows, classes = X.iloc[order].reset_index(drop=True), y.iloc[order]
+    model = NaiveBayes().fit(X, y)
+    for call in model.fit, model.partial_fit, model.score, bnlab.Discretiser().fit:
+        with pytest.raises(BnlabError, match=r"classes .* \.loc\[X.index\].* \.to_numpy\(\)"):
+            call(rows, classes)
+        with pytest.raises(BnlabError, match=r"weights have the rows' labels in another order"):
+            call(X, y, sample_weight=weights[::-1])
+    assert model.score(rows, classes.to_numpy()) == model.score(X, classes.loc[X.index]) == 0.96
 
 
 @pytest.mark.filterwarnings("error")

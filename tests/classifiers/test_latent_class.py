@@ -90,8 +90,8 @@ def test_faults_are_named():
         LatentClass(20).fit(frame)
     with pytest.raises(BnlabError, match="not fitted"):
         LatentClass().summary()
-    with pytest.warns(BnlabWarning, match="'vote' take 5 values or fewer"):
-        LatentClass(1).fit({"vote": [0, 1] * 30})
+    with pytest.warns(BnlabWarning, match="whole numbers are in 'vote'"):
+        LatentClass(1).fit({"vote": [1, 2] * 30})
     with pytest.warns(BnlabWarning, match="'id' has a different value"):
         LatentClass(1).fit({"id": [f"row {k}" for k in range(30)]})
 
@@ -100,3 +100,11 @@ def test_faults_are_named():
 @parametrize_with_checks([LatentClass(2, restarts=2, max_iter=5)])
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
+
+
+def test_a_cluster_often_has_only_words_that_it_used():
+    texts = pd.DataFrame(
+        {"body": ["win cash"] * 5 + [f"lunch noon note{k % 9}" for k in range(60)]}
+    )
+    lines = LatentClass(2, text="body").fit(texts).summary().lines
+    assert lines[-1] == "  body often has cash, win"

@@ -209,3 +209,12 @@ def test_estimator_checks(estimator):
     results = check_estimator(estimator, on_fail=None)
     assert len(results) > 40
     assert not {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
+
+
+def test_counting_a_gaussian_is_refused_with_the_way_to_intervals():
+    class Counting(bnlab.GraphClassifier):
+        def graphs(self, training):
+            training.counts("petal_width", training.target)
+
+    with pytest.raises(bnlab.BnlabError, match=r"is a gaussian node.* numeric='mdl'"):
+        Counting(numeric="gaussian").fit(bnlab.load_dataset("iris"), "species")

@@ -38,8 +38,8 @@ def test_order_of_labels_scale_of_shares_and_names_change_nothing(name, seed, to
     prior = {"p": 0.5, "q": 0.3, "r": 0.2}
     expected = fitted(name, X, y, weights, class_prior=prior).predict_proba(X)
 
-    shuffled = [s.sample(frac=1, random_state=seed) for s in (y, weights, pd.Series(prior))]
-    model = fitted(name, X, *shuffled[:2], class_prior=shuffled[2])
+    shuffled = pd.Series(prior).sample(frac=1, random_state=seed)
+    model = fitted(name, X, y, weights, class_prior=shuffled)
     np.testing.assert_allclose(model.predict_proba(X.iloc[:, ::-1]), expected, atol=1e-9)
 
     model = fitted(name, X, y, weights * total / 60, class_prior=prior)
@@ -79,3 +79,29 @@ def test_what_is_saved_is_the_model(tmp_path_factory, name, seed):
     np.testing.assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
     assert loaded.classes_.tolist() == y.cat.categories.tolist()
     assert loaded.unused_attributes_ == model.unused_attributes_
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_class_without_rows_changes_nothing_and_is_never_predicted(tmp_path, name):
+    X, y = table(0)
+    # The class "a" is declared, and its one row has no weight. Predicting it would cost nothing.
+    declared = pd.Categorical(["a", *y[1:]], ["p", "a", "q", "r"])
+    options = {"costs": {true: {"a": 0} for true in "pqr"}, "class_prior": "uniform"}
+    model = fitted(name, X, declared, np.arange(60) > 0, **options)
+    model.save(tmp_path / "model.json")
+    expected = fitted(name, X[1:], y[1:], class_prior="uniform")
+    for each in model, bnlab.load_classifier(tmp_path / "model.json"):
+        assert each.classes_.tolist() == ["a", "p", "q", "r"]
+        padded = np.pad(expected.predict_proba(X), ((0, 0), (1, 0)))
+        np.testing.assert_allclose(each.predict_proba(X), padded, atol=1e-9)
+        assert each.explain(X.iloc[1]).prediction == each.predict(X[1:2])[0]
+        assert "a" not in each.predict(X)
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if name != "majority"])
+def test_a_column_of_0_and_1_is_a_category(name):
+    X, y = table(1)
+    X = X.drop(columns=["u", "v"]).assign(flag=(y == "p").astype(float).mask(X["u"].isna()))
+    declared = X.assign(flag=pd.Categorical(X["flag"].astype("Int64")))
+    expected = fitted(name, declared, y).predict_proba(declared)
+    np.testing.assert_allclose(fitted(name, X, y).predict_proba(X), expected, atol=1e-12)

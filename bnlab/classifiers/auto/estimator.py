@@ -86,7 +86,7 @@ class AutoNetwork(BayesClassifier):
         unit = rows.total_weight / (rows.weights / case_weights).sum()
         rows = rows.weighted(rows.weights / unit)
         if self._chooses("missing"):
-            rows = with_telling_holes_only(rows, training.target)
+            rows = with_telling_holes_only(rows, training.target, case_weights / unit)
         suitable = np.clip(_BINS_BY_CUBE_ROOT * rows.n_rows ** (1 / 3), *_FEWEST_AND_MOST_BINS)
         bins = int(suitable if self._chooses("bins") else self.bins)
         whole = Fold(training, rows, rows.take(slice(0)), self._cuttable(training), bins)

@@ -17,7 +17,10 @@ _FOLDS = 5
 _ENOUGH_HELD_ROWS = 1500
 _FEWEST_ROWS, _MOST_ROWS, _ROWS_TIMES_CLASSES = 4000, 20_000, 2**17
 _PLACES = 8, 4, 3, 2, 2  # How many may go on after each fold, besides the winner so far.
-_BEATEN, _LEVEL = 1.5, 0.75  # In standard errors.
+_BEATEN, _LEVEL = 0.75, 0.375  # In standard errors.
+# Held rows do not show how fits vary with their training rows, and a winner is partly lucky. In
+# simulation, the error of the rows must be doubled for two errors to cover the gap on fresh rows.
+_WIDENING = 2
 
 
 class Gap(NamedTuple):
@@ -95,7 +98,7 @@ class Race:
         )
         shares, cases = self._held(n_folds)
         mean = float(shares @ differences)
-        return Gap(mean, math.sqrt((shares * (differences - mean)) ** 2 @ (1 / cases)))
+        return Gap(mean, _WIDENING * math.sqrt((shares * (differences - mean)) ** 2 @ (1 / cases)))
 
     def _ranked(self, n_folds: int) -> list[Candidate]:
         through = (c for c in self._results if self.folds_run(c) >= n_folds)

@@ -9,14 +9,19 @@ import numpy as np
 
 from bnlab.classifiers.graph_classifier import GraphClassifier
 from bnlab.classifiers.naive_terms import NaiveTerms, with_flagged
+from bnlab.classifiers.progress import reporter
 from bnlab.classifiers.training import Training
 from bnlab.errors import BnlabError, unknown
 from bnlab.graph.dag import DAG
+from bnlab.graph.spanning import TIE_DECIMALS
 from bnlab.kernels.compiler import Array
 from bnlab.registry import register
 
 MAX_ATTRIBUTES = 100
 SEARCHES = ("backward", "forward")
+
+# With these, a search among up to 15 attributes scores every move at every step.
+_PARTNERS, _SHORTLIST = 14, 120
 
 Group = tuple[str, ...]
 Move = tuple[tuple[Group, ...], Group]  # The groups that go, and the one that comes, or ().
@@ -27,7 +32,9 @@ class JoinedNaiveBayes(GraphClassifier):
     """Naive Bayes in which attributes that depend on each other are joined into one.
 
     A joined attribute is a complete graph under the class: each member has the earlier ones as
-    parents. The search makes the best move while the leave-one-out Brier score falls.
+    parents. The search makes the best move while the leave-one-out Brier score falls. In a wide
+    table, an attribute is tried only with the 14 on which it depends most, and a move that did
+    badly is scored again only when the better ones have run out.
 
     Parameters
     ----------
@@ -53,8 +60,8 @@ class JoinedNaiveBayes(GraphClassifier):
         """The one graph that the search ends on."""
         if (count := len(training.attributes)) > MAX_ATTRIBUTES:
             raise BnlabError(
-                f"Joining tries every pair of attributes, and takes at most {MAX_ATTRIBUTES}; "
-                f"there are {count:,}. Use TAN or skdb, or fewer columns."
+                f"Joining takes at most {MAX_ATTRIBUTES} attributes; there are {count:,}. "
+                "Use TAN or skdb, or fewer columns."
             )
         self.groups_ = _search(training, forward=self.search == "forward")
         parents = {name: group[:at] for group in self.groups_ for at, name in enumerate(group)}
@@ -78,15 +85,30 @@ def _search(training: Training, *, forward: bool) -> list[Group]:
     def change(move: Move) -> Array | float:
         return term(move[1]) - sum(map(term, move[0]))
 
+    nats = training.conditional_information().round(TIE_DECIMALS)
+    partners = {name: {*nats[name].drop(name).nlargest(_PARTNERS).index} for name in terms.names}
+
+    @cache
+    def is_worth_trying(move: Move) -> bool:
+        old, new = move
+        ours, theirs = (old[0], new[len(old[0]) :]) if old else ((), ())
+        linked = (a in partners[b] or b in partners[a] for a in ours for b in theirs)
+        return not theirs or (any(linked) and _fits(training, new))
+
     groups: list[Group] = [] if forward else [(name,) for name in terms.names]
-    log_joint = terms.prior + sum(map(term, groups))
-    while moves := [
-        move for move in _moves(terms.names, groups, forward) if _fits(training, move[1])
-    ]:
-        losses = [terms.brier(log_joint + change(move)) for move in moves]
-        if min(losses) >= terms.brier(log_joint):
+    log_joint, report = terms.prior + sum(map(term, groups)), reporter()
+    gains: dict[Move, float] = {}  # As each was last scored.
+    while moves := list(filter(is_worth_trying, _moves(terms.names, groups, forward))):
+        loss, scored = terms.brier(log_joint), dict[Move, float]()
+        for move in sorted(moves, key=lambda move: -gains.get(move, np.inf)):
+            if len(scored) >= _SHORTLIST and move in gains and max(scored.values()) > 0:
+                break
+            scored[move] = loss - terms.brier(log_joint + change(move))
+            report(f"Joining: {len(groups)} groups so far, with a Brier score of {loss:.4f}.")
+        gains |= scored
+        old, new = best = max(moves, key=lambda move: scored.get(move, -np.inf))
+        if scored[best] <= 0:
             break
-        old, new = best = moves[int(np.argmin(losses))]
         groups = [group for group in [*groups, new] if group and group not in old]
         log_joint = log_joint + change(best)
     return groups

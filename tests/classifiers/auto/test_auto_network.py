@@ -5,6 +5,9 @@ from sklearn.datasets import make_classification
 
 import bnlab
 from bnlab.classifiers.auto.estimator import AutoNetwork
+from bnlab.classifiers.auto.holes import with_telling_holes_only
+from bnlab.data.dataset import Dataset
+from bnlab.data.variables import DiscreteVariable
 
 
 def naive(n_rows, rng):
@@ -128,3 +131,14 @@ def test_holes_are_a_state_only_where_they_tell_of_the_class():
     for missing, expected in {"auto": ["x3"], "category": ["x3", "x4"], "skip": []}.items():
         variables = AutoNetwork(missing=missing).fit(X, y).variables_
         assert [name for name in X if variables[name].missing_is_state] == expected
+
+
+@pytest.mark.parametrize(("n_classes", "is_weighted"), [(19, False), (2, True)])
+def test_holes_at_random_are_found_telling_one_time_in_twenty(n_classes, is_weighted):
+    rng = np.random.default_rng(0)
+    variables = [DiscreteVariable(f"x{k}", ("a",)).with_missing_state() for k in range(400)]
+    variables.append(DiscreteVariable("c", tuple(range(n_classes))))
+    codes = np.vstack([rng.random((400, 300)) < 0.1, rng.integers(0, n_classes, 300)])
+    weights = rng.exponential(size=300) if is_weighted else np.ones(300)
+    rows = with_telling_holes_only(Dataset(variables, codes, weights=weights), "c", weights)
+    assert 0.01 < np.mean([variable.missing_is_state for variable in rows.discrete]) <= 0.07

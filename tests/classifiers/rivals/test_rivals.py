@@ -4,11 +4,13 @@ import shutil
 import subprocess
 from itertools import combinations
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from bnlab.classifiers.naive_terms import NaiveTerms
 from bnlab.classifiers.rivals import a2de
 from bnlab.classifiers.rivals.a2de import A2DE
 from bnlab.classifiers.rivals.hidden_naive_bayes import HiddenNaiveBayes
@@ -133,3 +135,16 @@ def test_a_joined_attribute_is_the_product_of_its_members(search):
     expected = counts.div(counts.sum(axis=1), axis=0).loc[X.a + X.b]
     assert model.predict_proba(X) == pytest.approx(expected.to_numpy())
     assert "×" in str(model.summary())
+
+
+def test_joining_a_wide_table_finds_its_pairs_without_scoring_every_move_at_every_step():
+    rng = np.random.default_rng(0)
+    y, X = rng.integers(0, 2, 600), pd.DataFrame(rng.integers(0, 2, (600, 40))).add_prefix("x")
+    for left, right in ("x3", "x30"), ("x11", "x39"):
+        X[right] = X[left] ^ y ^ (rng.random(600) < 0.15)
+    with patch.object(NaiveTerms, "brier", autospec=True, side_effect=NaiveTerms.brier) as brier:
+        groups = JoinedNaiveBayes().fit(X, y).groups_
+    for pair in {"x3", "x30"}, {"x11", "x39"}:
+        assert any(pair <= set(group) for group in groups)
+    steps = 40 - len(groups)
+    assert brier.call_count < sum(width**2 / 2 for width in range(40, 40 - steps, -1)) / 2
