@@ -12,6 +12,7 @@ import pandas as pd
 
 from bnlab.data.columns import is_dask as is_dask
 from bnlab.data.dataset import Dataset, Total
+from bnlab.data.relay import Relayed
 from bnlab.data.survey import Survey
 from bnlab.data.table import Table, require_rows
 from bnlab.data.variables import Variable
@@ -72,7 +73,7 @@ class PartitionedTable:
         else:
             import dask
 
-            level = [dask.delayed(of_part)(part) for part in self.parts.to_delayed()]
+            level = list(map(dask.delayed(Relayed(of_part)), self.parts.to_delayed()))
             while len(level) > 1:
                 groups = (level[first : first + _FAN_IN] for first in range(0, len(level), _FAN_IN))
                 level = [dask.delayed(_add_all)(group) for group in groups]
@@ -105,7 +106,7 @@ def by_partition(X: Any, answer: Callable[[Any], Any], columns: list[Any], dtype
     import dask
 
     # Sent to each worker once, and not hashed for a name.
-    delayed = dask.delayed(answer, traverse=False, pure=False)
+    delayed = dask.delayed(Relayed(answer), traverse=False, pure=False)
     of_partition = partial(_answer_partition, columns=columns, dtype=dtype)
     return X.map_partitions(of_partition, delayed, meta=pd.DataFrame(columns=columns, dtype=dtype))
 

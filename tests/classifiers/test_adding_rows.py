@@ -168,7 +168,7 @@ def test_every_answer_for_a_dask_frame_is_that_of_the_model_that_was_asked():
         model.predict(spread.drop(columns="x0"))
 
 
-def test_a_cluster_that_loses_a_worker_fits_the_same_models(tmp_path):
+def test_a_cluster_that_loses_a_worker_fits_the_same_models_and_passes_notices_on(tmp_path):
     distributed = pytest.importorskip("distributed")
     import dask.dataframe as dd
 
@@ -193,6 +193,12 @@ def test_a_cluster_that_loses_a_worker_fits_the_same_models(tmp_path):
             assert killed.exists()
             assert_same_model(model, make_classifier(spec).fit(X, y), X)
         np.testing.assert_allclose(model.predict_proba(spread).compute(), model.predict_proba(X))
+        strange = dd.from_pandas(X.assign(a="mauve", label=y.mask(y.index < 3)), npartitions=2)
+        for _ in range(2):  # A worker would say a thing only once.
+            with pytest.warns(bnlab.BnlabWarning, match="'a' holds 'mauve'"):
+                model.predict(strange).compute()
+        with pytest.warns(bnlab.BnlabWarning, match="Left out 3 row"):
+            model.fit(strange, "label")
 
 
 def test_a_long_table_is_answered_in_slices(monkeypatch):

@@ -44,9 +44,8 @@ _MOST_REMARKS = 20
 _LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n)")
 _BLANK_NUMBERS = ["", "?", "NA", "N/A", "n/a", "nan", "NaN", "null", "NULL"]
 _NUMBERS = re.compile(r"(?:[-+]?+(?:\d++[.,]?+\d*+|[.,]\d++)(?:[eE][-+]?+\d++)?+ )*+", re.ASCII)
-_NETICA = re.compile(
-    r"(?i:\.cas)\n|\[CASE-1\]|\b(?:IDnum|NumCases)\b"
-)  # Its name, mark or columns.
+# A case file shows by its name, its first line or its own columns.
+_NETICA = re.compile(r"(?i:\.cas)\n|\[CASE-1\]|\b(?:IDnum|NumCases)\b")
 _CODED = pa.dictionary(pa.int32(), pa.string())
 
 
