@@ -44,4 +44,6 @@ def _send(
         event = {"message": pickle.dumps(str(message)), "category": pickle.dumps(category)}
         worker.log_event("warn", event)
     else:
-        (file or sys.stderr).write(warnings.formatwarning(message, category, filename, lineno, line))
+        (file or sys.stderr).write(
+            warnings.formatwarning(message, category, filename, lineno, line)
+        )

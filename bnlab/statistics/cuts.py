@@ -81,7 +81,7 @@ def uniform_cuts(values: Array, classes: Array | None, weights: Array, bins: int
     values = np.unique(values)
     edges, step = np.linspace(values[0], values[-1], bins + 1, retstep=True)
     # A value that misses an edge only by rounding is on it, and so in the bin below.
-    below = values[np.searchsorted(values, edges + step * 1e-6, "right") - 1]
+    below = values[np.searchsorted(values, edges + step * 1e-5, "right") - 1]
     inner = zip(edges[1:-1].tolist(), below[1:-1].tolist(), strict=True)
     return [max(_rounded(edge, step), value) for edge, value in inner if step]
 

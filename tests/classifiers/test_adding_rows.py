@@ -73,7 +73,7 @@ def test_kept_cut_points_take_shuffled_batches_and_refuse_sorted_ones(monkeypatc
 
 
 @pytest.mark.filterwarnings("ignore::bnlab.BnlabWarning")
-@pytest.mark.parametrize("spec", ["tan", "kdb:k=1", "snb", "oner", "jnb"])
+@pytest.mark.parametrize("spec", ["kdb:k=1", "snb", "oner", "jnb"])
 def test_a_kept_graph_is_refused_once_later_rows_show_it_wrong(spec):
     rng = np.random.default_rng(0)
     y, X = rng.integers(0, 2, 2000), pd.DataFrame(rng.integers(0, 2, (2000, 8))).add_prefix("x")

@@ -164,11 +164,11 @@ def test_class_priors():
         weather(class_prior={"yes": 1})
 
 
-def test_declared_states_count_even_if_they_never_occur():
+def test_declared_states_of_an_attribute_count_even_if_they_never_occur():
     X = pd.DataFrame({"a": pd.Categorical(list("xxyy"), list("zyx"))})
     model = NaiveBayes().fit(X, pd.Categorical(list("pppq"), list("rqp")))
     assert model.classes_.tolist() == ["p", "q", "r"]
-    joint = np.array([4 / 7 * 3 / 6, 2 / 7 * 1 / 4, 1 / 7 * 1 / 3])
+    joint = np.array([4 / 6 * 3 / 6, 2 / 6 * 1 / 4, 0])
     np.testing.assert_allclose(model.predict_proba(X)[0], joint / joint.sum())
 
 

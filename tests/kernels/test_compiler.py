@@ -113,7 +113,7 @@ def test_a_cache_that_is_cut_short_or_damaged_only_costs_a_compilation(tmp_path)
     "change",
     [
         "del caching.Cache._load_overload, caching.IndexDataCacheFile._load_index",
-        "del caching.FunctionCache, cpu.CPUTargetOptions.no_cfunc_wrapper",
+        "del caching.FunctionCache, cpu.CPUTargetOptions.__base__.no_cfunc_wrapper",
     ],
 )
 def test_kernels_compile_under_a_numba_whose_private_parts_have_changed(tmp_path, change):

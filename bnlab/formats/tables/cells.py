@@ -1,6 +1,7 @@
 """What one cell may be: missing, a number in one of its spellings, or a date."""
 
 import re
+from collections.abc import Collection
 from typing import NamedTuple
 
 from bnlab.data.spelling import trimmed
@@ -28,6 +29,7 @@ def _number_pattern(mark: str, grouping: str) -> re.Pattern[str]:
 _WITH_POINT = _number_pattern(".", ",")
 _WITH_COMMA = _number_pattern(",", ".")
 _DRESSED = re.compile(r"([-+]?) ?(?:(?:US|R)?[$€£¥₹] ?)?([-+]?)(.*?) ?[$€£¥₹%]?")
+_SECTION = re.compile(r"\d+(\.(0|[1-9]\d*))?")
 _UNIT = re.compile(r"R\$|[$€£¥₹%]")
 _SIGNS = str.maketrans("−–－＋．，％￥\xa0\u202f\u2009", "---+.,%¥   ")
 _LONGEST_NUMBER = 400
@@ -94,6 +96,13 @@ def unit_of(number: str) -> str:
 def is_code(cell: str) -> bool:
     """Whether digits would lose something as a float: a leading zero, or their last places."""
     return cell.isascii() and cell.isdecimal() and f"{float(cell):.0f}" != cell
+
+
+def section_twins(numbers: Collection[str]) -> list[str]:
+    """Each 1.1 that has a 1.10 beside it, if all the numbers could be those of sections."""
+    if not all(map(_SECTION.fullmatch, numbers)):
+        return []
+    return [each for each in numbers if "." in each and each[-1] != "0" and f"{each}0" in numbers]
 
 
 def means_no_number(cell: str) -> bool:

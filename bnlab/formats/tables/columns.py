@@ -44,9 +44,13 @@ def group_spellings(counts: Mapping[str, int]) -> dict[str, list[str]]:
     totals: Counter[str] = Counter()
     keys = {spelling: state_key(spelling) for spelling in counts}
     # Letter case matters in genotypes such as AA and Aa, and where nothing else varies.
-    by_case = len({*keys.values()}) == 1 or all(map(_GENOTYPE.fullmatch, keys.values()))
+    genotypes = {spelling for spelling, key in keys.items() if _GENOTYPE.fullmatch(key)}
+    has_hybrids = any(not (spelling.isupper() or spelling.islower()) for spelling in genotypes)
+    by_case: Collection[str] = genotypes if has_hybrids or len(genotypes) == len(keys) else ()
+    if len({*keys.values()}) == 1:
+        by_case = keys
     for spelling, count in counts.items():
-        groups[trimmed(spelling) if by_case else keys[spelling]].append(spelling)
+        groups[trimmed(spelling) if spelling in by_case else keys[spelling]].append(spelling)
         totals[trimmed(spelling)] += count
     return {max(map(trimmed, group), key=totals.__getitem__): group for group in groups.values()}
 

@@ -20,11 +20,11 @@ import pyarrow.csv
 
 from bnlab.data.spelling import trimmed
 from bnlab.formats.tables.ahead import ahead
-from bnlab.formats.tables.cells import is_code, read_number, unguarded
+from bnlab.formats.tables.cells import is_code, read_number, section_twins, unguarded
 from bnlab.formats.tables.dialect import Dialect, find_dialect
 from bnlab.formats.tables.header import SAMPLE_ROWS, Row, find_header
 from bnlab.formats.tables.kinds import MANY_NUMBERS
-from bnlab.formats.tables.options import ReadOptions
+from bnlab.formats.tables.options import ReadOptions, as_list
 from bnlab.formats.tables.raw import (
     Cells,
     Chunk,
@@ -84,6 +84,11 @@ class DelimitedFile:
         self._marks = self._decimal_marks(rows[header.start :], options.decimal)
         self._row_bytes = len("".join(lines).encode()) / len(rows)
         self._is_netica = _NETICA.search("".join([source.name, "\n", *lines[: self._lines_above]]))
+        self._weights = "NumCases" if "NumCases" in header.names else None
+        if self._weights and "NumCases" in ",".join(as_list(options.numeric)).split(","):
+            self._weights = None
+        elif self._weights:
+            source.notice("'NumCases' counts each row, as in Netica. --numeric overrides that.")
         width = len(header.names)
         # A model's answers need room beside the rows. Blocks cost by the column, so a wide table
         # takes more rows than its share.
@@ -98,7 +103,7 @@ class DelimitedFile:
             round(self._source.size / self._row_bytes),
             declared=dict.fromkeys(self._marks, Declared(Kind.NUMERIC)),
             unnamed=() if self._dialect.c45 else self._header.unnamed,
-            weights="NumCases" if "NumCases" in self._header.names else None,
+            weights=self._weights,
             missing=["*"] if self._is_netica else [],
             usual_decimal=self._usual_decimal,
             decimal_commas=[name for name, mark in self._marks.items() if mark == ","],
@@ -115,7 +120,7 @@ class DelimitedFile:
             text = " ".join(values) + " "
             if len(values) <= MANY_NUMBERS or text.count(" ") > len(values):
                 continue
-            if not _NUMBERS.fullmatch(text) or any(map(is_code, values)):
+            if not _NUMBERS.fullmatch(text) or any(map(is_code, values)) or section_twins(values):
                 continue
             found = [mark for mark in ".," if mark in text]
             if not found:
@@ -214,7 +219,7 @@ class DelimitedFile:
         if dialect.bare_na:
             lines = list(io.StringIO(dialect.with_na_marked("".join(written))))
         needed, blank = self._header.needed, [""] * len(names)
-        even, remarks, done, count, after_gap = io.StringIO(), {}, 0, 0, False
+        even, remarks, done, count, after_gap = io.StringIO(), dict[int, str](), 0, 0, False
         write = csv.writer(even).writerow
         # An empty line after the last is read as a row of its own, unless a quote is still open.
         records = dialect.records(chain(lines, ["\n"]))

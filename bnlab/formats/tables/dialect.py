@@ -78,6 +78,7 @@ def find_dialect(lines: list[str], separator: str | None, quote: str | None) -> 
     if separator is None and lines and (declared := _DECLARED.match(lines[0])):
         separator = declared[1]
     filled = [line for line in lines if line.strip()][:_LINES_COMPARED]
+    filled = [line for line in filled if not line.startswith("// ")] or filled
     if separator is not None:
         separator = _BY_NAME.get(separator.lower(), separator)
         if len(separator) != 1 or not separator.isascii() or separator in "\"'\\\r\n\0":

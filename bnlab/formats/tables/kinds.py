@@ -12,7 +12,14 @@ from numpy.typing import NDArray
 from bnlab.data.spelling import trimmed
 from bnlab.data.variables import MAX_STATES
 from bnlab.errors import listing
-from bnlab.formats.tables.cells import Readings, is_code, is_date, means_no_number, read_number
+from bnlab.formats.tables.cells import (
+    Readings,
+    is_code,
+    is_date,
+    means_no_number,
+    read_number,
+    section_twins,
+)
 from bnlab.formats.tables.columns import Numbers
 from bnlab.formats.tables.raw import Cells, Coded, Kind
 
@@ -20,11 +27,10 @@ from bnlab.formats.tables.raw import Cells, Coded, Kind
 MANY_NUMBERS = 20
 
 _IDENTIFIER_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid)|idnum|id[\W_].*|(row|case|record|serial|sl|sr|s)[\W_]*(no|num|number|id)\.?"
-    r"|index|idx|row|no\.?|nr\.?|#|unnamed: ?0|序号|编号)|.*[a-z](Id|ID)"
+    r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*|(row|case|record|serial|sl|sr|s)[\W_]*(no|num|number|id)\.?"
+    r"|idnum|index|idx|row|no\.?|nr\.?|#|unnamed: ?0|序号|编号)|.*[a-z](Id|ID)"
 )
 _DATE_NAME = re.compile(r"(?i:(\b|_)(date|datum|timestamp|when|dob)(\b|_))|[a-z]Date$|日期")
-_SECTION = re.compile(r"\d+(\.\d+)?")
 _DATE_RANGES = [(10_000, 75_000), (19_000_000, 21_000_000), (1e8, 1e13)]
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
 # With fewer rows than this, all-different values are no surprise.
@@ -146,9 +152,9 @@ def _why_codes(profile: Profile, *, is_last: bool) -> str:
         return ""
     if all(map(str.isdecimal, numbers)) and (code := next(filter(is_code, numbers), None)):
         return f"{code!r} has {'a leading zero' if code[0] == '0' else 'many digits'}, like a code"
-    if len(numbers) <= MANY_NUMBERS and all(map(_SECTION.fullmatch, numbers)):
-        recurring = [s for s in numbers if is_last or profile.counts[s] > 1]
-        if twin := next((s for s in recurring if f"{s}0" in recurring and s[-1] != "0"), None):
+    for twin in section_twins(dict.fromkeys(numbers)):
+        # A measurement may be typed once with a closing zero.
+        if is_last or min(profile.counts[twin], profile.counts[f"{twin}0"]) > 1:
             return f"it has both {twin!r} and '{twin}0', like numbered sections"
     return ""
 

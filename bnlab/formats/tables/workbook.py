@@ -80,30 +80,32 @@ def _choose_sheet(source: Source, book: Any, wanted: str | None) -> tuple[str, l
         title = find_name(wanted, titles)
         if title is None:
             raise unknown("sheet", wanted, titles)
-        return title, _rows(_sheet(book, title))
+        return title, _rows(*_sheet(book, title))
     sheets = {title: _sheet(book, title) for title in titles}
-    filled = [title for title, sheet in sheets.items() if sheet.height]
+    filled = {title: sheet for title, (sheet, _) in sheets.items() if sheet.height}
     if not filled:
         raise source.error("the workbook is empty.")
-    title = next((t for t in filled if min(sheets[t].height, sheets[t].width) > 1), filled[0])
+    title = max(filled, key=lambda each: min(filled[each].height, filled[each].width) > 1)
     if len(filled) > 1:
         source.notice(f"read the sheet {title!r}. Choose among {listing(filled)} with --sheet.")
-    return title, _rows(sheets[title])
+    return title, _rows(*sheets[title])
 
 
-def _sheet(book: Any, title: str) -> Any:
+def _sheet(book: Any, title: str) -> tuple[Any, list[Any]]:
+    """A sheet, and the corners of its merged cells."""
     from python_calamine import MergedCellsNotSupported
 
     try:
-        return book.get_sheet_by_name(title, load_merged_cells=True)
+        sheet = book.get_sheet_by_name(title, load_merged_cells=True)
     except MergedCellsNotSupported:  # As in OpenDocument.
-        return book.get_sheet_by_name(title, load_merged_cells=False)
+        return book.get_sheet_by_name(title, load_merged_cells=False), []
+    return sheet, sheet.merged_cell_ranges
 
 
-def _rows(sheet: Any) -> list[list[Any]]:
+def _rows(sheet: Any, merged: list[Any]) -> list[list[Any]]:
     rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
     # A cell that is merged down several rows holds for each of them.
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+    for (top, left), (bottom, _) in merged:
         for row in rows[top + 1 : bottom + 1]:
             if left < len(row):
                 row[left] = rows[top][left]

@@ -263,7 +263,9 @@ def test_a_column_is_found_however_its_words_are_joined(read):
         ["AA", "Aa", "aa"],
         ["AABB", "AaBb", "aabb", "AAbb", "cc"],
         ["A/A", "A/a", "a/a", "B/b"],
+        ["AA", "Aa", "aa", "unknown"],
         ["M", "m"],
+        [f"{chapter}.{section}" for chapter in (1, 2) for section in range(1, 14)],
         ["1.1", "1.10", "1.2"],
         ["9007199254740993", "9007199254740992"],
     ],
@@ -281,7 +283,7 @@ def test_states_that_only_look_alike_are_kept_apart(read, states):
 def test_long_codes_are_kept_apart_where_the_file_stores_numbers(read):
     stored = pd.DataFrame({"a": pd.array([2**53 + 1, 2**53, None] * 4), "c": list("pqr") * 4})
     for content in stored.to_parquet(), stored.to_json(orient="records", lines=True):
-        assert read(content)["a"].cat.categories.tolist() == [str(2**53), str(2**53 + 1)]
+        assert read(content)["a"][:2].tolist() == [str(2**53 + 1), str(2**53)]
 
 
 def test_a_measurement_typed_once_with_a_closing_zero_is_a_number(read):

@@ -438,13 +438,14 @@ def test_no_header_and_a_separator_after_every_row_but_one(read, odd):
     assert cells(read("".join(lines))) == [[row / 2, row % 2, "pq"[row % 2]] for row in range(6)]
 
 
-@pytest.mark.parametrize("top", ["", "// ~->[CASE-1]->~\n\n"])
+@pytest.mark.parametrize("top", ["", "// ~->[CASE-1]->~\n// Made on 1 May, by hand\n\n"])
 def test_neticas_case_file(read, top):
     text = top + "IDnum  NumCases  Rain  Mm\n1  3  yes  2.5\n2  1  *  *\n3  20  no  0\n"
     frame = read(text, "cases.txt")
     assert cells(frame) == [[3, "yes", 2.5], [1, None, None], [20, "no", 0]]
     like = read(text, "cases.txt", like=frame[["Rain"]])
     assert frame.attrs["weights"] == like.attrs["weights"] == "NumCases"
+    assert "weights" not in read(text, "cases.txt", numeric="NumCases").attrs
     assert cells(read("Rain Wet\nyes *\nno no\n", "a.cas")) == [["yes", None], ["no", "no"]]
     assert cells(read("stars,c\n*,p\n**,q\n")) == [["*", "p"], ["**", "q"]]
 
