@@ -26,6 +26,7 @@ from bnlab.data.variables import (
 )
 from bnlab.errors import BnlabError, listing
 from bnlab.network.schema import Schema, settle_schema, with_missing_states
+from bnlab.statistics.counts import Counts
 from bnlab.statistics.families import Statistic, take_statistics
 
 
@@ -66,42 +67,63 @@ def further_training(model: Predictor, table: Table, survey: Survey, options: Op
 
     # A column that was empty so far gets its kind now, and a number's first hole its companion.
     filled = [name for name in model.header_.blank if name in variables.keys() - survey.blank]
-    if filled:
+    # One that held only 0 and 1 may turn out to be a number.
+    outgrown = [n for n, v in variables.items() if n not in filled and _is_outgrown(v, survey)]
+    if filled or outgrown:
         first = settle_schema(table, survey, options.columns, model.target_)
-        variables |= {name: first.variables[name] for name in filled}
-        forms |= {name: first.forms[name] for name in filled}
+        variables |= {name: first.variables[name] for name in filled + outgrown}
+        forms |= {name: first.forms[name] for name in filled + outgrown}
+    for name in outgrown:
+        if (cuts := getattr(variables[name], "cuts", None)) is None:
+            continue
+        learns = options.columns.learns_cuts(name, model.header_.names)
+        variables[name] = DiscreteVariable.binned(name, sorted({*cuts, 0.5}) if learns else cuts)
     if by_state:
-        variables = with_missing_states(variables, survey.with_holes | {*filled})
-    new = [name for name in variables if name in filled or name not in model.variables_]
+        had_holes = [n for n in outgrown if getattr(model.variables_[n], "missing_is_state", False)]
+        variables = with_missing_states(variables, survey.with_holes | {*filled, *had_holes})
+    # The counts of 0 and 1 go into intervals as they are, but a density is fitted afresh.
+    renewed = filled + [name for name in outgrown if forms[name] != "table"]
+    new = [name for name in variables if name in renewed or name not in model.variables_]
     # The class goes last, as in the first batch, so that pairs are counted in one order.
     variables[model.target_] = _grown(model.class_variable_, survey)
     schema = Schema(variables, dict.fromkeys(variables, "table") | forms)
     if new:
-        earlier |= _before_they_came(model, schema, new, filled, earlier)
+        earlier |= _before_they_came(model, schema, new, renewed, earlier)
     return Training(
         table, survey, schema, model.target_, options.smoothing, options.class_prior, None, earlier
     )
 
 
 def _before_they_came(
-    model: Predictor, schema: Schema, new: list[str], filled: list[str], earlier: Mapping[Any, Any]
+    model: Predictor, schema: Schema, new: list[str], renewed: list[str], earlier: Mapping[Any, Any]
 ) -> dict[tuple[str, ...], Statistic]:
-    """The earlier rows' statistics for new nodes. Those rows differed only in their class."""
+    """The earlier rows' statistics for new nodes, from their counts by class and by 0 or 1."""
     target, classes = model.target_, model.class_variable_
-    linked = {names for names in earlier if set(filled) & set(names) and names[:-1] != (target,)}
+    linked = {names for names in earlier if set(renewed) & set(names) and names[:-1] != (target,)}
     if linked or (target,) not in earlier:
         raise BnlabError(
-            f"The node(s) {listing(new)} cannot join this graph once the earlier rows are gone. "
-            "Fit on all the rows at once."
+            f"The node(s) {listing(new)} are new or have turned out to be numbers, and cannot join "
+            "this graph once the earlier rows are gone. Fit on all the rows at once, or name "
+            "their kinds from the start, in numeric= or categorical=."
         )
-    columns: dict[str, Any] = {target: pd.Categorical(classes.labels, classes.labels)}
-    for column in {column_name(schema.variables[name]) for name in new}:
-        was_empty = column in filled or column in model.header_.blank
-        columns[column] = np.full(classes.n_states, np.nan if was_empty else 0.0)
-    rows = Table(columns, classes.n_states, earlier[target,].observed, is_part=True)
-    families = [schema.family(name, [target]) for name in new]
-    statistics = take_statistics(rows.encoded(schema.variables.values()), families)
-    return {family.names: each for family, each in zip(families, statistics, strict=True)}
+    statistics = {}
+    for name in new:
+        column = column_name(schema.variables[name])
+        was_empty, counts = column in model.header_.blank, earlier.get((target, column))
+        values, weights = [np.nan if was_empty else 0.0], earlier[target,].observed
+        if column in renewed and not was_empty and isinstance(counts, Counts):
+            states = (*counts.axes[1].states, MISSING_STATE)
+            values = [np.nan if state == MISSING_STATE else float(state == 1) for state in states]
+            weights = counts.values[:-1].ravel()
+        columns: dict[str, Any] = {
+            target: pd.Categorical(classes.labels.repeat(len(values)), classes.labels),
+            column: np.tile(values, classes.n_states),
+        }
+        rows = Table(columns, len(weights), weights, is_part=True).take(np.flatnonzero(weights))
+        family = schema.family(name, [target])
+        data = rows.encoded([schema.variables[target], family.node])
+        statistics[family.names] = take_statistics(data, [family])[0]
+    return statistics
 
 
 def _has_labels(variable: Variable) -> bool:
@@ -110,6 +132,13 @@ def _has_labels(variable: Variable) -> bool:
 
 def _is_binary(variable: Variable) -> bool:
     return {*getattr(variable, "states", [None])} <= {0, 1, MISSING_STATE}
+
+
+def _is_outgrown(old: Variable, survey: Survey) -> bool:
+    has_values = old.name in survey.variables and old.name not in survey.blank
+    return (
+        has_values and _has_labels(old) and isinstance(survey.settled(old.name), ContinuousVariable)
+    )
 
 
 def _grown(old: Variable, survey: Survey) -> Variable:
@@ -121,16 +150,9 @@ def _grown(old: Variable, survey: Survey) -> Variable:
         return united(old, survey.variables[name])
     if not isinstance(old, DiscreteVariable) or not _has_labels(old):
         return old
-    if old.states == (MISSING_STATE,):
+    if old.states == (MISSING_STATE,) or _is_outgrown(old, survey):
         return old
     labels = DiscreteVariable(name, old.states[: old.n_states - old.missing_is_state])
-    new = survey.settled(name)
-    if isinstance(new, ContinuousVariable):
-        raise BnlabError(
-            f"Column {name!r} held only 0 and 1, and so is a category, but the new rows hold other "
-            f"numbers. Start again with its kind: numeric={{{name!r}: 'gaussian'}}, or "
-            f"categorical={name!r}."
-        )
-    grown = united(labels, new)
+    grown = united(labels, survey.settled(name))
     assert isinstance(grown, DiscreteVariable)
     return grown.with_missing_state() if old.missing_is_state else grown

@@ -31,7 +31,7 @@ from bnlab.network.schema import check_whole, warn_of_codes
 
 MAX_HELD_CELLS = 1_000_000
 
-_ROWS_TO_SETTLE = 1000  # After this many, a column of 0 and 1 is taken to hold nothing else.
+_ROWS_TO_SETTLE = 1000  # Up to this many are held, in case a column of 0 and 1 is one to cut.
 _IN_PAIRS = {"table", *TEXT_MODELS}  # The kinds of node that let a graph be renewed from counts.
 
 

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -122,19 +124,29 @@ def test_a_declared_kind_wins_over_0_and_1():
     assert bnlab.Discretiser("uniform", bins=2).fit(FLAGS).cuts_["x"] == (0.5,)
 
 
-def test_other_numbers_after_0_and_1():
-    later = FLAGS.assign(x=FLAGS["x"] * 2.5)
-    whole = NaiveBayes().fit(pd.concat([FLAGS, later]), "c")
+@pytest.mark.parametrize("missing", ["skip", "category"])
+@pytest.mark.parametrize("numeric", ["gaussian", "kernel", [0.5, 2]])
+def test_other_numbers_after_0_and_1(numeric, missing):
+    later, new = FLAGS.assign(x=FLAGS["x"] * 2.5, y=3), partial(NaiveBayes, missing=missing)
+    both = pd.concat([FLAGS, later])
+    expected = new(numeric=numeric).fit(both, "c").predict_proba(both)
     for model in [
-        NaiveBayes().partial_fit(FLAGS, "c").partial_fit(later, "c"),
-        NaiveBayes().fit(bnlab.Chunks(lambda: [FLAGS, later]), "c"),
+        new(numeric=numeric).partial_fit(FLAGS, "c").partial_fit(later, "c"),
+        new(numeric=numeric).fit(FLAGS, "c").partial_fit(later, "c"),
+        new(numeric=numeric).fit(bnlab.Chunks(lambda: [FLAGS, later]), "c"),
     ]:
-        np.testing.assert_allclose(model.predict_proba(later), whole.predict_proba(later))
-    model = NaiveBayes().fit(FLAGS, "c")
-    with pytest.raises(BnlabError, match="'x' held only 0 and 1"):
-        model.partial_fit(later, "c")
-    with pytest.warns(BnlabWarning, match="'x' holds 2.5, which the model has not seen"):
-        model.predict(later)
+        np.testing.assert_allclose(model.predict_proba(both), expected)
+
+
+@pytest.mark.filterwarnings("ignore::bnlab.BnlabWarning")
+@pytest.mark.parametrize("spec", ["nb", "tan", "kdb"])
+def test_pixels_that_light_up_late_are_taken_in(spec):
+    digits = bnlab.load_dataset("digits")
+    whole = bnlab.make_classifier(spec).fit(digits, "digit")
+    model = (
+        bnlab.make_classifier(spec).fit(digits[:400], "digit").partial_fit(digits[400:], "digit")
+    )
+    assert model.score(digits, "digit") >= whole.score(digits, "digit") - 0.02 * (spec != "nb")
 
 
 @pytest.mark.parametrize("n_codes", [3, 8, 20])
