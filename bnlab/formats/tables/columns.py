@@ -40,7 +40,7 @@ def state_key(spelling: str) -> str:
 
 def group_spellings(counts: Mapping[str, int]) -> dict[str, list[str]]:
     """The spellings of each state, which is named by the most frequent, or on a tie the first."""
-    groups: dict[str, list[str]] = defaultdict(list)
+    groups: dict[object, list[str]] = defaultdict(list)
     totals: Counter[str] = Counter()
     keys = {spelling: state_key(spelling) for spelling in counts}
     # Letter case matters in genotypes such as AA and Aa, and where nothing else varies.
@@ -50,9 +50,13 @@ def group_spellings(counts: Mapping[str, int]) -> dict[str, list[str]]:
     if len({*keys.values()}) == 1:
         by_case = keys
     for spelling, count in counts.items():
-        groups[trimmed(spelling) if spelling in by_case else keys[spelling]].append(spelling)
+        groups[keys[spelling], spelling in by_case and _capitals(spelling)].append(spelling)
         totals[trimmed(spelling)] += count
     return {max(map(trimmed, group), key=totals.__getitem__): group for group in groups.values()}
+
+
+def _capitals(spelling: str) -> tuple[bool, ...]:
+    return tuple(letter.isupper() for letter in spelling if letter.isalpha())
 
 
 class Column:
@@ -71,9 +75,9 @@ class Categories(Column):
     def __init__(self, states: Iterable[str], missing: Collection[str], *, exact: bool) -> None:
         self._codes = {state: code for code, state in enumerate(states)}
         self._missing, self._exact = missing, exact
-        self._by_key: dict[str, list[int]] = defaultdict(list)
-        for state, code in self._codes.items():
-            self._by_key[state_key(state)].append(code)
+        self._by_key: dict[str, list[str]] = defaultdict(list)
+        for state in self._codes:
+            self._by_key[state_key(state)].append(state)
         self._unseen: dict[str, int] = {}
 
     def values(self, cells: Cells) -> NDArray[Any]:
@@ -100,7 +104,9 @@ class Categories(Column):
         if self._exact:
             return None
         alike = self._by_key.get(state_key(spelling), [])
-        return self._codes.get(bare, alike[0] if len(alike) == 1 else None)
+        if len(alike) > 1:
+            alike = [state for state in alike if _capitals(state) == _capitals(spelling)]
+        return self._codes.get(bare, self._codes[alike[0]] if len(alike) == 1 else None)
 
 
 @lru_cache(maxsize=256)  # Columns and chunks share states, and pandas is slow to check them.

@@ -90,6 +90,8 @@ class DelimitedFile:
         elif self._weights:
             source.notice("'NumCases' counts each row, as in Netica. --numeric overrides that.")
         width = len(header.names)
+        first_rows = rows[header.start : header.start + SAMPLE_ROWS]
+        self._values = {cell for row in first_rows if len(row) >= header.needed for cell in row}
         # A model's answers need room beside the rows. Blocks cost by the column, so a wide table
         # takes more rows than its share.
         block_rows = max(chunk_rows(2 * width if known else width), 4 * width)
@@ -230,7 +232,11 @@ class DelimitedFile:
                 if records.line_num > done + 1:
                     list(dialect.records(lines[done : records.line_num], strict=True))
                 done, is_gap = records.line_num, not trimmed("".join(row))
-                if len(row) < needed and not is_gap and _is_remark(row, after_gap, len(remarks)):
+                if (
+                    len(row) < needed
+                    and not is_gap
+                    and self._is_remark(row, after_gap, len(remarks))
+                ):
                     remarks[count], row = row[0], blank
                 elif not is_gap and (len(row) < needed or "".join(row[len(names) :]).strip()):
                     raise self._wrong_length(first_row + count, row)
@@ -249,6 +255,15 @@ class DelimitedFile:
             "Close it or, if quotes are ordinary text in this file, pass --quote none."
         )
 
+    def _is_remark(self, row: Row, after_gap: bool, n_before: int) -> bool:
+        """Whether a short row is a comment, or one of a few headings or footnotes, and not data."""
+        first, *others = row
+        if first.startswith(("#", "//", "```", "---", "===")):
+            return True
+        is_prose = any(map(str.isalpha, first)) and all(cell.startswith(" ") for cell in others)
+        stands_out = after_gap or not (others or first.isalnum())
+        return is_prose and stands_out and first not in self._values and n_before < _MOST_REMARKS
+
     def _wrong_length(self, number: int, row: Row) -> Exception:
         width = len(self._header.names)
         advice = (
@@ -265,14 +280,6 @@ class DelimitedFile:
 
 def _unguarded(cells: list[str]) -> list[str]:
     return list(map(unguarded, cells)) if "'" in "".join(cells) else cells
-
-
-def _is_remark(row: Row, after_gap: bool, n_before: int) -> bool:
-    """Whether a short row is a comment, or one of a few headings or footnotes, and not data."""
-    first, *others = row
-    is_prose = any(map(str.isalpha, first)) and all(cell.startswith(" ") for cell in others)
-    is_note = is_prose and (after_gap if others else after_gap or not first.isalnum())
-    return first.startswith(("#", "//")) or (is_note and n_before < _MOST_REMARKS)
 
 
 def _numbers(column: Any, mark: str | None) -> Cells:

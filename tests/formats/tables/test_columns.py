@@ -280,6 +280,12 @@ def test_states_that_only_look_alike_are_kept_apart(read, states):
     )
 
 
+def test_genotypes_still_forgive_all_but_letter_case(read):
+    frame = read("a,c\nAA,p\nAa,p\naa,q\naa.,q\nａａ,q\n")
+    assert frame["a"].tolist() == ["AA", "Aa", "aa", "aa", "aa"]
+    assert read("a\nAa.\n", like=frame)["a"].tolist() == ["Aa"]
+
+
 def test_long_codes_are_kept_apart_where_the_file_stores_numbers(read):
     stored = pd.DataFrame({"a": pd.array([2**53 + 1, 2**53, None] * 4), "c": list("pqr") * 4})
     for content in stored.to_parquet(), stored.to_json(orient="records", lines=True):

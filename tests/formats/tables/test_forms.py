@@ -430,6 +430,12 @@ def test_rows_that_lack_a_cell_are_no_remarks(read, gap, header, row, short):
 def test_one_row_that_lacks_a_cell_is_no_footnote(read):
     with pytest.raises(BnlabError, match="row 10 has 3 cells"):
         read(CLEAN + "\nsunny,2,no\n")
+    with pytest.raises(BnlabError, match="row 5 has 1 cells"):
+        read("sky,play\nsunny,no\nrainy,yes\n\nsunny\n")
+
+
+def test_a_table_in_a_markdown_fence(read):
+    assert cells(read(f"```csv\n{CLEAN}```\n")) == cells(read(CLEAN))
 
 
 @pytest.mark.parametrize("odd", [0, 3, 5])
