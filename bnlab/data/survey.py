@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import filterfalse
 
 import numpy as np
 import pandas as pd
@@ -23,7 +25,7 @@ from bnlab.errors import BnlabError
 from bnlab.kernels.compiler import Array
 
 _NO_STATES: tuple[State, ...] = (MISSING_STATE,)
-_MOST_CODES, _FIRST_ROWS = 20, 64
+_MOST_CODES, _SAMPLE_ROWS = 20, 256
 
 
 @dataclass(frozen=True)
@@ -108,13 +110,28 @@ class Survey:
 
 
 def _few_whole_numbers(values: Array) -> frozenset[int] | None:
-    for rows in values[:_FIRST_ROWS], values:  # The first rows are enough to clear most columns.
-        if (rows > np.floor(rows)).any():
+    """Exact for 0 and 1, which decide a column's kind. Other codes only bring a notice."""
+    numbers = _codes(values[:_SAMPLE_ROWS])
+    if numbers is None or len(values) <= _SAMPLE_ROWS:
+        return numbers
+    if numbers <= {0, 1}:
+        counts = {number: np.count_nonzero(values == number) for number in (0, 1)}
+        others = len(values) - sum(counts.values())
+        if not others or others == np.count_nonzero(np.isnan(values)):
+            return frozenset(number for number, count in counts.items() if count)
+    elif (values.min(), values.max()) == (min(numbers), max(numbers)):
+        return numbers
+    return _codes(values)
+
+
+def _codes(values: Array) -> frozenset[int] | None:
+    distinct = set(values.tolist()) if len(values) <= _SAMPLE_ROWS else pd.unique(values)
+    numbers: set[int] = set()
+    for number in filterfalse(math.isnan, distinct):
+        if number % 1 or len(numbers) == _MOST_CODES:
             return None
-        numbers = pd.unique(rows)
-        if len(numbers := numbers[~np.isnan(numbers)]) > _MOST_CODES:
-            return None
-    return frozenset(map(int, numbers.tolist()))
+        numbers.add(int(number))
+    return frozenset(numbers)
 
 
 def united(ours: Variable, theirs: Variable) -> Variable:

@@ -90,7 +90,7 @@ def read_number(cell: str) -> Readings:
 
 def unit_of(number: str) -> str:
     """The sign of a currency, or %, or nothing."""
-    return "".join(_UNIT.findall(number.translate(_SIGNS)))
+    return "".join(_UNIT.findall(number if number.isascii() else number.translate(_SIGNS)))
 
 
 def is_code(cell: str) -> bool:

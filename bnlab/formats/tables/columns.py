@@ -156,25 +156,34 @@ class Numbers(Column):
 
     def check_scale(self, cells: Cells, numbers: NDArray[Any]) -> None:
         """Refuse two units, and a thousands separator among numbers that are far smaller."""
-        sizes = np.abs(numbers)
         if isinstance(cells, Coded):
-            rows = np.flatnonzero((sizes > 0) & (sizes < np.inf))
-            codes, first = np.unique(cells.codes[rows], return_index=True)
-            examples = {row: cells.spellings[c] for c, row in zip(codes, rows[first], strict=True)}
+            values = np.zeros(len(cells.spellings) + 1)  # The last is for blank cells.
+            values[cells.codes] = numbers
+            pairs = zip(cells.spellings, np.abs(values).tolist(), strict=False)
+            sizes = {spelling: size for spelling, size in pairs if size}
         else:  # They are all plain, so the largest stands for the rest.
-            largest = np.fmax.reduce(sizes, initial=0)
-            examples = {np.argmax(sizes == largest): f"{largest:g}"} if largest else {}
+            largest = float(np.fmax.reduce(np.abs(numbers), initial=0))
+            sizes = {f"{largest:g}": largest}
+
+        def refusal(spelling: str, doubt: str) -> AmbiguousNumber:
+            if not isinstance(cells, Coded):
+                return AmbiguousNumber(np.argmax(np.abs(numbers) == sizes[spelling]), doubt)
+            return AmbiguousNumber(np.argmax(cells.codes == cells.spellings.index(spelling)), doubt)
+
         grouped = []
-        for row, spelling in examples.items():
+        for spelling, size in sizes.items():
+            if not 0 < size < np.inf:
+                continue
             self._units.setdefault(unit_of(spelling), spelling)
             if len(self._units) > 1 + ("" in self._units and "%" not in self._units):
-                raise AmbiguousNumber(row, _UNITS.format(listing(self._units.values())))
-            if sizes[row] >= 1000 and read_number(spelling).is_ambiguous:
-                grouped.append(row)
-            else:
-                self._largest = max(self._largest, sizes[row])
-        if grouped and not self.only_this_mark and 0 < 10 * self._largest < sizes[grouped].min():
-            raise AmbiguousNumber(grouped[0], _MARKS)
+                raise refusal(spelling, _UNITS.format(listing(self._units.values())))
+            if size >= 1000 and read_number(spelling).is_ambiguous:
+                grouped.append(spelling)
+            elif size > self._largest:
+                self._largest = size
+        least = min((sizes[spelling] for spelling in grouped), default=0)
+        if not self.only_this_mark and 0 < 10 * self._largest < least:
+            raise refusal(grouped[0], _MARKS)
 
     def _number(self, cells: Coded, spelling: str, count: int) -> float:
         read = read_number(spelling)
