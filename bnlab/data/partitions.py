@@ -10,7 +10,9 @@ from typing import Any
 
 import pandas as pd
 
+from bnlab.data.columns import is_dask as is_dask
 from bnlab.data.dataset import Dataset, Total
+from bnlab.data.relay import Relayed
 from bnlab.data.survey import Survey
 from bnlab.data.table import Table, require_rows
 from bnlab.data.variables import Variable
@@ -25,10 +27,6 @@ class Chunks:
     """A table as a stream of DataFrames. ``read`` starts the stream afresh for each pass."""
 
     read: Callable[[], Iterable[pd.DataFrame]]
-
-
-def is_dask(table: Any) -> bool:
-    return hasattr(type(table), "map_partitions")
 
 
 def is_partitioned(table: Any) -> bool:
@@ -51,7 +49,6 @@ class PartitionedTable:
     understand: Callable[[pd.DataFrame], Table]
 
     def survey(self) -> Survey:
-        warn_of_small_weights(self._survey.weight, self._survey.n_rows)
         return self._survey
 
     def encoded(self, variables: Iterable[Variable]) -> PartitionedDataset:
@@ -60,7 +57,9 @@ class PartitionedTable:
 
     @cached_property
     def _survey(self) -> Survey:
-        return self.total(Table.survey)
+        survey = self.total(Table.survey)
+        warn_of_small_weights(survey.weight, survey.n_rows)
+        return survey
 
     def total(self, statistic: Callable[[Table], Total]) -> Total:
         understand = self.understand  # Workers are sent this alone, not the whole table.
@@ -74,7 +73,7 @@ class PartitionedTable:
         else:
             import dask
 
-            level = [dask.delayed(of_part)(part) for part in self.parts.to_delayed()]
+            level = list(map(dask.delayed(Relayed(of_part)), self.parts.to_delayed()))
             while len(level) > 1:
                 groups = (level[first : first + _FAN_IN] for first in range(0, len(level), _FAN_IN))
                 level = [dask.delayed(_add_all)(group) for group in groups]
@@ -100,11 +99,14 @@ class PartitionedDataset:
 
 
 def by_partition(X: Any, answer: Callable[[Any], Any], columns: list[Any], dtype: Any) -> Any:
-    """A Dask DataFrame of the answers to each partition's rows."""
+    """A Dask DataFrame of the answers to each partition's rows.
+
+    ``answer`` is called only on ``compute``, so it must not belong to a model that can change.
+    """
     import dask
 
     # Sent to each worker once, and not hashed for a name.
-    delayed = dask.delayed(answer, traverse=False, pure=False)
+    delayed = dask.delayed(Relayed(answer), traverse=False, pure=False)
     of_partition = partial(_answer_partition, columns=columns, dtype=dtype)
     return X.map_partitions(of_partition, delayed, meta=pd.DataFrame(columns=columns, dtype=dtype))
 

@@ -20,11 +20,11 @@ import pyarrow.csv
 
 from bnlab.data.spelling import trimmed
 from bnlab.formats.tables.ahead import ahead
-from bnlab.formats.tables.cells import ZERO_PADDED, read_number, unguarded
+from bnlab.formats.tables.cells import is_code, read_number, section_twins, unguarded
 from bnlab.formats.tables.dialect import Dialect, find_dialect
 from bnlab.formats.tables.header import SAMPLE_ROWS, Row, find_header
 from bnlab.formats.tables.kinds import MANY_NUMBERS
-from bnlab.formats.tables.options import ReadOptions
+from bnlab.formats.tables.options import ReadOptions, as_list
 from bnlab.formats.tables.raw import (
     Cells,
     Chunk,
@@ -40,9 +40,12 @@ from bnlab.formats.tables.source import Source, lines_of
 
 _MOST_BLOCK_BYTES = 2**25
 _SAMPLE_CHARACTERS = 2**20
+_MOST_REMARKS = 20
 _LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n)")
 _BLANK_NUMBERS = ["", "?", "NA", "N/A", "n/a", "nan", "NaN", "null", "NULL"]
 _NUMBERS = re.compile(r"(?:[-+]?+(?:\d++[.,]?+\d*+|[.,]\d++)(?:[eE][-+]?+\d++)?+ )*+", re.ASCII)
+# A case file shows by its name, its first line or its own columns.
+_NETICA = re.compile(r"(?i:\.cas)\n|\[CASE-1\]|\b(?:IDnum|NumCases)\b")
 _CODED = pa.dictionary(pa.int32(), pa.string())
 
 
@@ -80,7 +83,15 @@ class DelimitedFile:
         self._usual_decimal = None if dialect.separator == ";" else "."
         self._marks = self._decimal_marks(rows[header.start :], options.decimal)
         self._row_bytes = len("".join(lines).encode()) / len(rows)
+        self._is_netica = _NETICA.search("".join([source.name, "\n", *lines[: self._lines_above]]))
+        self._weights = "NumCases" if "NumCases" in header.names else None
+        if self._weights and "NumCases" in ",".join(as_list(options.numeric)).split(","):
+            self._weights = None
+        elif self._weights:
+            source.notice("'NumCases' counts each row, as in Netica. --numeric overrides that.")
         width = len(header.names)
+        first_rows = rows[header.start : header.start + SAMPLE_ROWS]
+        self._values = {cell for row in first_rows if len(row) >= header.needed for cell in row}
         # A model's answers need room beside the rows. Blocks cost by the column, so a wide table
         # takes more rows than its share.
         block_rows = max(chunk_rows(2 * width if known else width), 4 * width)
@@ -94,6 +105,8 @@ class DelimitedFile:
             round(self._source.size / self._row_bytes),
             declared=dict.fromkeys(self._marks, Declared(Kind.NUMERIC)),
             unnamed=() if self._dialect.c45 else self._header.unnamed,
+            weights=self._weights,
+            missing=["*"] if self._is_netica else [],
             usual_decimal=self._usual_decimal,
             decimal_commas=[name for name, mark in self._marks.items() if mark == ","],
         )
@@ -109,7 +122,7 @@ class DelimitedFile:
             text = " ".join(values) + " "
             if len(values) <= MANY_NUMBERS or text.count(" ") > len(values):
                 continue
-            if not _NUMBERS.fullmatch(text) or any(map(ZERO_PADDED.fullmatch, values)):
+            if not _NUMBERS.fullmatch(text) or any(map(is_code, values)) or section_twins(values):
                 continue
             found = [mark for mark in ".," if mark in text]
             if not found:
@@ -207,9 +220,8 @@ class DelimitedFile:
         lines = written
         if dialect.bare_na:
             lines = list(io.StringIO(dialect.with_na_marked("".join(written))))
-        named = [place for place, name in enumerate(names, 1) if name not in self._header.unnamed]
-        needed, blank = max(named, default=len(names)), [""] * len(names)
-        even, remarks, done, count, after_gap = io.StringIO(), {}, 0, 0, False
+        needed, blank = self._header.needed, [""] * len(names)
+        even, remarks, done, count, after_gap = io.StringIO(), dict[int, str](), 0, 0, False
         write = csv.writer(even).writerow
         # An empty line after the last is read as a row of its own, unless a quote is still open.
         records = dialect.records(chain(lines, ["\n"]))
@@ -220,7 +232,11 @@ class DelimitedFile:
                 if records.line_num > done + 1:
                     list(dialect.records(lines[done : records.line_num], strict=True))
                 done, is_gap = records.line_num, not trimmed("".join(row))
-                if len(row) < needed and not is_gap and (after_gap or _is_remark(row)):
+                if (
+                    len(row) < needed
+                    and not is_gap
+                    and self._is_remark(row, after_gap, len(remarks))
+                ):
                     remarks[count], row = row[0], blank
                 elif not is_gap and (len(row) < needed or "".join(row[len(names) :]).strip()):
                     raise self._wrong_length(first_row + count, row)
@@ -239,6 +255,15 @@ class DelimitedFile:
             "Close it or, if quotes are ordinary text in this file, pass --quote none."
         )
 
+    def _is_remark(self, row: Row, after_gap: bool, n_before: int) -> bool:
+        """Whether a short row is a comment, or one of a few headings or footnotes, and not data."""
+        first, *others = row
+        if first.startswith(("#", "//", "```", "---", "===")):
+            return True
+        is_prose = any(map(str.isalpha, first)) and all(cell.startswith(" ") for cell in others)
+        stands_out = after_gap or not (others or first.isalnum())
+        return is_prose and stands_out and first not in self._values and n_before < _MOST_REMARKS
+
     def _wrong_length(self, number: int, row: Row) -> Exception:
         width = len(self._header.names)
         advice = (
@@ -255,10 +280,6 @@ class DelimitedFile:
 
 def _unguarded(cells: list[str]) -> list[str]:
     return list(map(unguarded, cells)) if "'" in "".join(cells) else cells
-
-
-def _is_remark(row: Row) -> bool:
-    return len(row) == 1 or row[0].startswith("#")
 
 
 def _numbers(column: Any, mark: str | None) -> Cells:

@@ -39,7 +39,7 @@ def read_workbook(source: Source, options: ReadOptions, known: Collection[str]) 
         raise source.error(f"not a readable workbook ({error}). {_NOT_A_WORKBOOK}") from error
     skipped = options.skip_rows or 0
     sample = [list(map(spelled, row)) for row in rows[skipped : skipped + SAMPLE_ROWS]]
-    names, unnamed, header, start = find_header(source, sample, options, known)
+    names, unnamed, header, start, _ = find_header(source, sample, options, known)
     body, first_row = rows[skipped + start :], skipped + start + 1
     texts = [pa.array([spelled(row[i]) for row in body], pa.string()) for i in range(len(names))]
     data, remarks = find_data(texts, header)
@@ -80,21 +80,32 @@ def _choose_sheet(source: Source, book: Any, wanted: str | None) -> tuple[str, l
         title = find_name(wanted, titles)
         if title is None:
             raise unknown("sheet", wanted, titles)
-        return title, _rows(book.get_sheet_by_name(title))
-    sheets = {title: book.get_sheet_by_name(title) for title in titles}
-    filled = [title for title, sheet in sheets.items() if sheet.height]
+        return title, _rows(*_sheet(book, title))
+    sheets = {title: _sheet(book, title) for title in titles}
+    filled = {title: sheet for title, (sheet, _) in sheets.items() if sheet.height}
     if not filled:
         raise source.error("the workbook is empty.")
-    title = next((t for t in filled if min(sheets[t].height, sheets[t].width) > 1), filled[0])
+    title = max(filled, key=lambda each: min(filled[each].height, filled[each].width) > 1)
     if len(filled) > 1:
         source.notice(f"read the sheet {title!r}. Choose among {listing(filled)} with --sheet.")
-    return title, _rows(sheets[title])
+    return title, _rows(*sheets[title])
 
 
-def _rows(sheet: Any) -> list[list[Any]]:
+def _sheet(book: Any, title: str) -> tuple[Any, list[Any]]:
+    """A sheet, and the corners of its merged cells."""
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        sheet = book.get_sheet_by_name(title, load_merged_cells=True)
+    except MergedCellsNotSupported:  # As in OpenDocument.
+        return book.get_sheet_by_name(title, load_merged_cells=False), []
+    return sheet, sheet.merged_cell_ranges
+
+
+def _rows(sheet: Any, merged: list[Any]) -> list[list[Any]]:
     rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
     # A cell that is merged down several rows holds for each of them.
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+    for (top, left), (bottom, _) in merged:
         for row in rows[top + 1 : bottom + 1]:
             if left < len(row):
                 row[left] = rows[top][left]
