@@ -8,9 +8,10 @@ from bnlab.data.variables import DiscreteVariable
 from bnlab.distributions.smoothing import Backoff
 from bnlab.errors import warn
 from bnlab.graph.dag import DAG
-from bnlab.network.em_loop import Settings, best_climb, merged_rows, with_empty_columns
+from bnlab.network.em_loop import Settings, best_climb, with_empty_columns
 from bnlab.network.em_starts import variance_floors
 from bnlab.network.expectation import expect
+from bnlab.network.holes import merged_rows
 from bnlab.network.network import Network
 from bnlab.network.schema import Schema
 from bnlab.statistics.blas import one_blas_thread

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import field
+from dataclasses import field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -22,12 +22,12 @@ from bnlab.data.table import Table
 from bnlab.data.variables import DiscreteVariable
 from bnlab.distributions.base import Distribution
 from bnlab.distributions.smoothing import Smoothing, checked_smoothing
-from bnlab.distributions.tables import DenseTable
 from bnlab.elimination.normalising import normalise
 from bnlab.errors import BnlabError, warn
 from bnlab.kernels.compiler import Array
 from bnlab.network.em import EMResult, refuse_parts
-from bnlab.network.em_loop import Settings, best_climb, merged_rows
+from bnlab.network.em_loop import Settings, best_climb
+from bnlab.network.holes import merged_rows
 from bnlab.network.network import Network
 from bnlab.network.rows import warn_of_impossible_rows
 from bnlab.network.sampling import RandomState, generator
@@ -177,7 +177,8 @@ class LatentClass(ClusterMixin, NetworkEstimator):
             star = Schema({target: cluster} | schema.variables, {target: "table"} | schema.forms)
             families = [star.family(n, [target] * (n != target)) for n in star.variables]
             climb = best_climb(rows, families, settings, generator(self.random_state))
-            fits[count] = fit = EMResult.of(climb, star.variables)
+            fit = EMResult.of(climb, star.variables)
+            fits[count] = replace(fit, network=fit.network.replacing(climb.remembering()))
             penalty = fit.network.n_parameters * math.log(max(data.total_weight, 2)) / 2
             scores[count] = float(fit.log_likelihoods[-1]) - penalty
             best = max(scores, key=scores.__getitem__)
@@ -210,9 +211,8 @@ class LatentClass(ClusterMixin, NetworkEstimator):
 
 def _largest_first(network: Network, target: str) -> Network:
     order = np.argsort(-network.table(target).to_numpy()[0], kind="stable")
-    root, *columns = network.distributions.values()
-    shares = DenseTable(root.family, root.dense()[order])
-    return Network([shares, *(node.with_lines(node.family, order) for node in columns)])
+    names = {int(old): new for new, old in enumerate(order)}
+    return network.with_states(target, list(names)).renamed(states={target: names})
 
 
 def _warn_of_identifiers(data: Dataset) -> None:

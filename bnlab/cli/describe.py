@@ -29,14 +29,13 @@ def register(commands: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from bnlab.data.survey import Survey
+    from bnlab.data.survey import binary_columns
     from bnlab.data.target import with_weights
 
     table = open_data(args)
     frame = with_weights(table.read(), args.weights)
     say(f"{table.name}: {len(frame):,} rows, {frame.shape[1]:,} columns ({table.form})\n")
-    numbers = {name: frame[name].to_numpy(float) for name in frame.select_dtypes("number")}
-    binary = Survey.of(numbers, frame.attrs.get("numeric", ())).binary
+    binary = binary_columns(frame)
     rows = [
         (name, _kind(frame, name, binary), f"{frame[name].isna().sum():,}", _values(frame[name]))
         for name in frame

@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from bnlab.data.columns import is_dask as is_dask
+from bnlab.data.columns import is_dask
 from bnlab.data.dataset import Dataset, Total
 from bnlab.data.relay import Relayed
 from bnlab.data.survey import Survey

@@ -109,6 +109,12 @@ class Survey:
         return numbers if len(numbers) <= _MOST_CODES else None
 
 
+def binary_columns(frame: pd.DataFrame) -> set[str]:
+    """The columns of a frame that are held as numbers, and that models take as categories."""
+    numbers = {name: own.to_numpy(float) for name, own in frame.select_dtypes("number").items()}
+    return Survey.of(numbers, frame.attrs.get("numeric", ())).binary
+
+
 def _few_whole_numbers(values: Array) -> frozenset[int] | None:
     """Exact for 0 and 1, which decide a column's kind. Other codes only bring a notice."""
     numbers = _codes(values[:_SAMPLE_ROWS])

@@ -93,7 +93,9 @@ def _run_fold(found: Evaluation, split: Split, training: _TrainingSet, held_out:
     answers = estimators.log_posteriors(fitted, held_out, classes)
     found.fit_seconds += trained - started
     found.predict_seconds += working_seconds() - trained
-    decided = estimators.decisions(fitted, held_out, answers, classes, found.task.costs)
+    costs = found.task.costs
+    among = costs is None or pd.Index(classes).isin(training[1].unique())
+    decided = estimators.decisions(fitted, held_out, answers, classes, costs, among)
     found.log_probabilities[place], found.predicted[place] = answers[:n_tested], decided[:n_tested]
     found.has_probabilities = hasattr(fitted, "predict_proba")
     if found.task.resampling.design == "leave-one-out":

@@ -78,11 +78,19 @@ def log_posteriors(fitted: Any, X: pd.DataFrame, classes: NDArray[Any]) -> Float
 
 
 def decisions(
-    fitted: Any, X: Any, log_probabilities: Floats, classes: NDArray[Any], costs: Floats | None
+    fitted: Any,
+    X: Any,
+    log_probabilities: Floats,
+    classes: NDArray[Any],
+    costs: Floats | None,
+    among: Any,
 ) -> Integers:
-    """The classes predicted: of least expected cost, if that can be told, or by its own rule."""
+    """The classes predicted: of least expected cost, if that can be told, or by its own rule.
+
+    ``among`` is a mask of the classes that it was trained on.
+    """
     if costs is not None and hasattr(fitted, "predict_proba"):
-        return least_cost(np.exp(log_probabilities), costs)
+        return least_cost(np.exp(log_probabilities), costs, among)
     if answers_as_usual(fitted) and fitted.costs is None:
         return np.asarray(log_probabilities.argmax(axis=1))  # Without working them out again.
     return class_positions(fitted.predict(X), classes)

@@ -1,5 +1,6 @@
 """Warnings raised while models run, which would otherwise be repeated for every fold."""
 
+import re
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -17,8 +18,13 @@ def collecting_warnings(messages: list[str]) -> Iterator[None]:
         yield
     for warning in caught:
         message = str(warning.message).strip().partition("\n")[0]
-        if message not in messages:
+        if _gist(message) not in map(_gist, messages):
             messages.append(message)
+
+
+def _gist(message: str) -> str:
+    """Folds may differ in how a list of names goes on."""
+    return re.sub(r"(, '[^']*')+( and [\d,]+ more)?", "", message)
 
 
 def by_message(messages_by_source: Mapping[str, list[str]]) -> dict[str, list[str]]:

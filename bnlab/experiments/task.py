@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from bnlab.data.labelled import Labelled
 from bnlab.data.spelling import find_name
+from bnlab.data.survey import binary_columns
 from bnlab.data.table import Table
 from bnlab.errors import BnlabError, unknown
 from bnlab.experiments.copies import copies_in_training
@@ -56,9 +57,9 @@ class Task:
     def n_folds(self) -> int:
         return self.resampling.n_folds
 
-    @property
+    @cached_property
     def has_numbers(self) -> bool:
-        return any(dtype.kind in "iuf" for dtype in self.X.dtypes)
+        return len(binary_columns(self.X)) < sum(dtype.kind in "iuf" for dtype in self.X.dtypes)
 
     @cached_property
     def folds(self) -> Integers:

@@ -18,7 +18,7 @@ from bnlab.output import FilePath
 if TYPE_CHECKING:
     from bnlab.classifiers.base import BayesClassifier
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_MODEL_BYTES = 2**31
 
 _DAMAGE = (ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError)

@@ -17,7 +17,8 @@ from bnlab.learning.scorer import (
     without_parent,
 )
 from bnlab.learning.scores.base import Score
-from bnlab.network.em_loop import Settings, best_climb, merged_rows
+from bnlab.network.em_loop import Settings, best_climb
+from bnlab.network.holes import merged_rows
 from bnlab.statistics.families import Family
 
 _EM = Settings(smoothing=0.0, restarts=1, max_iter=1000, tol=1e-8)

@@ -26,11 +26,11 @@ from bnlab.network.em_loop import (
     best_climb,
     check_families,
     em_rows,
-    merged_rows,
     weighted_rows,
 )
 from bnlab.network.em_starts import variance_floors
 from bnlab.network.evidence import as_mapping
+from bnlab.network.holes import merged_rows
 from bnlab.network.network import Network
 from bnlab.network.sampling import RandomState, generator
 from bnlab.network.schema import (

@@ -20,7 +20,7 @@ from bnlab.distributions.smoothing import Backoff, Smoothing
 from bnlab.errors import BnlabError, listing
 from bnlab.network.em_starts import first_guess, variance_floors
 from bnlab.network.expectation import expect
-from bnlab.network.holes import merged_rows as merged_rows
+from bnlab.network.holes import merged_rows
 from bnlab.network.schema import check_whole
 from bnlab.statistics.families import Family
 
@@ -133,8 +133,9 @@ def weighted_rows(
 ) -> Dataset:
     """A table encoded for a network that stands. ``weights`` may name a column."""
     table = as_table(table)
-    data = encode_evidence(table, variables.values(), expect_all=expect_all)
     noted = getattr(table, "attrs", {}).get("weights") if weights is None else weights
+    unread = [noted] if isinstance(noted, str) else []
+    data = encode_evidence(table, variables.values(), expect_all=expect_all, unread=unread)
     if isinstance(noted, str):
         columns = named_columns(table)
         noted = columns[chosen_columns(noted, columns)[0]]

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlab.data.columns import ColumnChoice
+from bnlab.data.columns import ColumnChoice, is_dask
 from bnlab.data.encoding import by_chunk, encode_evidence
 from bnlab.data.labels import State
-from bnlab.data.partitions import by_partition, is_dask
+from bnlab.data.partitions import by_partition
 from bnlab.data.variables import ContinuousVariable, DiscreteVariable, Variable
 from bnlab.distributions.base import Distribution, check_parents
 from bnlab.distributions.smoothing import Smoothing, checked_smoothing
@@ -408,7 +408,7 @@ class Network(Drawable):
         others = [variable for name, variable in self._variables.items() if name not in targets]
 
         def of_rows(rows: Any) -> Array:
-            encoded = encode_evidence(rows, others)
+            encoded = encode_evidence(rows, others, unread=targets)
             return self.inference.log_joint(encoded, targets, proportional=proportional)
 
         return by_chunk(of_rows, data)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from bnlab.classifiers.network_classifier import NetworkClassifier
 from bnlab.data.labelled import Labelled
+from bnlab.data.survey import binary_columns
 from bnlab.data.target import split_target
 from bnlab.errors import BnlabError, unknown
 from bnlab.formats.tables.reader import open_table
@@ -138,7 +139,7 @@ class Table:
         values = self.frame[name].dropna()
         if name in self.frame.attrs.get("text", ()):
             kind, words = "text", f"{values.str.len().mean():,.0f} characters on average"
-        elif values.dtype == "category":
+        elif values.dtype == "category" or binary_columns(self.frame[[name]]):
             counts = values.value_counts(sort=False)
             shown = [f"{state} ({n:,})" for state, n in counts.iloc[:_STATES_SHOWN].items()]
             more = f" and {len(counts) - len(shown):,} more" * (len(counts) > len(shown))

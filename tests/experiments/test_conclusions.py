@@ -106,6 +106,13 @@ def test_a_study_tests_against_its_baseline_and_knows_when_tables_are_too_few():
     assert "(nb) and twin share the first rank" in verdict
 
 
+def test_no_cost_makes_a_model_predict_a_class_that_has_no_rows():
+    frame = table(40, shift=1).astype({"y": pd.CategoricalDtype(["a", "b", "never"])})
+    costs = {true: {"never": 0} for true in "ab"}
+    result = bnlab.compare(frame, models=["nb", "logistic"], costs=costs, folds=2)
+    assert {*result.predictions("nb"), *result.predictions("logistic")} == {"a", "b"}
+
+
 def test_weights_give_the_same_with_metadata_routing():
     frame = table(60, shift=1).assign(w=np.arange(60) % 3 + 1)
 

@@ -97,8 +97,8 @@ def test_groups_stop_a_model_from_knowing_its_test_rows():
     grouped = bnlab.compare(visits, groups="person", **options)
     assert grouped.summary["accuracy"].item() < 0.7 < 0.95 < leaky.summary["accuracy"].item()
     assert list(grouped.task.X) == ["height"]
-    by_label = bnlab.compare(visits[["height", "y"]], groups=visits["person"][::-1], **options)
-    assert (by_label.task.folds == grouped.task.folds).all()
+    apart = bnlab.compare(visits[["height", "y"]], groups=visits["person"], **options)
+    assert (apart.task.folds == grouped.task.folds).all()
 
 
 @pytest.mark.parametrize("form", ["%Y-%m-%d", "%d.%m.%Y", "%m/%d/%Y", "%j", None])
@@ -132,9 +132,11 @@ def test_costs_stay_with_classes_that_are_true_and_false(table):
     assert result.fitted("nb").cost_matrix().tolist() == [[0, 1], [3, 0]]
 
 
-def test_a_series_of_folds_is_read_by_its_labels(table):
+def test_a_series_of_folds_in_another_order_is_refused(table):
     folds = pd.Series(np.arange(120) // 50, table.index)
-    task = bnlab.compare(table, models="nb", folds=folds.sort_index()).task
+    with pytest.raises(bnlab.BnlabError, match="labels in another order"):
+        bnlab.compare(table, models="nb", folds=folds.sort_index())
+    task = bnlab.compare(table, models="nb", folds=folds).task
     assert task.folds.tolist() == [folds.tolist()]
 
 

@@ -35,6 +35,7 @@ def write(folder):
     intervals = pd.cut(y.map({"p": 0, "q": 1, "r": 2}), 3)
     by_hand = bnlab.TAN(numeric={"u": [0, 1], "v": lambda values, classes: [values.mean()]})
     models["intervals-and-function.json.gz"] = by_hand.fit(X, intervals)
+    models["unseen-class.json.gz"] = bnlab.NaiveBayes().fit(X, pd.Categorical(y), y != "q")
     answers = {name: model.predict_proba(rows) for name, model in models.items()}
     graph = {"a": [], "label": ["a"], "u": ["label"], "v": ["label", "u"]}
     network = models["plain-network.json"] = bnlab.Network.fit(graph, X.assign(label=y))
@@ -44,13 +45,15 @@ def write(folder):
         network.with_table("label", bnlab.NoisyMax(grades, {"q": 0.2, "r": 0.1}, order="pqr"))
         .with_node("is_p", [True, False], bnlab.Deterministic("p".__eq__), parents="label")
         .updated(X.assign(label=y), prior_rows=5)
+        .with_node("dose", None, {"mean": 1, "deviation": 2})
+        .do({"dose": 3})
         .annotated("label", title="The label", comment="Noisy", position=(10, 20))
     )
     answers["by-hand.json"] = (
         models["by-hand.json"].predict_proba(rows, "label")[[*"pqr"]].to_numpy()
     )
     for name, model in models.items():
-        model.save(folder / name)
+        model.save(folder / name, include_rows=True)
     frames = (pd.DataFrame(p, columns=list("pqr")).assign(file=n) for n, p in answers.items())
     pd.concat(frames).to_csv(folder / "posteriors.csv", index=False, float_format="%.12g")
 

@@ -73,11 +73,11 @@ def test_pc_refuses_too_many_pairs_at_once():
 
 
 @pytest.mark.parametrize("call", [learn_structure, partial(score_structure, {"y": ["x"]})])
-def test_columns_of_zeros_and_ones_are_said(call):
+def test_columns_of_codes_are_said(call):
     with pytest.warns(BnlabWarning, match="'x'.*categorical="):
-        call(noisy_or().astype(int))
+        call(noisy_or().astype(int) + 1)
     with warnings.catch_warnings(action="error"):
-        call(noisy_or().astype(int)[["x", "y"]], categorical=["x", "y"])
+        call(noisy_or().astype(int)[["x", "y"]])
 
 
 def test_an_ignored_option_is_said():

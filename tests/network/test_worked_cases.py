@@ -3,6 +3,7 @@
 import itertools
 import math
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -286,3 +287,17 @@ def test_a_drawing_marks_each_finding_as_what_it_is():
     assert "likelihood yes: 0.8, no: 0.1" in soft
     assert "observed" not in soft
     assert "set by intervention" in clinic().do({"flu": "yes"}).draw().svg
+
+
+def test_a_near_miss_for_a_node_is_refused():
+    rows = clinic().sample(20, random_state=0).rename(columns={"cold": "colds"})
+    for call in partial(clinic().updated, prior_rows=10), clinic().log_likelihood, clinic().impute:
+        with pytest.raises(BnlabError, match="no column 'cold', but there is 'colds'"):
+            call(rows)
+
+
+def test_clusters_go_on_from_their_expected_counts():
+    iris = bnlab.load_dataset("iris").drop(columns="species")
+    model = bnlab.LatentClass(2).fit(iris)
+    shares = model.network_.updated(iris[:50]).query(model.target_)
+    assert shares.tolist() == pytest.approx([0.5, 0.5], abs=0.01)

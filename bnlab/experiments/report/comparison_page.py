@@ -10,6 +10,7 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 
 from bnlab.classifiers.baselines import MajorityClass
+from bnlab.data.survey import binary_columns
 from bnlab.drawing.heat_maps import heat_map_inches
 from bnlab.errors import BnlabError, warn
 from bnlab.experiments import text_tables
@@ -207,12 +208,12 @@ def _classes(result: Comparison) -> HtmlTable:
 
 
 def _attributes(X: pd.DataFrame) -> HtmlTable:
-    texts, rows = X.attrs.get("text", ()), []
+    texts, binary, rows = X.attrs.get("text", ()), binary_columns(X), []
     for name, column in X.iloc[:, :MAX_LISTED].items():
         values = column.dropna()
         if name in texts:
             kind, seen = "text", f"{values.astype(str).str.len().mean():,.0f} characters on average"
-        elif column.dtype.kind in "iuf":
+        elif column.dtype.kind in "iuf" and name not in binary:
             kind, seen = "numeric", f"{values.min():g} to {values.max():g}" if len(values) else ""
         else:
             counts = values.value_counts().loc[lambda counts: counts > 0]

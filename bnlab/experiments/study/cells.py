@@ -64,7 +64,13 @@ def _task_digest(task: Task) -> str:
     return digest(
         (
             [(X.reset_index(drop=True), y.reset_index(drop=True), w) for X, y, w in tables],
-            (task.X.attrs["text"], task.positive, task.costs, task.random_state),
+            (
+                task.X.attrs["text"],
+                task.X.attrs.get("numeric"),
+                task.positive,
+                task.costs,
+                task.random_state,
+            ),
             task.resampling.splits,
             [(name, m.measure) for name, m in sorted(task.metrics.items()) if name not in METRICS],
         )
