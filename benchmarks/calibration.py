@@ -14,8 +14,11 @@ import sys
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache, partial
+from itertools import product
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -25,7 +28,9 @@ from scipy.special import expit, ndtri
 from sklearn.model_selection import KFold, ShuffleSplit
 
 import bnlab
+from bnlab.classifiers.auto.fitted import SHARPNESSES
 from bnlab.cli.terminal import print_table, progress_bar
+from bnlab.data.table import Table
 from bnlab.experiments.contrasts import contrast
 from bnlab.experiments.recovery import sampled_kl_divergence
 
@@ -319,6 +324,59 @@ def sampled_divergence(random: Random) -> Events:
     return {(COVERAGE, "two errors"): abs(found - exact) <= 2 * error}
 
 
+def sampled_shapley_values(model: str, scale: str, samples: int, random: Random) -> Events:
+    wine = bnlab.load_dataset("wine").iloc[:, 3:]
+    explanation = fitted_on_wine(model).explain(wine.iloc[random.integers(len(wine))])
+    found = explanation.shapley_values(scale=scale, samples=samples, random_state=random)
+    miss = (found - explanation.shapley_values(scale=scale)).abs()
+    is_covered = miss <= 2 * pd.Series(found.attrs["standard_error"]) + 1e-12
+    return {(COVERAGE, "two errors"): is_covered.mean()}
+
+
+@cache
+def fitted_on_wine(model: str) -> Any:
+    return bnlab.make_classifier(model).fit(bnlab.load_dataset("wine").iloc[:, 3:], "cultivar")
+
+
+# What `auto` says of its own choices.
+
+
+def telling_holes(rows: int, n_classes: int, share: float, random: Random) -> Events:
+    """The holes of the columns a fall at random, and those of b more often in the first class."""
+    y = random.integers(n_classes, size=rows)
+    chances = share + np.outer(y == 0, np.repeat([0, 0.15], 20))
+    names = [f"{letter}{number}" for letter in "ab" for number in range(20)]
+    X = pd.DataFrame(random.choice(["u", "v"], (rows, 40)), columns=names)
+    variables = bnlab.AutoNetwork().fit(X.mask(random.random(X.shape) < chances), y).variables_
+    tells = [getattr(variables.get(name), "missing_is_state", False) for name in names]
+    return {(FALSE_ALARM, "holes"): np.mean(tells[:20]), (POWER, "holes"): np.mean(tells[20:])}
+
+
+def gaps_in_the_race(rows: int, signal: float, random: Random) -> Events:
+    """Each family's gap to the winner, against that of their fits on new rows."""
+    X = pd.DataFrame(random.normal(size=(rows + 4000, 5))).add_prefix("x")
+    X["y"] = (signal * (X.x0 + X.x1 * X.x2) + random.logistic(size=len(X)) > 0).astype(str)
+    choose = bnlab.AutoNetwork._choose
+    with patch.object(bnlab.AutoNetwork, "_choose", autospec=True, side_effect=choose) as spy:
+        bnlab.AutoNetwork().fit(X[:rows], "y")
+    _, whole, race = spy.call_args.args
+    new = Table.of(X[rows:]).encoded(whole.rows.variables.values())
+
+    def brier(candidate: Any) -> float:
+        best = race._at_best(candidate, race.folds_run(candidate))
+        answers = candidate.fit(replace(whole, held=new)).held_posteriors()
+        errors = answers[list(SHARPNESSES).index(best.sharpness)] - np.eye(2)[new.states("y")]
+        return float((errors**2).sum(axis=1).mean())
+
+    winner, covered = race.winner(race.n_folds), []
+    for rival in set(race.entrants) - {winner}:
+        gap = race.gap(rival, winner, race.folds_run(rival))
+        covered.append(
+            abs(gap.size - brier(rival) + brier(winner)) <= 2 * gap.standard_error + 1e-9
+        )
+    return {(COVERAGE, "two errors"): np.mean(covered)}
+
+
 def simulations() -> Iterator[Simulation]:
     usual, noise = Population(), Population(60, shift=0, share=0.5)
     series = Population(200, memory=0.9, share=0.5)
@@ -401,6 +459,15 @@ def simulations() -> Iterator[Simulation]:
             run = partial(weighted, case, size)
             yield Simulation("sampling", f"likelihood weighting, {name}, {size} samples", run, 500)
     yield Simulation("sampling", "a sampled KL divergence", sampled_divergence, 500)
+    for model, scale, size in product(("nb", "tan"), ("probability", "log-odds"), (16, 256)):
+        run = partial(sampled_shapley_values, model, scale, size)
+        yield Simulation("sampling", f"Shapley values, {model}, {scale}, {size} orders", run, 100)
+    for rows, n_classes, share in (100, 2, 0.03), (300, 10, 0.1):
+        run = partial(telling_holes, rows, n_classes, share)
+        yield Simulation("auto", f"holes, {rows} rows, {n_classes} classes", run, 20)
+    for rows, signal in product((100, 500), (0, 1.5)):
+        run = partial(gaps_in_the_race, rows, signal)
+        yield Simulation("auto", f"gaps, {rows} rows, signal {signal}", run, 25)
 
 
 def rates(simulation: Simulation, runs: int | None = None) -> pd.DataFrame:
@@ -433,7 +500,7 @@ def summary(found: pd.DataFrame) -> list[str]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("parts", nargs="*", help="parts, or words of a simulation's name")
-    parser.add_argument("--runs", type=int, help="of each simulation (default: 200 to 1,000)")
+    parser.add_argument("--runs", type=int, help="of each simulation (default: 20 to 1,000)")
     parser.add_argument("--jobs", type=int, default=-1, help="processes (default: one a core)")
     parser.add_argument("--csv", help="write every rate to this file")
     args = parser.parse_args()

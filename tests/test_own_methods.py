@@ -91,7 +91,7 @@ def test_every_classifier_takes_a_kind_of_node_or_says_why_not(name, days):
     except bnlab.BnlabError as error:
         assert "poisson" in str(error) or "numeric" in str(error)
         return
-    model.save("model.json")
+    model.save("model.json", include_rows=True)
     rows = days[150:].drop(columns="kind")
     assert bnlab.load_classifier("model.json").predict_proba(rows) == pytest.approx(
         model.predict_proba(rows)

@@ -15,13 +15,13 @@ from bnlab.data.columns import (
     as_table,
     by_row_labels,
     chosen_columns,
+    is_dask,
 )
 from bnlab.data.header import Header
 from bnlab.data.partitions import (
     Chunks,
     PartitionedTable,
     column_of_weights,
-    is_dask,
     is_partitioned,
 )
 from bnlab.data.table import Table, TableLike

@@ -107,6 +107,10 @@ class Evaluation:
         noises = [
             each._replace(variance=each.variance + max(hit**2 - step**2, 0)) for each in noises
         ]
+        if metric.is_by_fold and 0 < np.mean(self.fold_scores(metric) == 0.5) < 1:
+            # Fits that rank nothing agree with each other, and hide how far chance moves the rest.
+            sizes = np.unique(self.task.truth, return_counts=True)[1]
+            noises.append(noises[0]._replace(variance=(1 / sizes.min() + 1 / sizes.max()) / 12))
         ends = np.array([score_interval(score, noise, step, metric.bounds) for noise in noises])
         low, high = np.add([ends.min(), ends.max()], self.bias(metric)).clip(*metric.bounds)
         return float(low), float(high)

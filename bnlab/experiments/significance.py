@@ -36,17 +36,17 @@ class Measurement:
     p_value: float
 
 
-def corrected_variance(values: Floats, overlap: float) -> Noise | None:
+def corrected_variance(values: Floats, overlap: float, most: float = np.inf) -> Noise | None:
     """Nadeau and Bengio's (2003) variance of a mean over folds, where two or more have a value.
 
     Training sets overlap, so per-fold values are not independent and the plain t-test finds
     differences that are not there. The correction adds ``overlap``, the ratio of test to training
-    rows, to the usual 1/n.
+    rows, to the usual 1/n, in which n counts at ``most`` so many folds.
     """
     values = values[~np.isnan(values)]
     if (count := len(values)) < 2:
         return None
-    return Noise((1 / count + overlap) * float(values.var(ddof=1)), count - 1)
+    return Noise((1 / min(count, most) + overlap) * float(values.var(ddof=1)), count - 1)
 
 
 def jackknife_variance(left_out: Floats, factor: float = 1.0) -> Noise | None:

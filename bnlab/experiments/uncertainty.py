@@ -47,7 +47,10 @@ class Uncertainty:
         the table's rows are counted.
         """
         found, least = [], (self.step(metric) / share) ** 2
-        if by_fold is not None and (noise := corrected_variance(by_fold, self.resampling.overlap)):
+        overlap = self.resampling.overlap
+        # A ranking changes little from split to split, so a third repeat adds almost nothing.
+        most = 2 * (1 + 1 / overlap) if overlap and metric.reads == "ranks" else np.inf
+        if by_fold is not None and (noise := corrected_variance(by_fold, overlap, most)):
             found.append(noise._replace(variance=max(noise.variance, least)))
         factor = 1 if found or self.resampling.design == "one split" else 2
         if left_out is not None and (noise := jackknife_variance(left_out, factor)):

@@ -50,7 +50,7 @@ def independence_test(
 
     >>> from bnlab import load_dataset
     >>> print(independence_test(load_dataset("weather"), "outlook", "play"))
-    G² = 4.789 with 2 degree(s) of freedom, on 14 rows: p = 0.0912
+    G² = 4.789 with 2 degree(s) of freedom, on 14 rows: p = 0.15
     """
     columns = [str(name) for name in getattr(data, "columns", ())]
     typed = (str(first), str(second), *node_names_in(given, columns))

@@ -25,7 +25,7 @@ MATRIX = [[0, 1, 1], [1, 0.25, 1], [5, 3, 0]]
 def test_every_classifier_decides_by_cost_and_shares_out_its_answer(name, tmp_path):
     X, y = mixed_table(80)
     X, y = X[["a", "u", "note"]], y.astype(pd.CategoricalDtype(["r", "p", "q"]))
-    make_classifier(name, costs=COSTS).fit(X, y).save(tmp_path / "model.json")
+    make_classifier(name, costs=COSTS).fit(X, y).save(tmp_path / "model.json", include_rows=True)
     model = bnlab.load_classifier(tmp_path / "model.json")
     expected = model.predict_proba(X) @ MATRIX
     assert model.predict(X).tolist() == np.array(list("pqr"))[expected.argmin(axis=1)].tolist()

@@ -74,7 +74,7 @@ def test_what_is_saved_is_the_model(tmp_path_factory, name, seed):
     X, y = table(seed)
     y = pd.cut(y.map({"p": 0, "q": 1, "r": 2}), 3)
     model, path = fitted(name, X, y), tmp_path_factory.getbasetemp() / f"{name}.json"
-    model.save(path)
+    model.save(path, include_rows=True)
     loaded = bnlab.load_classifier(path)
     np.testing.assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
     assert loaded.classes_.tolist() == y.cat.categories.tolist()
@@ -88,7 +88,7 @@ def test_a_class_without_rows_changes_nothing_and_is_never_predicted(tmp_path, n
     declared = pd.Categorical(["a", *y[1:]], ["p", "a", "q", "r"])
     options = {"costs": {true: {"a": 0} for true in "pqr"}, "class_prior": "uniform"}
     model = fitted(name, X, declared, np.arange(60) > 0, **options)
-    model.save(tmp_path / "model.json")
+    model.save(tmp_path / "model.json", include_rows=True)
     expected = fitted(name, X[1:], y[1:], class_prior="uniform")
     for each in model, bnlab.load_classifier(tmp_path / "model.json"):
         assert each.classes_.tolist() == ["a", "p", "q", "r"]

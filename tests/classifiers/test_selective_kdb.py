@@ -76,7 +76,7 @@ def test_a_users_kind_of_node_is_heard_and_saved(name, tmp_path):
     y = rng.random(200) < 0.5
     X = pd.DataFrame({"calls": rng.poisson(1 + 9 * y), "noise": rng.choice(["a", "b"], 200)})
     model = make_classifier(name, numeric={"calls": "poisson"}).fit(X, y)
-    model.save(tmp_path / "model.json")
+    model.save(tmp_path / "model.json", include_rows=True)
     loaded = load_classifier(tmp_path / "model.json")
     assert "poisson" in {node.family.form for node in loaded.networks_[-1].distributions.values()}
     assert np.array_equal(loaded.predict_proba(X), model.predict_proba(X))

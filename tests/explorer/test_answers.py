@@ -41,7 +41,7 @@ def run(browser, tmp_path_factory):
             return JSON.stringify(cases.map((c) => new Map(c)).map((evidence) => {expression}));
         }}"""
         typed = [[(name, str(value)) for name, value in case.items()] for case in cases]
-        text = json.dumps([explore(model).content["models"][0], typed])
+        text = json.dumps([explore(model, include_rows=True).content["models"][0], typed])
         return json.loads(page.evaluate(script, text))
 
     return run

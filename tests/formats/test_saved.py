@@ -25,14 +25,14 @@ OPTIONS = [
 def test_every_classifier_reloads_to_identical_posteriors(spec, tmp_path):
     X, y = mixed_table(150)
     model = make_classifier(spec).fit(X, y)
-    model.save(tmp_path / "model.json")
+    model.save(tmp_path / "model.json", include_rows=True)
     loaded = load_classifier(tmp_path / "model.json")
     np.testing.assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
     assert loaded.get_params() == model.get_params()
     assert loaded.arc_strengths_ == model.arc_strengths_
     assert str(loaded.summary()) == str(model.summary())
     assert str(loaded.explain(X.iloc[0])) == str(model.explain(X.iloc[0]))
-    loaded.save(tmp_path / "again.json")
+    loaded.save(tmp_path / "again.json", include_rows=True)
     assert (tmp_path / "again.json").read_bytes() == (tmp_path / "model.json").read_bytes()
 
 
@@ -96,7 +96,7 @@ def text(tmp_path_factory):
         (lambda text: "", "cut short"),
         (lambda text: "[" * 100_000, "cut short or damaged"),
         (lambda text: "[1, 2]", "not a bnlab model"),
-        (lambda text: text.replace('"version": 2', '"version": 99'), "version 99.*Upgrade"),
+        (lambda text: text.replace('"version": 3', '"version": 99'), "version 99.*Upgrade"),
         (lambda text: text.replace('"probabilities": [0.', '"probabilities": [1.'), "'label'"),
         (lambda text: text.replace('"s1"', '"t1"'), "checksum"),
     ],

@@ -261,7 +261,9 @@ def test_another_order_of_states_keeps_the_kind_and_the_counts(form, node, tmp_p
             network.with_states("x", [0, 1])
         return
     turned = network.with_states(node, network.states(node)[::-1])
-    turned.with_states(node, np.roll(network.states(node), 1).tolist()).save(tmp_path / "n.json")
+    turned.with_states(node, np.roll(network.states(node), 1).tolist()).save(
+        tmp_path / "n.json", include_rows=True
+    )
     turned = Network.load(tmp_path / "n.json")
     assert turned.distributions["x"].family.form == form
     assert turned.n_parameters == network.n_parameters
@@ -300,7 +302,7 @@ def test_states_that_come_and_go(form):
 @kinds_of()
 def test_an_update_equals_one_fit_of_all_the_rows(form, tmp_path):
     first, second = rows_for(form), rows_for(form, 150, seed=1)
-    fitted(form, first).save(tmp_path / "first.json")
+    fitted(form, first).save(tmp_path / "first.json", include_rows=True)
     updated = Network.load(tmp_path / "first.json").updated(second[:50]).updated(second[50:])
     assert_same_tables(updated, fitted(form, pd.concat([first, second], ignore_index=True)), 1e-4)
 
@@ -367,7 +369,7 @@ def test_a_file_gives_the_same_answers_or_is_refused(form, suffix, tmp_path):
             network.save(path)
         assert not path.exists()
         return
-    network.save(path)
+    network.save(path, include_rows=True)
     loaded = Network.load(path)
     if suffix == "uai":
         names = dict(zip(loaded.nodes, network.nodes, strict=True))

@@ -197,7 +197,7 @@ def test_summary_gives_the_weights_and_arcs(model):
 def test_every_option_learns_and_reloads_to_identical_posteriors(options, tmp_path):
     X, y = mixed_table()
     model = NetworkEnsemble(n_members=2, text=["note"], **options).fit(with_text(X, y), y)
-    model.save(tmp_path / "model.json")
+    model.save(tmp_path / "model.json", include_rows=True)
     loaded = load_classifier(tmp_path / "model.json")
     X, y = mixed_table(100, seed=1)
     X = with_text(X, y)
@@ -225,7 +225,7 @@ def test_every_option_learns_and_reloads_to_identical_posteriors(options, tmp_pa
     ],
 )
 def test_a_damaged_file_is_refused_for_what_is_wrong(model, tmp_path, path, value):
-    model.save(tmp_path / "model.json")
+    model.save(tmp_path / "model.json", include_rows=True)
     document = json.loads((tmp_path / "model.json").read_text())
     entry = document["classifier"]["learned"]
     for key in path[:-1]:
@@ -253,7 +253,7 @@ AWKWARD = {
 def test_awkward_tables(name, tmp_path):
     columns, y = AWKWARD[name]
     X = pd.DataFrame(columns)
-    NetworkEnsemble(n_members=4).fit(X, y).save(tmp_path / "model.json")
+    NetworkEnsemble(n_members=4).fit(X, y).save(tmp_path / "model.json", include_rows=True)
     model = load_classifier(tmp_path / "model.json")
     assert model.predict_proba(X).sum(axis=1) == pytest.approx(1)
     assert model.score(X, y) >= (0.5 if len(X) < 5 else 1)

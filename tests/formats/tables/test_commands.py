@@ -33,7 +33,7 @@ def run(tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize("model", sorted(set(registry.names("classifier")) - {"network"}))
 def test_a_large_file_is_streamed_only_to_models_that_can_take_it(run, monkeypatch, model):
     monkeypatch.setattr(stream, "MOST_BYTES_HELD", 0)
-    assert "14 rows" in run(f"fit weather-numeric -m {model} -o m.json")
+    assert "14 rows" in run(f"fit weather-numeric -m {model} -o m.json --include-rows")
 
 
 def test_an_impossible_row_is_placed_in_the_whole_table(run, small_chunks):
