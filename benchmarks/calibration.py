@@ -161,10 +161,15 @@ def against_the_majority(rows: int, options: dict[str, Any], random: Random) -> 
     return events | {(COVERAGE, "the majority's accuracy"): low <= 0.5 <= high}
 
 
-def verdict(population: Population, copies: int, options: dict[str, Any], random: Random) -> Events:
-    """With the default models. Any claim of a lead, or of what made it, names a winner."""
+def verdict(
+    population: Population, copies: tuple[int, int], options: dict[str, Any], random: Random
+) -> Events:
+    """With the default models. Any claim of a lead, or of what made it, names a winner.
+
+    Each row of the classes "yes" and "no" comes as many times as ``copies`` says.
+    """
     table = population.sample(random)
-    table = table.loc[table.index.repeat(copies)]
+    table = table.loc[table.index.repeat(np.where(table["y"] == "yes", *copies))]
     result = bnlab.compare(table, "y", random_state=int(random.integers(2**31)), **options)
     if population.shift:
         return {(POWER, "a model beats the majority class"): result.verdict.startswith("Use")
@@ -229,6 +234,19 @@ def mixed(rows: int, kinds: str, noise: str, n_states: int, random: Random) -> p
     frame["x2"] = np.where(is_tied, np.sort(frame["x"])[rank], frame["x"])
     named = dict(zip(("x", "x2", "y"), kinds[0] + kinds[:2], strict=True))
     return frame.astype({name: "category" for name, kind in named.items() if kind == "c"})
+
+
+def curved(rows: int, kind: str, curve: Callable[[np.ndarray], Any], random: Random) -> Any:
+    z, (ours, theirs) = random.normal(size=rows), random.normal(size=(2, rows))
+    numbers = {"x": curve(z) + ours, "x2": curve(z) + ours + 6 * theirs / math.sqrt(rows)}
+    frame = pd.DataFrame(numbers)
+    return (frame > 1 if kind == "c" else frame).assign(y=curve(z) + theirs, z=z)
+
+
+def surveyed(random: Random) -> pd.DataFrame:
+    frame = categories(500, (2, 3, 2), 10, random).assign(w=random.lognormal(0, 0.8, 500))
+    frame.attrs["weights"] = "w"
+    return frame
 
 
 def independence(table: Callable[[Random], Any], tests: tuple[str, ...], random: Random) -> Events:
@@ -397,6 +415,7 @@ def simulations() -> Iterator[Simulation]:
         "leave one group out": (Population(150, 1, group_size=5), {"folds": "leave-one-out"}),
         "a test table": (usual, {"test": True}),
         "time order, 5 periods": (series, {"time": True, "folds": 5}),
+        "time order, strong signal": (series._replace(shift=2), {"time": True, "folds": 5}),
         "time order, noise": (series._replace(shift=0), {"time": True, "folds": 5}),
         "time order, 1 period": (series, {"time": True, "folds": 1}),
         "time order, no memory": (Population(200), {"time": True, "folds": 10}),
@@ -412,14 +431,16 @@ def simulations() -> Iterator[Simulation]:
     }
     for name, (rows, options) in level.items():
         yield Simulation("majority", name, partial(against_the_majority, rows, options), 400)
-    verdicts: dict[str, tuple[Population, int, dict[str, Any]]] = {
-        "noise": (Population(50, 0, 0.5), 1, {}),
-        "noise, two-state columns": (Population(100, 0, 0.5, coarse=True), 1, {}),
-        "noise, uneven classes": (Population(100, 0, 0.25), 1, {}),
-        "noise, by log loss": (Population(50, 0, 0.5), 1, {"metric": "log_loss"}),
-        "noise, by AUC": (Population(50, 0, 0.5), 1, {"metric": "auc"}),
-        "noise, each row three times": (Population(70, 0, 0.5), 3, {}),
-        "a real signal": (Population(150, 0.7, 0.5), 1, {}),
+    verdicts: dict[str, tuple[Population, tuple[int, int], dict[str, Any]]] = {
+        "noise": (Population(50, 0, 0.5), (1, 1), {}),
+        "noise, two-state columns": (Population(100, 0, 0.5, coarse=True), (1, 1), {}),
+        "noise, uneven classes": (Population(100, 0, 0.25), (1, 1), {}),
+        "noise, by log loss": (Population(50, 0, 0.5), (1, 1), {"metric": "log_loss"}),
+        "noise, by AUC": (Population(50, 0, 0.5), (1, 1), {"metric": "auc"}),
+        "noise, each row three times": (Population(70, 0, 0.5), (3, 3), {}),
+        "noise, a rare class oversampled": (Population(150, 0, 0.2), (4, 1), {}),
+        "a real signal, each row twice": (Population(150, 0.7, 0.5), (2, 2), {}),
+        "a real signal": (Population(150, 0.7, 0.5), (1, 1), {}),
     }
     for name, given in verdicts.items():
         yield Simulation("verdicts", name, partial(verdict, *given), 200)
@@ -437,6 +458,12 @@ def simulations() -> Iterator[Simulation]:
         name = f"{rows} rows, {shape[0]} × {shape[1]} given {shape[2]}, evenness {evenness}"
         run = partial(independence, partial(categories, rows, shape, evenness), ("g2", "chi2"))
         yield Simulation("categories", name, run, 1000)
+    run = partial(independence, surveyed, ("g2", "chi2"))
+    yield Simulation("categories", "500 rows with a survey's weights", run, 1000)
+    for kind, curve, rows in product("cn", (np.exp, np.square), (100, 500)):
+        test = "g2" if kind == "c" else "correlation"
+        run = partial(independence, partial(curved, rows, kind, curve), (test,))
+        yield Simulation("numbers", f"{kind}nn, curved as {curve.__name__}, {rows} rows", run, 1000)
     for kinds in ("cn", "cnc", "cnn", "nn", "nnc", "nnn", "ccn"):
         tests = ("correlation",) if "c" not in kinds else ("g2",)
         for noise_name in NOISES if "n" in kinds[:2] else ["Gaussian"]:

@@ -54,6 +54,14 @@ def test_no_input_is_replaced_under_any_name(capsys):
         assert_refused(command, "would replace an input", capsys)
 
 
+def test_the_file_on_standard_input_is_an_input():
+    assert main(["fit", "rows.csv", "-o", "model.json"]) == 0
+    command = [sys.executable, "-m", "bnlab", "predict", "model.json", "-", "-o", "rows.csv"]
+    with Path("rows.csv").open() as rows:
+        done = subprocess.run(command, stdin=rows, capture_output=True, text=True, check=False)
+    assert "would replace an input" in done.stderr
+
+
 def test_a_write_protected_file_is_kept(capsys):
     Path("model.json").write_text("mine")
     Path("model.json").chmod(0o444)

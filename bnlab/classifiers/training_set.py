@@ -20,7 +20,12 @@ from bnlab.distributions.tables import DenseTable
 from bnlab.errors import BnlabError, unknown
 from bnlab.graph.dag import DAG
 from bnlab.kernels.compiler import Array
-from bnlab.network.fitting import count_families, fit_families
+from bnlab.network.fitting import (
+    count_families,
+    fit_families,
+    fit_with_holes,
+    has_parent_with_holes,
+)
 from bnlab.network.network import Network
 from bnlab.network.schema import Schema
 from bnlab.statistics.counts import Counts
@@ -98,8 +103,16 @@ class TrainingSet:
         fitted = fit_families(self.source, list(families.values()), self.smoothing, self._count)
         by_family = dict(zip(families, map(self.with_class_prior, fitted), strict=True))
         return tuple(
-            Network(by_family[(*dag.parents(node), node)] for node in dag) for dag in graphs
+            Network(self._by_em(dag) or (by_family[(*dag.parents(node), node)] for node in dag))
+            for dag in graphs
         )
+
+    def _by_em(self, dag: DAG) -> list[Distribution] | None:
+        """Holes often follow the class. That biases counting only where they are in its parents."""
+        family = self.schema.family(self.target, dag.parents(self.target))
+        if self.earlier or not has_parent_with_holes(family, self.survey):
+            return None
+        return fit_with_holes(self.source, dag, self.schema.families(dag), self.smoothing)
 
     def _count(self, source: Source, families: Sequence[Family]) -> list[Statistic]:
         known: dict[tuple[str, ...], Statistic] = {}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bnlab.cli.arguments import add_seed, add_weights, assignments
@@ -112,7 +113,9 @@ def run(args: argparse.Namespace) -> None:
 
 def _check_options(args: argparse.Namespace) -> None:
     for path in filter(None, (args.output, args.draw)):
-        check_output(path, args.data)
+        check_output(path, *filter(None, [args.data, args.graph]))
+    if args.output and args.draw and Path(args.output).resolve() == Path(args.draw).resolve():
+        raise BnlabError("-o and --draw name the same file. Give each its own.")
     if args.draw is not None:
         from bnlab.drawing.drawing import picture_format
 

@@ -69,6 +69,7 @@ def run(args: argparse.Namespace) -> None:
         and (args.output or on_screen)
     ):
         right, labelled = answer.right, answer.labelled
-        note(f"{right:,} of {labelled:,} predictions ({right / labelled:.1%}) match the class.")
+        share = f"{right:,.10g} of {labelled:,.10g} predictions ({right / labelled:.1%})"
+        note(f"{share} match the class.")
         if answer.cost is not None:
             note(f"They cost {answer.cost:,.10g} in all, {answer.cost / labelled:.4g} a row.")

@@ -57,7 +57,8 @@ def network_of(model: Any) -> Network:
 def _finding(value: Any, posterior: Any) -> str:
     """Evidence that leaves some doubt, in words."""
     if isinstance(value, Mapping | pd.Series):
-        return shortened(f"likelihood {', '.join(f'{s}: {v}' for s, v in value.items())}", 40)
+        words = f"likelihood {', '.join(f'{state}: {v}' for state, v in value.items())}"
+        return words if len(words) <= 40 else "a likelihood for each state"
     if not is_range(value):
         return shortened(f"one of {', '.join(sorted(map(str, value)))}", 40)
     low, high = (value.left, value.right) if isinstance(value, pd.Interval) else value

@@ -69,7 +69,10 @@ def _test(ours: Evaluation, theirs: Evaluation, metric: str) -> Measurement:
     found = _test_of_rows(ours, theirs, metric)
     if not found.p_value < ALPHA or not ours.task.copied.any():
         return found
-    others = _test_of_rows(ours.without_copies, theirs.without_copies, metric)
+    pair = [ours.without_copies, theirs.without_copies]
+    if pair[0].task is not pair[1].task:  # One of them failed under the other splits.
+        pair = [replace(each, ignored=each.task.copied) for each in (ours, theirs)]
+    others = _test_of_rows(pair[0], pair[1], metric)
     agrees = (found.low + found.high) * (others.low + others.high) > 0
     p_value = max(found.p_value, others.p_value) if agrees else 1.0
     # With no other rows to go by, the whole lead may be the copies'.

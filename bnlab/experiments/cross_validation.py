@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import accumulate, count, pairwise
 from typing import Any
 
@@ -34,10 +35,14 @@ def counting(progress: Progress | None, total: int) -> Callable[[], None]:
     return lambda: progress(min(next(done), total), total) if progress else None
 
 
+def _nothing() -> None:
+    pass
+
+
 def cross_validate(
     task: Task,
     candidate: Candidate,
-    after_fit: Callable[[], None] = lambda: None,
+    after_fit: Callable[[], None] = _nothing,
 ) -> Evaluation:
     """Evaluate a model on the task's splits.
 
@@ -63,6 +68,7 @@ def _evaluate(
 ) -> Evaluation:
     model = candidate.estimator
     found = Evaluation.blank(task, model, encoded)
+    found.again = partial(_evaluate, candidate=candidate, encoded=encoded, after_fit=_nothing)
     as_usual = estimators.answers_as_usual(model) and not encoded
     coded = task.coded if as_usual and model.text is None and model.categorical is None else None
     if coded and _only_counted(task, model):

@@ -1,7 +1,8 @@
 """What cross-validation found out about one model."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -9,12 +10,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from bnlab.classifiers.baselines import MajorityClass
+from bnlab.errors import BnlabError
 from bnlab.experiments.metrics import METRICS, Metric, MetricChoice
 from bnlab.experiments.predictions import Floats, Integers, Predictions
-from bnlab.experiments.significance import Noise, score_interval
+from bnlab.experiments.significance import ROUNDING, Noise, score_interval
 from bnlab.experiments.task import Task
 
 Arc = tuple[str, str]
+
+_ROWS_DEALT = 5_000
 
 
 @dataclass(eq=False)
@@ -28,7 +33,7 @@ class Evaluation:
     ``fold_arcs`` has each fold's share of them that hold each arc, and ``fold_sizes`` its free
     parameters; ``fold_choices`` says what a model that chooses its own family chose. The times are
     totals over the folds. ``notes`` are the warnings that the model raised. ``ignored`` marks, by
-    repeat, any tested rows that do not count.
+    repeat, any tested rows that do not count. ``again`` evaluates the model on another task.
     """
 
     task: Task = field(repr=False)
@@ -45,6 +50,7 @@ class Evaluation:
     predict_seconds: float = 0.0
     notes: list[str] = field(default_factory=list, repr=False)
     ignored: NDArray[np.bool_] | None = field(default=None, repr=False)
+    again: Callable[[Task], "Evaluation"] | None = field(default=None, repr=False)
     _by_fold: dict[Metric, Floats] = field(default_factory=dict, init=False, repr=False)
     _by_batch: dict[Metric, Floats] = field(default_factory=dict, init=False, repr=False)
 
@@ -60,8 +66,11 @@ class Evaluation:
         return replace(self, task=replace(self.task, positive=positive))
 
     @cached_property
-    def without_copies(self) -> Self:
-        """The same answers, judged on the rows that have no copy in training."""
+    def without_copies(self) -> "Evaluation":
+        """On the rows that have no copy in training or, where many have, under other splits."""
+        if self.again and (apart := self.task.with_copies_apart):
+            with suppress(BnlabError):  # It may fail on the rows that are left.
+                return self.again(apart)
         return replace(self, ignored=self.task.copied)
 
     @cached_property
@@ -102,6 +111,8 @@ class Evaluation:
         score, noises = self.score(metric), self.noises(metric)
         if np.isnan(score) or not noises:
             return np.nan, np.nan
+        if isinstance(self.model, MajorityClass) and np.ptp(self._left_out(metric)) < ROUNDING:
+            return score, score  # Such as its AUC, which no row can move.
         step = self.task.uncertainty.step(metric)
         hit = self.task.uncertainty.one_more_hit(metric, self.predictions[0])
         noises = [
@@ -132,7 +143,8 @@ class Evaluation:
         tilt = metric.sign * self.task.uncertainty.tilt(metric, 1 - self.score(METRICS["accuracy"]))
         tested = [said for said in self.predictions if len(said.rows)]
         excess = _mean(list(map(metric.excess, tested))) if metric.excess else 0.0
-        return min(tilt, 0.0) - excess, max(tilt, 0.0)
+        lost = metric.sign * self._below_chance(metric)
+        return min(tilt, lost, 0.0) - excess, max(tilt, lost, 0.0)
 
     @cached_property
     def arc_frequencies(self) -> dict[Arc, float]:
@@ -141,6 +153,21 @@ class Evaluation:
         for arcs in self.fold_arcs:
             totals.update(arcs)
         return {arc: total / len(self.fold_arcs) for arc, total in totals.items()}
+
+    def _below_chance(self, metric: Metric) -> float:
+        """How much better the same answers would score if they were dealt to the rows at random.
+
+        Where a table shows no link, what is held out always leans against what is trained on. New
+        rows do not, so a score below chance comes of the splitting.
+        """
+        said = next(iter(self._pooled(metric)))
+        if self.task.resampling.design not in ("folds", "leave-one-out") or not len(said.rows):
+            return 0.0
+        said = said.take(np.tile(np.arange(len(said.rows)), _ROWS_DEALT // len(said.rows) + 1))
+        order = np.random.default_rng(0).permutation(len(said.rows))
+        dealt = replace(said, truth=said.truth[order], weights=said.weights[order])
+        gap = metric.sign * (self._measured(metric, [dealt])[0] - self.score(metric))
+        return max(float(np.nan_to_num(gap)), 0.0)
 
     def _measured(self, metric: Metric, parts: Iterable[Predictions]) -> Floats:
         is_defined = self.has_probabilities or metric.reads == "classes"

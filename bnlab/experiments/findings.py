@@ -11,7 +11,7 @@ from bnlab.experiments.controls import control_of, find_controls, has_richer_gra
 from bnlab.experiments.cross_validation import ModelFailure, cross_validate
 from bnlab.experiments.evaluation import Evaluation
 from bnlab.experiments.titles import model_titles
-from bnlab.experiments.verdict import Causes, Copies, Findings
+from bnlab.experiments.verdict import Causes, Copied, Findings
 
 _CONTROL = "naive Bayes with its options"
 
@@ -93,13 +93,15 @@ def _unbeaten_majority(
 
 def _copies(
     evaluations: Mapping[str, Evaluation], test: Contrast | None, metric: str
-) -> Copies | None:
+) -> Copied | None:
     task = next(iter(evaluations.values())).task
     if not task.has_many_copies:
         return None
     count, tested = (round(rows.sum() / task.repeats) for rows in (task.copied, task.folds >= 0))
     names = (test.model, test.against) if test else tuple(evaluations)[:1]
-    return Copies(count, tested, {n: evaluations[n].without_copies.score(metric) for n in names})
+    others = {name: evaluations[name].without_copies for name in names}
+    are_apart = all(each.ignored is None for each in others.values())
+    return Copied(count, tested, {n: each.score(metric) for n, each in others.items()}, are_apart)
 
 
 def _with_own_control(

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +17,12 @@ from bnlab.data.labelled import Labelled
 from bnlab.data.spelling import find_name, match_columns
 from bnlab.data.target import find_column, split_target
 from bnlab.errors import BnlabError, listing, warn
+from bnlab.experiments.copies import are_counts
 from bnlab.experiments.estimators import class_positions
 from bnlab.experiments.folds import Folds
 from bnlab.experiments.metrics import METRICS, Metric, find_metric
 from bnlab.experiments.resampling import on_test_table
-from bnlab.experiments.splitting import choose_splits
+from bnlab.experiments.splitting import choose_splits, names_a_method
 from bnlab.experiments.task import Task, find_class
 from bnlab.formats.tables.expected import expected_columns
 from bnlab.formats.tables.options import ReadOptions, as_list
@@ -28,6 +30,7 @@ from bnlab.formats.tables.reader import find_table
 
 # Every model keeps a probability for each row, class and repeat.
 MAX_PROBABILITIES = 500_000_000
+MAX_CELLS_OF_CASES = 100_000_000
 
 
 def make_task(
@@ -63,6 +66,10 @@ def make_task(
         folds = np.column_stack([by_row_labels(each, frame, "folds") for _, each in folds.items()])
     rows = tested = split_target(frame, target, weights=weights)
     _check_classes(rows)
+    is_drawn = folds is None or isinstance(folds, Real) or names_a_method(folds)
+    is_drawn |= hasattr(folds, "get_n_splits")
+    if is_drawn and test is None and group_column is None and time_column is None:
+        rows = tested = _as_cases(rows, str(weights or frame.attrs.get("weights")))
     if test is not None:
         if repeats != 1 or any(each is not None for each in (folds, group_column, time_column)):
             raise BnlabError("A test table takes the place of folds, repeats, groups and time.")
@@ -98,6 +105,21 @@ def make_task(
     _try_metrics(task)
     _note_rare_classes(task)
     return task
+
+
+def _as_cases(rows: Labelled, column: str) -> Labelled:
+    """A row for each case that a table counts. Held out together, none would be learned."""
+    if rows.weights is None or not are_counts(rows, column):
+        return rows
+    if (total := rows.weights.sum()) * (rows.X.shape[1] + 1) > MAX_CELLS_OF_CASES:
+        raise BnlabError(
+            f"{column!r} counts {total:,.0f} cases, which are too many to deal into folds. Compare "
+            "on a sample of them, or with a test table."
+        )
+    warn(f"{column!r} is taken to count cases, so each of the {total:,.0f} is a row of its own.")
+    places = np.arange(len(rows.X)).repeat(rows.weights.astype(int))
+    X, y = (each.take(places).reset_index(drop=True) for each in (rows.X, rows.y))
+    return rows._replace(X=X, y=y, weights=None, kept=np.ones(len(y), bool))
 
 
 def _name_of(data: Any, otherwise: str) -> str:

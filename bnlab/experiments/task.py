@@ -1,7 +1,7 @@
 """A table made ready for scoring models: its rows, its classes, its splits and its metrics."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,7 +14,7 @@ from bnlab.data.spelling import find_name
 from bnlab.data.survey import binary_columns
 from bnlab.data.table import Table
 from bnlab.errors import BnlabError, unknown
-from bnlab.experiments.copies import copies_in_training
+from bnlab.experiments.copies import Copies
 from bnlab.experiments.metrics import Metric, MetricChoice, find_metric
 from bnlab.experiments.predictions import Floats, Integers, Predictions
 from bnlab.experiments.resampling import Resampling
@@ -100,7 +100,24 @@ class Task:
     @cached_property
     def copied(self) -> NDArray[np.bool_]:
         """By repeat and tested row: whether it has a copy in training that chance hardly made."""
-        return copies_in_training(self.X, self.y, self.tested.X, self.resampling)
+        return self._copies.in_training(self.resampling)
+
+    @cached_property
+    def with_copies_apart(self) -> "Task | None":
+        """The task under splits that keep copies apart, or None if the other rows will serve.
+
+        They do unless they lack a third of some class.
+        """
+        tested = (self.folds >= 0).sum(axis=0)
+        copied, rows = (np.bincount(self.truth, n) for n in (self.copied.sum(axis=0), tested))
+        if not self.has_many_copies or (3 * copied <= rows).all():
+            return None
+        splits = self._copies.kept_apart(self.resampling, self.truth, self.random_state)
+        return None if splits is None else replace(self, resampling=splits)
+
+    @cached_property
+    def _copies(self) -> Copies:
+        return Copies.among(self.X, self.y, self.tested.X)
 
     @property
     def has_many_copies(self) -> bool:

@@ -23,12 +23,13 @@ class Causes(NamedTuple):
     graph: Contrast
 
 
-class Copies(NamedTuple):
+class Copied(NamedTuple):
     """How many tested rows have a copy in training, and some models' scores on the others."""
 
     n_copied: int
     n_tested: int
     scores: Mapping[str, float]
+    are_apart: bool  # Whether those are of all the rows, under splits that keep copies apart.
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Findings:
     runner_up: Contrast | None
     causes: Causes | None
     against_majority: Contrast | None
-    copies: Copies | None
+    copies: Copied | None
     choices: Mapping[str, list[str]]
 
     def verdict(self) -> str:
@@ -127,11 +128,12 @@ class Findings:
             return f"the rows are too few to test {lead}"
         return f"{lead} could be noise{', or the memory of copies,' * bool(self.copies)} here"
 
-    def _on_copies(self, copies: Copies) -> str:
-        count, tested, scores = copies
+    def _on_copies(self, copies: Copied) -> str:
+        count, tested, scores, are_apart = copies
         found = f"{count:,} of the {tested:,} tested rows have a copy among the training rows"
         shown = [f"{n} scores {self.metric.format(s)}" for n, s in scores.items() if np.isfinite(s)]
-        others = f"; on the other {tested - count:,}, {in_words(shown)}" if shown else ""
+        how = "with copies kept apart" if are_apart else f"on the other {tested - count:,}"
+        others = f"; {how}, {in_words(shown)}" if shown else ""
         return f"{found}{others}. If copies are one case, remove them or group them."
 
     def _next_best(self, test: Contrast) -> str:
@@ -168,6 +170,7 @@ def with_name(titles: Mapping[str, str], model: str) -> str:
 
 def amount(difference: float, metric: Metric) -> str:
     size = metric.format_difference(abs(difference)).removeprefix("+")
+    size = f"under {size[:-1]}1" if not float(size.replace(",", "")) else size
     return f"{size} points" if metric.percentage else size
 
 

@@ -26,6 +26,7 @@ TESTS = {"g2": "G²", "chi2": "χ²", "correlation": "partial correlation"}
 _CACHED_CELLS = 2**25
 _ROWS_PER_DEGREE = 5
 _SMALL_GROUP = 20
+_NO_DOUBT = 1e-5
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,8 @@ class IndependenceTest:
     def __str__(self) -> str:
         return (
             f"{TESTS[self.test]} = {self.statistic:.4g} with {self.degrees_of_freedom:,.6g} "
-            f"degree(s) of freedom, on {self.n_rows:,.10g} rows: p = {self.p_value:.3g}"
+            f"degree(s) of freedom, on {self.n_rows:,.10g} rows: "
+            + (f"p = {self.p_value:.3g}" if self.p_value else "p < 1e-300")
         )
 
 
@@ -85,6 +87,9 @@ class Tester:
     """
 
     def __init__(self, data: Dataset) -> None:
+        if data.weights is not None and (data.weights % 1).any():
+            # Such weights count no cases. Uneven ones tell less than their total (Kish 1965).
+            data = data.weighted(data.weights * min(1, data.total_weight / (data.weights**2).sum()))
         self._data = data
         self._whole = None if has_holes(data) else Scorer(data, LogLikelihood())
         self._sees_every_state = self._whole is not None and all(
@@ -137,6 +142,15 @@ class Tester:
         else:
             freedom = math.prod(scorer.counter.n_states[[one, other]] - 1.0)
         return likelihood_ratio_test(gain, freedom, scorer.counter.total_weight)
+
+    def is_beyond_doubt(self, found: IndependenceTest, nodes: Parents, alpha: float) -> bool:
+        """Whether a `g_squared` of categories is so large that `run` would reject too.
+
+        No margins bring the mean of G² to twice its degrees of freedom.
+        """
+        freedom = found.degrees_of_freedom
+        are_categories = max(nodes) < len(self._data.discrete)
+        return are_categories and null.p_value(found.statistic, freedom, 2 * freedom) < alpha
 
     def prepare_pairs(self) -> None:
         """Count all pairs at once, which is far quicker than one test at a time."""
@@ -212,16 +226,18 @@ def _with_numbers(found: IndependenceTest, rows: Dataset, claim: _Claim) -> Inde
 
 
 def _checked_on_ranks(found: IndependenceTest, rows: Dataset, claim: _Claim) -> IndependenceTest:
-    """Heavy tails and, in small groups, skew pass for dependence. So it must show in ranks too."""
+    """Heavy tails, curves and skew pass for dependence. So it must show in residual ranks too."""
     first, names = len(rows.discrete), node_names(rows)
     contexts = null.contexts_of(rows, [node for node in claim.given if node < first])
     inputs = [names[node] for node in claim.given if node >= first]
     tested = [names[node] for node in claim[:2] if node >= first]
-    left = {name: null.residuals(rows, name, contexts, inputs) for name in tested}
-    has_small_group = np.bincount(null.contexts_of(rows, range(first))).min() < _SMALL_GROUP
+    groups = null.contexts_of(rows, range(first))
+    curved = {name for name in tested if null.is_curved(rows, name, groups, inputs)}
+    left = {n: null.residuals(rows, n, contexts, inputs, curves=n in curved) for n in tested}
+    has_small_group = np.bincount(groups).min() < _SMALL_GROUP
     # The test of two numbers is exact if either is Gaussian.
     is_heavy = all(null.has_heavy_tails(rows, values) for values in left.values())
-    if not is_heavy and not (first and has_small_group):
+    if not is_heavy and len(curved) < len(tested) and not (first and has_small_group):
         return found
     # A fitted line is a little off, and that alone would order rows that truly tie.
     blur = 1.5 * rows.total_weight**-0.25 if inputs else 0.0
@@ -236,7 +252,8 @@ def _checked_on_ranks(found: IndependenceTest, rows: Dataset, claim: _Claim) -> 
 
 
 def _at_least(found: IndependenceTest, p_value: float) -> IndependenceTest:
-    return replace(found, p_value=max(found.p_value, p_value))
+    """The p-value of a second test stands in for the first's, unless it too leaves no doubt."""
+    return replace(found, p_value=p_value) if p_value > max(found.p_value, _NO_DOUBT) else found
 
 
 def _names(rows: Dataset, claim: _Claim) -> list[str]:

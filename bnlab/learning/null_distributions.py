@@ -15,6 +15,7 @@ from bnlab.statistics.extensions import group_rows
 _LARGE_CELL, _MOST_IN_A_SMALL_CELL = 20, 60
 # An error in the mean of less than this many deviations moves a 5% test by under half a point.
 _NEGLIGIBLE_SHIFT = 0.05
+_ROWS_FOR_CURVES, _CURVED = 20, 0.02
 
 
 def p_value(statistic: float, freedom: float, mean: float, variance: float = 0.0) -> float:
@@ -54,10 +55,14 @@ def expected_g_squared(data: Dataset, one: int, other: int, given: Sequence[int]
 
 def _margins(data: Dataset, contexts: Array, column: int) -> tuple[Array, Array, Array]:
     """The distinct totals of a column's states: each one's context, size, and number of states."""
-    cells, place = np.unique(
-        contexts * data.slots[column] + data.codes[column], return_inverse=True
-    )
-    totals = np.maximum(np.bincount(place, data.weights).round(), 1)
+    keys = contexts * data.slots[column] + data.codes[column]
+    if keys.max() < 4 * len(keys):
+        cells = np.flatnonzero(totals := np.bincount(keys, data.weights))
+        totals = totals[cells]
+    else:
+        cells, places = np.unique(keys, return_inverse=True)
+        totals = np.bincount(places, data.weights)
+    totals = np.maximum(totals.round(), 1)
     distinct, counts = np.unique(cells // data.slots[column] + 1j * totals, return_counts=True)
     return distinct.real.astype(np.intp), distinct.imag, counts
 
@@ -94,14 +99,37 @@ def regression_moments(sizes: Array, n_coefficients: int) -> Array:
     return np.array([len(sizes) * (n_coefficients + 1), mean.sum(), variance.sum()])
 
 
-def residuals(data: Dataset, name: str, contexts: Array, inputs: Sequence[str]) -> Array:
-    """What a line through the inputs leaves of a number in each context, in standard deviations."""
+def is_curved(data: Dataset, name: str, groups: Array, inputs: Sequence[str]) -> bool:
+    """Whether curves in the inputs explain more of a number than a line in each group does."""
+    if not inputs or data.n_rows < _ROWS_FOR_CURVES * len(inputs):
+        return False
+    numbers, weights = [data.numbers[each] for each in inputs], _weights(data)
+    left = np.column_stack([data.numbers[name], *_curves(numbers)])
+    for rows in _rows_by_context(groups):
+        left[rows] = _unexplained(left[rows], [x[rows] for x in numbers], weights[rows])
+    after = _unexplained(left[:, :1], list(left[:, 1:].T.round(12)), weights)[:, 0]
+    gain = np.log((weights @ left[:, 0] ** 2 or 1) / (weights @ after**2 or 1e-300))
+    return p_value(weights.sum() * gain, 5 * len(inputs), 0) < _CURVED
+
+
+def residuals(
+    data: Dataset, name: str, contexts: Array, inputs: Sequence[str], *, curves: bool
+) -> Array:
+    """What lines or curves in the inputs leave of a number in each context, in deviations."""
     left, weights = np.zeros(data.n_rows), _weights(data)
     for rows in _rows_by_context(contexts):
         basis = [data.numbers[each][rows] for each in inputs]
+        basis = _curves(basis) if curves else basis
         own = _unexplained(data.numbers[name][rows, None], basis, weights[rows])[:, 0]
-        left[rows] = own / (np.sqrt(np.average(own**2, weights=weights[rows])) or 1)
+        left[rows] = own / (np.sqrt(weights[rows] @ own**2 / weights[rows].sum()) or 1)
     return left
+
+
+def _curves(numbers: Sequence[Array]) -> list[Array]:
+    """Cubics in each number, which follow its tails, and in its rank, which follow the rest."""
+    ranks = [np.sort(x).searchsorted(x) / len(x) - 0.5 for x in numbers]
+    centred = [(x - x.mean()) / (np.ptp(x) or 1) for x in numbers]
+    return [power for x in (*centred, *ranks) for power in (x, x * x, x * x * x)]
 
 
 def has_heavy_tails(data: Dataset, standardised: Array) -> bool:
@@ -135,9 +163,7 @@ def p_value_of_residuals(data: Dataset, pair: Sequence[int], contexts: Array) ->
     weights = _weights(data)
     for rows in _rows_by_context(contexts):
         numbers, root = [x[rows] for x in data.numbers.values()], np.sqrt(weights[rows, None])
-        ranks = [np.sort(x).searchsorted(x) / len(x) - 0.5 for x in numbers]
-        basis = [*numbers, *(rank**power for rank in ranks for power in (1, 2, 3))]
-        spans = []
+        basis, spans = _curves(numbers), []
         for codes in data.codes[np.ix_(np.array(pair), rows)]:
             indicators = (codes[:, None] == np.unique(codes)).astype(float)
             left = root * _unexplained(indicators, basis, weights[rows])

@@ -7,10 +7,12 @@ from typing import Any
 from bnlab.data.columns import ColumnChoice
 from bnlab.data.dataset import Source
 from bnlab.data.partitions import PartitionedTable, column_of_weights, is_partitioned
+from bnlab.data.survey import Survey
 from bnlab.data.table import Table, TableLike
 from bnlab.data.variables import DiscreteVariable, Variable
 from bnlab.distributions.base import Distribution, check_parents
-from bnlab.distributions.smoothing import Backoff, MEstimate, Smoothing
+from bnlab.distributions.smoothing import Backoff, MEstimate, Smoothing, proportions
+from bnlab.distributions.tables import DenseTable
 from bnlab.errors import unknown
 from bnlab.graph.dag import DAG
 from bnlab.network.holes import expected_statistics
@@ -67,28 +69,52 @@ def fit_graph(
     dag = with_companions(dag, schema)
     families = schema.families(dag)
     source = table.encoded(schema.variables.values())
-    parents = (parent for family in families for parent in family.parents)
-    if not any(p.name in survey.with_holes and not _is_a_state(p) for p in parents):
-        return fit_families(source, families, smoothing)
-    # Counting only a family's whole rows is biased where what is seen decides what is missing.
-    order = {name: place for place, name in enumerate(dag.topological_order)}
-    fitted = _fit_with_holes(source, sorted(families, key=lambda f: order[f.node.name]), smoothing)
-    return [fitted[name] for name in dag]
+    if any(has_parent_with_holes(family, survey) for family in families):
+        nodes = fit_with_holes(source, dag, families, smoothing)
+    else:
+        nodes = fit_families(source, families, smoothing)
+    return _without_unseen_states(source, nodes)
+
+
+def has_parent_with_holes(family: Family, survey: Survey) -> bool:
+    """Counting only its whole rows is then biased, where what is seen decides what is missing."""
+    return any(p.name in survey.with_holes and not _is_a_state(p) for p in family.parents)
+
+
+def _without_unseen_states(source: Source, nodes: list[Distribution]) -> list[Distribution]:
+    """A state that no row has gets no probability, if its node has a density for a child.
+
+    That density could only be a guess, and would win wherever the true ones are low.
+    """
+    parents = {axis.name: axis for node in nodes if node.densities for axis in node.axes}
+    roots = [Family(axis, (), "table") for axis in parents.values()]
+    counts = dict(zip(parents, count_families(source, roots) if roots else (), strict=True))
+    for place, node in enumerate(nodes):
+        if node.name in counts and node.family.is_dense_table:
+            is_seen = counts[node.name].observed > 0
+            if is_seen.any() and not is_seen.all():
+                table = DenseTable(node.family, proportions(node.dense() * is_seen))
+                nodes[place] = table.with_history_of(node, node.statistic)
+    return nodes
 
 
 def _is_a_state(variable: Variable) -> bool:
     return isinstance(variable, DiscreteVariable) and variable.missing_is_state
 
 
-def _fit_with_holes(
-    source: Source, families: Sequence[Family], smoothing: Smoothing
-) -> dict[str, Distribution]:
+def fit_with_holes(
+    source: Source, dag: DAG, families: Sequence[Family], smoothing: Smoothing
+) -> list[Distribution]:
+    """By EM, in the order of the graph's nodes."""
+    order = {name: place for place, name in enumerate(dag.topological_order)}
+    families = sorted(families, key=lambda family: order[family.node.name])
     _check(source, families, smoothing)
     # The start is always smoothed, since a zero would rule rows out for good.
     start = fit_families(source, families, Backoff(1) if isinstance(smoothing, Backoff) else 1.0)
     smoothings = {node.name: smoothing for node in start}
     totals, nodes = expected_statistics(source, start, {}, smoothings, _TOLERANCE)
-    return {node.name: node.refitted(totals[node.name], smoothing) for node in nodes}
+    fitted = {node.name: node.refitted(totals[node.name], smoothing) for node in nodes}
+    return [fitted[name] for name in dag]
 
 
 def with_companions(dag: DAG, schema: Schema) -> DAG:

@@ -112,7 +112,8 @@ def _explore(node: Distribution, drawn: Drawn, share: float, rng: np.random.Gene
     redrawn = np.flatnonzero(rng.random(len(states)) < share)
     states[redrawn] = rng.integers(variable.n_states, size=len(redrawn))
     logs, counts = np.empty(len(states)), np.bincount(states)
-    for state, rows in enumerate(np.split(states.argsort(kind="stable"), counts.cumsum()[:-1])):
+    order = states.astype(code_type([variable])).argsort(kind="stable")  # By radix.
+    for state, rows in enumerate(np.split(order, counts.cumsum()[:-1])):
         if len(rows):
             parents = {axis.name: drawn[axis.name][rows] for axis in node.axes}
             own = Dataset([variable], np.array([[state]], code_type([variable])))

@@ -66,6 +66,44 @@ def test_a_lead_that_rests_on_copies_is_not_more_than_noise(rows):
     assert f"{copied} of the {len(rows)} tested rows have a copy" in result.verdict
 
 
+def states(columns, share, seed):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(random.integers(0, 3, (200, columns)).astype(str)).add_prefix("x")
+    return frame.assign(y=random.random(200) < share)
+
+
+@pytest.mark.parametrize("how", ["oversampled", "partly repeated"])
+def test_repeated_rows_of_noise_give_no_winner(how):
+    wins = 0
+    for seed in range(8):
+        frame = states(10, 0.2, seed) if how == "oversampled" else states(6, 0.5, seed)
+        more = [frame[frame["y"]]] * 3 if how == "oversampled" else [frame[:150]] * 2
+        result = bnlab.compare(pd.concat([frame, *more]), models=["nb", "kdb"])
+        assert "with copies kept apart" in result.verdict
+        wins += result.tests["kdb"].outcome != "unclear"
+    assert wins <= 1
+
+
+def test_a_real_signal_is_found_where_every_row_has_a_copy():
+    iris = bnlab.load_dataset("iris")
+    result = bnlab.compare(pd.concat([iris] * 3), models=["nb", "majority"])
+    assert result.verdict.startswith("Use naive Bayes")
+    result = bnlab.compare(iris, test=iris[::2], models=["nb", "majority"])
+    assert result.tests["majority"].outcome == "worse"
+
+
+@pytest.mark.parametrize("column", ["n", "people"])
+def test_a_table_of_counts_is_compared_as_its_cases(column):
+    frame = table(3000, 4, shift=1)
+    cases = (frame.iloc[:, :4] > 0.5).assign(y=frame["y"])
+    counts = cases.value_counts().rename(column).reset_index()
+    ours = bnlab.compare(counts, "y", ["nb", "tan"], weights=column).summary["accuracy"]
+    theirs = bnlab.compare(cases, "y", ["nb", "tan"]).summary["accuracy"]
+    assert ours.tolist() == pytest.approx(theirs.tolist(), abs=0.02)
+    survey = cases[:200].assign(people=np.arange(200) + 1000)
+    assert len(bnlab.compare(survey, "y", "nb", weights="people").task.X) == 200
+
+
 def test_a_real_lead_outlives_copies_and_common_cases_are_not_copies():
     frame = table(200, shift=2).iloc[np.r_[0:200, 0:40]]
     assert bnlab.compare(frame, models=["nb", "majority"]).tests["majority"].outcome == "worse"

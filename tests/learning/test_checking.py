@@ -65,8 +65,8 @@ def test_categories_agree_with_scipy(seed, test, n_given):
 def test_numbers_agree_with_bnlearn(columns, test, expected):
     found = independence_test(load_dataset("iris"), *columns, test=test)
     assert outcome(found)[:2] == pytest.approx(expected[:2], rel=1e-6, abs=0)
-    # bnlearn takes G² to be χ² in small groups and with heavy tails too.
-    assert expected[2] * 0.999 < found.p_value < expected[2] * (100 if expected[1] == 6 else 1.001)
+    # bnlearn takes G² to be χ² in small groups too, where it is somewhat larger.
+    assert expected[2] * 0.999 < found.p_value < expected[2] * (3 if expected[1] == 6 else 1.001)
 
 
 @pytest.mark.parametrize("test", ["g2", "chi2"])

@@ -301,3 +301,18 @@ def test_clusters_go_on_from_their_expected_counts():
     model = bnlab.LatentClass(2).fit(iris)
     shares = model.network_.updated(iris[:50]).query(model.target_)
     assert shares.tolist() == pytest.approx([0.5, 0.5], abs=0.01)
+
+
+def test_a_state_with_no_rows_does_not_win_where_the_densities_are_low():
+    iris = bnlab.load_dataset("iris")
+    declared = iris.assign(species=iris["species"].cat.add_categories("ghost"))
+    graph = dict.fromkeys(iris.columns[:4], ("species",))
+    row = dict(zip(graph, [5, 3.5, 1.5, 1.6], strict=True))
+    expected = [*Network.fit(graph, iris).query("species", row), 0]
+    assert Network.fit(graph, declared).query("species", row).tolist() == pytest.approx(expected)
+
+
+def test_a_classifier_uses_the_rows_that_lack_a_parent_of_its_class():
+    model = bnlab.NetworkClassifier({"b": ["a"]}).fit(copies(), "b")
+    found = model.predict_proba(pd.DataFrame({"a": ["yes", "no", None]}))[:, 1]
+    assert found == pytest.approx([0.9, 0.1, 0.5], abs=0.03)

@@ -72,6 +72,7 @@ def write_comparison_report(result: Comparison, path: FilePath) -> None:
             explorer=_explorer(result, panels),
             dependence=dependence,
             styles={name: style for name, style in model_styles(result).items() if name in shown},
+            all_styles=model_styles(result),
             mistakes={n: _mistakes(result, n) for n in shown if f"confusion-{n}" not in charts},
             per_class={name: _per_class(result, name) for name in shown},
             classes=_classes(result),
@@ -121,7 +122,7 @@ def _charts(
     charts |= {plot.__name__.replace("_", "-"): chart(plot, square, models=shown) for plot in plots}
     traced = list(dict.fromkeys([result.metric, "accuracy", "log_loss"]))[:2]
     for key in traced if result.learning_curves is not None else ():
-        options = {"models": shown, "metric": key}
+        options = {"metric": key}
         charts[f"learning-curves-{key}"] = chart(trends.learning_curves, (5.4, 3.6), **options)
     if (parts := result.bias_variance) is not None:
         charts["bias-variance"] = chart(trends.bias_variance, trends.bars_inches(parts))

@@ -1,6 +1,7 @@
 """What one cell may be: missing, a number in one of its spellings, or a date."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -102,7 +103,12 @@ def section_twins(numbers: Collection[str]) -> list[str]:
     """Each 1.1 that has a 1.10 beside it, if all the numbers could be those of sections."""
     if not all(map(_SECTION.fullmatch, numbers)):
         return []
-    return [each for each in numbers if "." in each and each[-1] != "0" and f"{each}0" in numbers]
+    twins = [each for each in numbers if "." in each and each[-1] != "0" and f"{each}0" in numbers]
+    # Prices have 1.5 and 1.50 too, but not the sections before the fiftieth.
+    sizes = Counter(each.partition(".")[0] for each in numbers)
+    return [
+        each for each in twins if 10 * int(each.split(".")[1]) <= 10 + sizes[each.split(".")[0]]
+    ]
 
 
 def means_no_number(cell: str) -> bool:

@@ -120,11 +120,13 @@ class Predictions:
         if self._classes.cuts is None and (name := find_name(self._classes.name, list(chunk))):
             codes, labels = pd.factorize(chunk[name])
             truth = np.array([*map(self._classes.find, labels), None], float)[codes]
-            self.labelled += int((codes >= 0).sum())
-            self.right += int((truth == best).sum())
+            noted = chunk.get(chunk.attrs.get("weights"))
+            weights = np.ones(len(chunk)) if noted is None else noted.fillna(0).to_numpy(float)
+            self.labelled += weights[codes >= 0].sum()
+            self.right += weights[truth == best].sum()
             if self._costs is not None:
                 known = ~np.isnan(truth)
-                self.cost += self._costs[truth[known].astype(int), best[known]].sum()
+                self.cost += weights[known] @ self._costs[truth[known].astype(int), best[known]]
 
 
 def _has_own_predict(model: BayesClassifier | Network) -> bool:

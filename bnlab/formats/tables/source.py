@@ -14,7 +14,7 @@ from typing import IO
 
 from bnlab.errors import BnlabError, listing, warn
 from bnlab.formats.opening import find_encoding, is_plain, opened, unpacked_size
-from bnlab.output import FilePath
+from bnlab.output import FilePath, note_input
 
 MAX_UNPACKED_BYTES = 2**31
 MAX_LINE_LENGTH = 2**24
@@ -52,6 +52,7 @@ class Source(Origin):
         if path == "-":
             if sys.stdin is None or sys.stdin.isatty():
                 raise BnlabError("Nothing is piped to standard input. Name a file instead.")
+            note_input("/dev/stdin")
             self._keep_copy(sys.stdin.buffer)
         elif not self._path.is_file():
             with opened(path, unpack=False) as pipe:

@@ -80,10 +80,12 @@ def _skeleton(
                 for given in combinations([n for n in around[end] if n not in (one, other)], size)
             }
             if sets:
-                best = max(
-                    (tests.g_squared(one, other, given).weakness, given) for given in sorted(sets)
-                )
-                if best[0].p_value <= problem.alpha:  # The full test can only raise the p-value.
+                found = {given: tests.g_squared(one, other, given) for given in sorted(sets)}
+                best = max((test.weakness, given) for given, test in found.items())
+                nodes = (one, other, *best[1])
+                is_settled = tests.is_beyond_doubt(found[best[1]], nodes, problem.alpha)
+                # The full test can only raise the p-value.
+                if best[0].p_value <= problem.alpha and not is_settled:
                     best = tests.run("g2", one, other, best[1]).weakness, best[1]
                 strength[one, other] = max(strength[one, other], best[0])
                 if best[0].p_value > problem.alpha:

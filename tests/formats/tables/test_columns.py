@@ -294,6 +294,7 @@ def test_long_codes_are_kept_apart_where_the_file_stores_numbers(read):
 
 def test_a_measurement_typed_once_with_a_closing_zero_is_a_number(read):
     assert read("a,c\n1.5,p\n1.50,q\n1.5,p\n2.25,q\n")["a"].tolist() == [1.5, 1.5, 1.5, 2.25]
+    assert read("a,c\n" + "1.5,p\n1.50,q\n1.25,p\n" * 9)["a"].nunique() == 2
 
 
 @pytest.mark.parametrize("n_rows", [30, 1500])
