@@ -83,7 +83,8 @@ def _test(ours: Evaluation, theirs: Evaluation, metric: str) -> Measurement:
 def _test_of_rows(ours: Evaluation, theirs: Evaluation, name: str) -> Measurement:
     metric = ours.task.metric(name)
     difference = ours.score(metric) - theirs.score(metric)
-    (our_least, our_most), (their_least, their_most) = ours.bias(metric), theirs.bias(metric)
+    our_least, our_most = ours.bias(metric, theirs)
+    their_least, their_most = theirs.bias(metric, ours)
     least, most = difference + our_least - their_most, difference + our_most - their_least
     found = t_test(least, most, ours.noises(metric, theirs))
     if not _suits_mcnemar(ours.task, name):

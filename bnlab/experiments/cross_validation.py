@@ -104,8 +104,7 @@ def _run_fold(found: Evaluation, split: Split, training: _TrainingSet, held_out:
     decided = estimators.decisions(fitted, held_out, answers, classes, costs, among)
     found.log_probabilities[place], found.predicted[place] = answers[:n_tested], decided[:n_tested]
     found.has_probabilities = hasattr(fitted, "predict_proba")
-    if found.task.resampling.design == "leave-one-out":
-        found.partners_answers.append(answers[n_tested:].copy())
+    found.are_flat.append(len(answers) > 1 and bool((answers == answers[0]).all()))
     if estimators.is_network_classifier(fitted):
         found.fold_arcs.append(estimators.arc_shares(fitted))
         found.fold_sizes.append(fitted.n_parameters_)

@@ -28,8 +28,8 @@ class Evaluation:
 
     ``model`` is unfitted, and ``encoded`` says whether it was given the table as numbers.
     ``log_probabilities`` is (repeats, rows, classes), and ``predicted`` holds the position of the
-    class that its ``predict`` gave. In leave-one-out, ``partners_answers`` has each fit's log
-    probabilities for the rows held out with the tested one. For a model made of networks,
+    class that its ``predict`` gave. ``are_flat`` says of each fit whether it gave one answer to all
+    the rows that were held out. For a model made of networks,
     ``fold_arcs`` has each fold's share of them that hold each arc, and ``fold_sizes`` its free
     parameters; ``fold_choices`` says what a model that chooses its own family chose. The times are
     totals over the folds. ``notes`` are the warnings that the model raised. ``ignored`` marks, by
@@ -42,7 +42,7 @@ class Evaluation:
     predicted: Integers = field(repr=False)
     encoded: bool = False
     has_probabilities: bool = field(default=True, repr=False)
-    partners_answers: list[Floats] = field(default_factory=list, repr=False)
+    are_flat: list[bool] = field(default_factory=list, repr=False)
     fold_arcs: list[dict[Arc, float]] = field(default_factory=list, repr=False)
     fold_sizes: list[int] = field(default_factory=list, repr=False)
     fold_choices: list[str] = field(default_factory=list, repr=False)
@@ -101,8 +101,7 @@ class Evaluation:
     def fold_scores(self, metric: MetricChoice | Metric) -> Floats:
         """The metric in each fold, repeat after repeat."""
         if (metric := self.task.metric(metric)) not in self._by_fold:
-            folds = self._with_partners if metric.is_by_fold else self._fold_predictions
-            self._by_fold[metric] = self._measured(metric, folds)
+            self._by_fold[metric] = self._measured(metric, self._fold_predictions)
         return self._by_fold[metric].copy()
 
     def interval(self, metric: MetricChoice | Metric) -> tuple[float, float]:
@@ -118,7 +117,7 @@ class Evaluation:
         noises = [
             each._replace(variance=each.variance + max(hit**2 - step**2, 0)) for each in noises
         ]
-        if metric.is_by_fold and 0 < np.mean(self.fold_scores(metric) == 0.5) < 1:
+        if self._is_by_fold(metric) and 0 < np.mean(self.fold_scores(metric) == 0.5) < 1:
             # Fits that rank nothing agree with each other, and hide how far chance moves the rest.
             sizes = np.unique(self.task.truth, return_counts=True)[1]
             noises.append(noises[0]._replace(variance=(1 / sizes.min() + 1 / sizes.max()) / 12))
@@ -138,12 +137,19 @@ class Evaluation:
         left_out = self._left_out(metric) - (against._left_out(metric) if against else 0)
         return uncertainty.noises(metric, by_fold, left_out, share)
 
-    def bias(self, metric: Metric) -> tuple[float, float]:
-        """The least and the most that should be added to the score to undo a known bias."""
+    def bias(self, metric: Metric, against: Self | None = None) -> tuple[float, float]:
+        """The least and the most that should be added to the score to undo a known bias.
+
+        Where a table shows no link, what is held out always leans against what is trained on. So
+        a score below chance may come of the splitting, unless the model ``against`` finds a link.
+        """
         tilt = metric.sign * self.task.uncertainty.tilt(metric, 1 - self.score(METRICS["accuracy"]))
         tested = [said for said in self.predictions if len(said.rows)]
         excess = _mean(list(map(metric.excess, tested))) if metric.excess else 0.0
-        lost = metric.sign * self._below_chance(metric)
+        lost = max(-self._above_chance(metric), 0.0)
+        if lost and against:
+            lost = max(lost - max(against._above_chance(metric), 0.0), 0.0)
+        lost *= metric.sign
         return min(tilt, lost, 0.0) - excess, max(tilt, lost, 0.0)
 
     @cached_property
@@ -154,27 +160,25 @@ class Evaluation:
             totals.update(arcs)
         return {arc: total / len(self.fold_arcs) for arc, total in totals.items()}
 
-    def _below_chance(self, metric: Metric) -> float:
-        """How much better the same answers would score if they were dealt to the rows at random.
-
-        Where a table shows no link, what is held out always leans against what is trained on. New
-        rows do not, so a score below chance comes of the splitting.
-        """
+    def _above_chance(self, metric: Metric) -> float:
+        """How much worse the same answers would score if they were dealt to the rows at random."""
         said = next(iter(self._pooled(metric)))
         if self.task.resampling.design not in ("folds", "leave-one-out") or not len(said.rows):
             return 0.0
         said = said.take(np.tile(np.arange(len(said.rows)), _ROWS_DEALT // len(said.rows) + 1))
         order = np.random.default_rng(0).permutation(len(said.rows))
         dealt = replace(said, truth=said.truth[order], weights=said.weights[order])
-        gap = metric.sign * (self._measured(metric, [dealt])[0] - self.score(metric))
-        return max(float(np.nan_to_num(gap)), 0.0)
+        gap = self.score(metric) - self._measured(metric, [dealt])[0]
+        return metric.sign * float(np.nan_to_num(gap))
 
     def _measured(self, metric: Metric, parts: Iterable[Predictions]) -> Floats:
         is_defined = self.has_probabilities or metric.reads == "classes"
         return np.array([metric.measure_part(said) if is_defined else np.nan for said in parts])
 
     def _is_by_fold(self, metric: Metric) -> bool:
-        return metric.is_by_fold and not np.isnan(self.fold_scores(metric)).all()
+        if not metric.is_by_fold or self.task.resampling.design == "leave-one-out":
+            return False
+        return not np.isnan(self.fold_scores(metric)).all()
 
     def _pooled(self, metric: Metric) -> Iterable[Predictions]:
         return self._rankings if metric.reads == "ranks" else self.predictions
@@ -184,18 +188,16 @@ class Evaluation:
         if metric not in self._by_batch:
             batches = self.task.uncertainty.batches
             if self._is_by_fold(metric):
-                parts, whole = self._with_partners, self.fold_scores(metric)
+                parts, whole = self._fold_predictions, self.fold_scores(metric)
             else:
                 parts = list(self._pooled(metric))
                 whole = self._measured(metric, parts)
             scores = np.tile(whole, (batches.max() + 1, 1))
-            # Without one of its few rows, a fit of leave-one-out is dropped whole.
-            is_paired = bool(self.partners_answers) and self._is_by_fold(metric)
             for place, said in enumerate(parts):
                 own = batches[said.rows]
                 touched = np.flatnonzero(np.bincount(own))
                 rest = (said.take(np.flatnonzero(own != batch)) for batch in touched)
-                scores[touched, place] = np.nan if is_paired else self._measured(metric, rest)
+                scores[touched, place] = self._measured(metric, rest)
             has_rows = np.bincount(batches, self._counted.any(axis=0)) > 0
             self._by_batch[metric] = np.array([_mean(each) for each in scores[has_rows]])
         return self._by_batch[metric]
@@ -215,32 +217,13 @@ class Evaluation:
         return [self._on_every_row[at].take(rows[self._counted[at, rows]]) for at, rows in tests]
 
     @cached_property
-    def _with_partners(self) -> list[Predictions]:
-        """Each fit's answers on all that it held out, weighted so that the classes keep shares."""
-        if not self.partners_answers:
-            return self._fold_predictions
-        task, folds = self.task, []
-        totals = np.bincount(task.truth, task.row_weights)
-        for split, answers in zip(task.resampling.splits, self.partners_answers, strict=True):
-            said = self._on_every_row[split.repeat].take(split.held_out)
-            said.log_probabilities[len(split.test) :] = answers
-            scales = totals[said.truth] / np.bincount(said.truth, said.weights)[said.truth]
-            said = replace(said, weights=said.weights * scales)
-            folds.append(said.take(np.flatnonzero(self._counted[split.repeat, said.rows])))
-        return folds
-
-    @cached_property
     def _rankings(self) -> tuple[Predictions, ...]:
         """The pooled predictions, where all the fits that rank nothing give one answer.
 
         Their priors differ a little, and would put each fold's rows in the wrong order.
         """
         splits, answers = self.task.resampling.splits, self.log_probabilities
-        flat = [
-            split
-            for split, said in zip(splits, self._with_partners, strict=True)
-            if len(said.rows) > 1 and (said.log_probabilities == said.log_probabilities[0]).all()
-        ]
+        flat = [split for split, is_flat in zip(splits, self.are_flat, strict=False) if is_flat]
         if len(flat) < 2:
             return self.predictions
         with np.errstate(divide="ignore"):

@@ -178,7 +178,12 @@ def auc(said: Predictions) -> float:
     return said.areas[0]
 
 
-@_standard(label="average precision", reads="ranks")
+def _lucky_first_rows(said: Predictions) -> float:
+    """The few rows ranked first weigh much, and raise the area even of a random order."""
+    return float((1 - said.areas[1]) * np.log(len(said.rows)) / len(said.rows))
+
+
+@_standard(label="average precision", reads="ranks", excess=_lucky_first_rows)
 def average_precision(said: Predictions) -> float:
     """The area under the precision-recall steps."""
     return said.areas[1]
