@@ -113,10 +113,6 @@ class Evaluation:
         if isinstance(self.model, MajorityClass) and np.ptp(self._left_out(metric)) < ROUNDING:
             return score, score  # Such as its AUC, which no row can move.
         step = self.task.uncertainty.step(metric)
-        hit = self.task.uncertainty.one_more_hit(metric, self.predictions[0])
-        noises = [
-            each._replace(variance=each.variance + max(hit**2 - step**2, 0)) for each in noises
-        ]
         if self._is_by_fold(metric) and 0 < np.mean(self.fold_scores(metric) == 0.5) < 1:
             # Fits that rank nothing agree with each other, and hide how far chance moves the rest.
             sizes = np.unique(self.task.truth, return_counts=True)[1]
@@ -135,7 +131,11 @@ class Evaluation:
             if metric.is_by_fold and (noises := uncertainty.noises(metric, by_fold, None, share)):
                 return noises
         left_out = self._left_out(metric) - (against._left_out(metric) if against else 0)
-        return uncertainty.noises(metric, by_fold, left_out, share)
+        both = (self, against or self)
+        hit = min(abs(uncertainty.one_more_hit(metric, each.predictions[0])) for each in both)
+        more = max(hit**2 - uncertainty.step(metric) ** 2, 0)
+        noises = uncertainty.noises(metric, by_fold, left_out, share)
+        return [each._replace(variance=each.variance + more) for each in noises]
 
     def bias(self, metric: Metric, against: Self | None = None) -> tuple[float, float]:
         """The least and the most that should be added to the score to undo a known bias.
