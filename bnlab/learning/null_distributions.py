@@ -109,7 +109,7 @@ def is_curved(data: Dataset, name: str, groups: Array, inputs: Sequence[str]) ->
         left[rows] = _unexplained(left[rows], [x[rows] for x in numbers], weights[rows])
     after = _unexplained(left[:, :1], list(left[:, 1:].T.round(12)), weights)[:, 0]
     gain = np.log((weights @ left[:, 0] ** 2 or 1) / (weights @ after**2 or 1e-300))
-    return p_value(weights.sum() * gain, 5 * len(inputs), 0) < _CURVED
+    return p_value(weights.sum() * gain, 6 * len(inputs), 0) < _CURVED
 
 
 def residuals(
@@ -126,10 +126,11 @@ def residuals(
 
 
 def _curves(numbers: Sequence[Array]) -> list[Array]:
-    """Cubics in each number, which follow its tails, and in its rank, which follow the rest."""
+    """Polynomials in each number, which follow its tails, and in its rank, for the rest."""
     ranks = [np.sort(x).searchsorted(x) / len(x) - 0.5 for x in numbers]
     centred = [(x - x.mean()) / (np.ptp(x) or 1) for x in numbers]
-    return [power for x in (*centred, *ranks) for power in (x, x * x, x * x * x)]
+    cubics = [power for x in (*centred, *ranks) for power in (x, x * x, x * x * x)]
+    return [*cubics, *((x * x) ** 2 for x in centred)]
 
 
 def has_heavy_tails(data: Dataset, standardised: Array) -> bool:
