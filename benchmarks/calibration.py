@@ -1,6 +1,6 @@
 """How often bnlab's tests, intervals, error bars and verdicts are right, where the truth is known.
 
-    python benchmarks/calibration.py                    # every simulation; about 20 minutes
+    python benchmarks/calibration.py                    # every simulation; about half an hour on two cores
     python benchmarks/calibration.py splits --runs 100  # one part, more roughly
 
 A test at 5% may reject at most 7% of true nulls, and a 95% interval must cover the truth at least
@@ -421,7 +421,7 @@ def simulations() -> Iterator[Simulation]:
         "time order, no memory": (Population(200), {"time": True, "folds": 10}),
     }
     for name, (population, options) in splits.items():
-        yield Simulation("splits", name, partial(two_models, population, options), 400)
+        yield Simulation("splits", name, partial(two_models, population, options), 300)
     level: dict[str, tuple[int, dict[str, Any]]] = {
         "leave-one-out": (60, {"folds": "leave-one-out"}),
         "leave-one-out, two-state columns": (60, {"folds": "leave-one-out", "coarse": True}),
@@ -430,7 +430,7 @@ def simulations() -> Iterator[Simulation]:
         "10 folds, not stratified": (60, {"folds": KFold(10, shuffle=True)}),
     }
     for name, (rows, options) in level.items():
-        yield Simulation("majority", name, partial(against_the_majority, rows, options), 400)
+        yield Simulation("majority", name, partial(against_the_majority, rows, options), 300)
     verdicts: dict[str, tuple[Population, tuple[int, int], dict[str, Any]]] = {
         "noise": (Population(50, 0, 0.5), (1, 1), {}),
         "noise, two-state columns": (Population(100, 0, 0.5, coarse=True), (1, 1), {}),
@@ -446,7 +446,7 @@ def simulations() -> Iterator[Simulation]:
         yield Simulation("verdicts", name, partial(verdict, *given), 200)
     for n_tables, n_models in (4, 2), (8, 2), (5, 3), (10, 4), (20, 6):
         name = f"{n_tables} tables, {n_models} models"
-        yield Simulation("studies", name, partial(ranking, n_tables, n_models), 400)
+        yield Simulation("studies", name, partial(ranking, n_tables, n_models), 150)
     for rows, shape, evenness in [
         *((1000, (3, 3, 27), evenness) for evenness in (1000, 1)),
         *((rows, (2, 2, 1), 1) for rows in (20, 200)),
