@@ -1,6 +1,6 @@
 """How often bnlab's tests, intervals, error bars and verdicts are right, where the truth is known.
 
-    python benchmarks/calibration.py                    # every simulation; about half an hour on two cores
+    python benchmarks/calibration.py                    # everything: half an hour on two cores
     python benchmarks/calibration.py splits --runs 100  # one part, more roughly
 
 A test at 5% may reject at most 7% of true nulls, and a 95% interval must cover the truth at least
