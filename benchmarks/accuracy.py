@@ -14,11 +14,10 @@ from pathlib import Path
 import pandas as pd
 
 import bnlab
-from bnlab.cli.compare import print_frame
-from bnlab.cli.terminal import progress_bar
-from bnlab.experiments.metrics import METRICS
-from bnlab.experiments.ranking import wilcoxon, wins_ties_losses
-from bnlab.experiments.significance import format_p
+from bnlab.cli.terminal import print_frame, progress_bar
+from bnlab.experiments.metrics.standard import METRICS
+from bnlab.experiments.significance.ranking import wilcoxon, wins_ties_losses
+from bnlab.experiments.significance.tests import format_p
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 DEFAULT_MODELS = ["nb", "nb:numeric=kernel", "tan", "kdb", "aode", "ensemble"]

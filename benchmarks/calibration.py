@@ -28,10 +28,10 @@ from scipy.special import expit, ndtri
 from sklearn.model_selection import KFold, ShuffleSplit
 
 import bnlab
-from bnlab.classifiers.auto.fitted import SHARPNESSES
+from bnlab.classifiers.auto.fold import TEMPERATURES
 from bnlab.cli.terminal import print_table, progress_bar
 from bnlab.data.table import Table
-from bnlab.experiments.contrasts import contrast
+from bnlab.experiments.evaluation import contrast
 from bnlab.experiments.recovery import sampled_kl_divergence
 
 FALSE_ALARM, COVERAGE, POWER = "false alarms", "coverage", "power"
@@ -359,8 +359,8 @@ def fitted_on_wine(model: str) -> Any:
 # What `auto` says of its own choices.
 
 
-def telling_holes(rows: int, n_classes: int, share: float, random: Random) -> Events:
-    """The holes of the columns a fall at random, and those of b more often in the first class."""
+def informative_missing(rows: int, n_classes: int, share: float, random: Random) -> Events:
+    """The columns a lack values at random, and those of b more often in the first class."""
     y = random.integers(n_classes, size=rows)
     chances = share + np.outer(y == 0, np.repeat([0, 0.15], 20))
     names = [f"{letter}{number}" for letter in "ab" for number in range(20)]
@@ -383,7 +383,7 @@ def gaps_in_the_race(rows: int, signal: float, random: Random) -> Events:
     def brier(candidate: Any) -> float:
         best = race._at_best(candidate, race.folds_run(candidate))
         answers = candidate.fit(replace(whole, held=new)).held_posteriors()
-        errors = answers[list(SHARPNESSES).index(best.sharpness)] - np.eye(2)[new.states("y")]
+        errors = answers[list(TEMPERATURES).index(best.temperature)] - np.eye(2)[new.states("y")]
         return float((errors**2).sum(axis=1).mean())
 
     winner, covered = race.winner(race.n_folds), []
@@ -490,7 +490,7 @@ def simulations() -> Iterator[Simulation]:
         run = partial(sampled_shapley_values, model, scale, size)
         yield Simulation("sampling", f"Shapley values, {model}, {scale}, {size} orders", run, 100)
     for rows, n_classes, share in (100, 2, 0.03), (300, 10, 0.1):
-        run = partial(telling_holes, rows, n_classes, share)
+        run = partial(informative_missing, rows, n_classes, share)
         yield Simulation("auto", f"holes, {rows} rows, {n_classes} classes", run, 20)
     for rows, signal in product((100, 500), (0, 1.5)):
         run = partial(gaps_in_the_race, rows, signal)

@@ -1,44 +1,39 @@
 from . import plots
-from .classifiers.aode import AODE
 from .classifiers.auto.estimator import AutoNetwork
 from .classifiers.base import BayesClassifier
-from .classifiers.baselines import MajorityClass, OneR
-from .classifiers.dependence import conditional_dependence
 from .classifiers.discretiser import Discretiser
 from .classifiers.ensemble.estimator import NetworkEnsemble
-from .classifiers.explanation import Explanation
+from .classifiers.explaining.explanation import Explanation
+from .classifiers.explaining.summary import Summary
 from .classifiers.graph_classifier import GraphClassifier
-from .classifiers.kdb import KDB
-from .classifiers.latent_class import LatentClass
-from .classifiers.naive_bayes import NaiveBayes
-from .classifiers.network_classifier import NetworkClassifier
-from .classifiers.rivals.a2de import A2DE
-from .classifiers.rivals.hidden_naive_bayes import HiddenNaiveBayes
-from .classifiers.rivals.joining import JoinedNaiveBayes
-from .classifiers.rivals.subsumption import SubsumptionAODE
-from .classifiers.rivals.weighted_aode import WeightedAODE
-from .classifiers.searched import BAN, UnrestrictedNetwork
-from .classifiers.selective_kdb import SelectiveKDB
-from .classifiers.selective_nb import SelectiveNaiveBayes
+from .classifiers.models.aode import A2DE, AODE, WeightedAODE
+from .classifiers.models.baselines import MajorityClass, OneR
+from .classifiers.models.given_graph import NetworkClassifier
+from .classifiers.models.hidden_nb import HiddenNaiveBayes
+from .classifiers.models.joined_nb import JoinedNaiveBayes
+from .classifiers.models.kdb import KDB, SelectiveKDB
+from .classifiers.models.naive_bayes import NaiveBayes
+from .classifiers.models.searched import BAN, UnrestrictedNetwork
+from .classifiers.models.selective_nb import SelectiveNaiveBayes
+from .classifiers.models.subsumption_aode import SubsumptionAODE
+from .classifiers.models.tan import FAN, TAN
+from .classifiers.models.weighted_nb import WeightedNaiveBayes
 from .classifiers.specs import make_classifier
-from .classifiers.summary import Summary
-from .classifiers.tan import FAN, TAN
-from .classifiers.training import Training
-from .classifiers.weighted_nb import WeightedNaiveBayes
+from .classifiers.training import Training, conditional_dependence
+from .clustering.latent_class import LatentClass
+from .data.dataset import Dataset
 from .data.partitions import Chunks
 from .distributions.deterministic import Deterministic
 from .distributions.noisy_gates import NoisyMax, NoisyOr
-from .distributions.parametric import NumericNode
-from .distributions.parametric_table import DiscreteNode
+from .distributions.parametric import DiscreteNode, NumericNode
 from .distributions.smoothing import Backoff, BDeu, MEstimate
-from .drawing.drawing import Drawing
-from .drawing.graphs import draw
+from .drawing.drawing import Drawing, draw
 from .errors import BnlabError, BnlabWarning
 from .experiments.compare import compare
 from .experiments.comparison import Comparison
 from .experiments.decomposition import bias_variance
-from .experiments.ranking import Ranking, rank_models
 from .experiments.recovery import score_recovery
+from .experiments.significance.ranking import Ranking, rank_models
 from .experiments.study.result import StudyResult
 from .experiments.study.run import run_study
 from .explorer.page import Explorer, explore
@@ -51,16 +46,18 @@ from .graph.equivalence import CPDAG, cpdag, structural_hamming_distance
 from .graph.separation import d_separated, markov_blanket
 from .learning.bootstrap import ArcConfidence, bootstrap_structure
 from .learning.checking import StructureCheck, arc_strengths, check_structure, independence_test
-from .learning.independence import IndependenceTest
-from .learning.scores.base import Score
-from .learning.structure import learn_structure, score_structure
-from .network.annotations import Annotation
+from .learning.independence import Hypothesis, IndependenceTest
+from .learning.problem import SearchProblem
+from .learning.scores import Score
+from .learning.scoring import score_structure
+from .learning.structure import learn_structure
+from .network.analysis.divergence import kl_divergence
+from .network.analysis.findings import Findings
 from .network.answers import Assignment, EliminationPlan, Estimate, GaussianMixture, Mixture
-from .network.divergence import kl_divergence
-from .network.em import EMResult, fit_em
 from .network.evidence import ImpossibleEvidenceError
-from .network.findings import Findings
-from .network.network import Network
+from .network.fit_em import EMResult, fit_em
+from .network.inference.base import Inference
+from .network.network import Annotation, Network
 from .registry import load_plugin, register
 
 __version__: str
@@ -86,6 +83,7 @@ __all__ = [
     "BnlabWarning",
     "Chunks",
     "Comparison",
+    "Dataset",
     "Deterministic",
     "DiscreteNode",
     "Discretiser",
@@ -99,8 +97,10 @@ __all__ = [
     "GaussianMixture",
     "GraphClassifier",
     "HiddenNaiveBayes",
+    "Hypothesis",
     "ImpossibleEvidenceError",
     "IndependenceTest",
+    "Inference",
     "JoinedNaiveBayes",
     "LatentClass",
     "MEstimate",
@@ -116,6 +116,7 @@ __all__ = [
     "OneR",
     "Ranking",
     "Score",
+    "SearchProblem",
     "SelectiveKDB",
     "SelectiveNaiveBayes",
     "StructureCheck",

@@ -2,19 +2,31 @@
 
 from typing import Any
 
+from bnlab.docstrings import documented
 from bnlab.errors import BnlabError
-from bnlab.output import FilePath
+from bnlab.types import FilePath
 
 
+@documented
 class Drawable:
     """A model that draws itself, to a file or in a notebook."""
 
     def draw(self, path: FilePath | None = None, **options: Any) -> Any:
-        """The graph as a `Drawing`, saved if given a path ending in .svg, .png, .pdf or .dot.
+        """Draw the graph.
 
-        The options are those of `bnlab.draw`.
+        Parameters
+        ----------
+        path : str or path-like
+            A file to save it to, ending in .svg, .png, .pdf or .dot.
+        **options
+            Those of `bnlab.draw`.
+
+        Returns
+        -------
+        Drawing
+            It shows itself in a notebook.
         """
-        from bnlab.drawing.graphs import draw
+        from bnlab.drawing.drawing import draw
 
         return draw(self, path, **options)
 
@@ -22,4 +34,8 @@ class Drawable:
         try:
             return str(self.draw().svg)
         except BnlabError:
-            return None  # A graph too large to draw: a notebook falls back on the text form.
+            return None  # Not fitted, or too large to draw: a notebook falls back on the text form.
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        picture = self._repr_svg_()
+        return {"text/plain": repr(self), **({"image/svg+xml": picture} if picture else {})}

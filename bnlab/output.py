@@ -12,8 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from bnlab.errors import BnlabError
-
-FilePath = str | os.PathLike[str]
+from bnlab.types import FilePath
 
 # The files that have been read, for each command or study that is under way.
 _inputs: list[set[Path]] = []

@@ -2,6 +2,7 @@
 
 from matplotlib.axes import Axes
 
+from bnlab.docstrings import documented
 from bnlab.drawing.charts import save_figure
 from bnlab.drawing.heat_maps import dependence
 from bnlab.drawing.tornado import tornado
@@ -17,7 +18,7 @@ from bnlab.experiments.report.curves import (
 from bnlab.experiments.report.ranks import critical_difference, gains
 from bnlab.experiments.report.scores import confusion, intervals
 from bnlab.experiments.report.trends import bias_variance, learning_curves, recovery, sweep
-from bnlab.output import FilePath
+from bnlab.types import FilePath
 
 __all__ = [
     "bias_variance",
@@ -41,6 +42,15 @@ __all__ = [
 ]
 
 
+@documented
 def save(ax: Axes, path: FilePath) -> None:
-    """Write the figure that holds a chart as .pdf, .svg or .png, with fonts that journals take."""
+    """Write the figure that holds a chart, with fonts that journals take.
+
+    Parameters
+    ----------
+    ax : matplotlib.axes.Axes
+        What a chart function gave.
+    path : str or path-like
+        The file, ending in .pdf, .svg or .png.
+    """
     save_figure(ax.figure, path)

@@ -2,67 +2,112 @@
 
 import functools
 import importlib
+import pkgutil
 import sys
 import traceback
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
 
+from bnlab.docstrings import documented
 from bnlab.errors import BnlabError, listing, unknown
-from bnlab.output import FilePath, note_input
+from bnlab.output import note_input
+from bnlab.types import FilePath
 
 Method = TypeVar("Method")
 Entries = Mapping[tuple[str, str], Any]  # By kind and name.
 
 ENTRY_POINTS = "bnlab.plugins"
 
-# For each kind of method, the module whose import registers bnlab's own.
+# For each kind of method: the modules, or whole folders, in which bnlab registers its own.
 _BUILT_IN = {
-    "classifier": "bnlab.classifiers.catalogue",
-    "discretiser": "bnlab.statistics.cuts",
-    "metric": "bnlab.experiments.metrics",
-    "node": "bnlab.distributions.catalogue",
-    "score": "bnlab.learning.scores.catalogue",
-    "smoothing": "bnlab.distributions.smoothing",
+    "classifier": ["classifiers.models", "classifiers.auto", "classifiers.ensemble"],
+    "discretiser": ["statistics.cuts"],
+    "inference": ["network.inference"],
+    "metric": ["experiments.metrics.standard"],
+    "node": ["distributions"],
+    "score": ["learning.scores"],
+    "search": ["learning.searches"],
+    "smoothing": ["distributions.smoothing"],
+    "test": ["learning.independence"],
+}
+# What a function may declare about itself, as a class would in its attributes.
+TRAITS = {
+    "metric": ["label", "higher_is_better", "bounds", "percentage", "reads", "excess"],
+    "search": ["ignores", "takes_missing", "max_nodes", "is_optimal"],
+    "test": ["label", "takes"],
 }
 
 _entries: dict[tuple[str, str], Any] = {}
+_built_in_keys: set[tuple[str, str]] = set()
 
 
 class NotRegisteredError(BnlabError):
     """A name that the user's code may yet register."""
 
 
-def register(name: str, kind: str | None = None) -> Callable[[Method], Method]:
-    """A decorator that names a class or a function, for commands, studies and saved files.
+@documented
+def register(name: str, kind: str | None = None, **traits: Any) -> Callable[[Method], Method]:
+    """Name a method of your own, for options, commands, studies and saved files.
 
-    ``kind`` is "classifier", "node", "score", "smoothing", "discretiser" or "metric". It may be
-    left out for a class that extends one of bnlab's. Letter case does not matter in a name. A name
-    that is taken is refused, unless by the same definition run again, as in a notebook.
+    Parameters
+    ----------
+    name : str
+        Letters, digits, - and _, in any letter case. A name that is taken is refused, unless by
+        the same definition run again, as in a notebook.
+    kind : str
+        "classifier", "discretiser", "inference", "metric", "node", "score", "search", "smoothing"
+        or "test". It may be left out for a class that extends one of bnlab's, and for a
+        scikit-learn classifier.
+    **traits
+        What a function declares about itself. A search has those of `SearchProblem`, and a test
+        those of `Hypothesis`. A metric has ``label``, ``higher_is_better``, ``bounds`` and
+        ``percentage``.
+
+    Returns
+    -------
+    callable
+        A decorator, which gives back the class, function or estimator that it is given.
+
+    Examples
+    --------
+    >>> import bnlab
+    >>> from sklearn.neighbors import KNeighborsClassifier
+    >>> _ = bnlab.register("neighbours")(KNeighborsClassifier)
+    >>> bnlab.make_classifier("neighbours:n_neighbors=3")
+    KNeighborsClassifier(n_neighbors=3)
     """
     if not isinstance(name, str) or not name.replace("-", "").replace("_", "").isalnum():
         raise BnlabError(
             f'Give register a name of letters, digits, - and _, as in @register("mine"); '
             f"got {name!r}."
         )
+    is_built_in = sys._getframe(1).f_globals.get("__name__", "").startswith("bnlab.")
 
     def add(method: Method) -> Method:
-        own_kind = kind or getattr(method, "registered_as", None)
+        usual = "classifier" if hasattr(method, "fit") and hasattr(method, "predict") else None
+        own_kind = kind or getattr(method, "_registered_as", usual)
         if own_kind not in _BUILT_IN:
             raise BnlabError(
                 f"Say what {name!r} is, as in register({name!r}, 'score'). "
-                f"The kinds are {listing(_BUILT_IN)}."
+                f"The kinds are {listing(_BUILT_IN, 20)}."
             )
-        if not _is_built_in(method):
-            importlib.import_module(_BUILT_IN[own_kind])
         key = (own_kind, name.casefold())
-        if key in _entries and _origin(_entries[key]) != _origin(method):
-            raise BnlabError(
-                f"The {own_kind} name {name!r} is taken by {_origin(_entries[key])}, so "
-                f"{_origin(method)} cannot have it. Choose another name."
-            )
+        if is_built_in:
+            _built_in_keys.add(key)
+        else:
+            _import_built_in(own_kind)
+            if key in _built_in_keys or _origin(_entries.get(key, method)) != _origin(method):
+                raise BnlabError(
+                    f"The {own_kind} name {name!r} is taken by {_origin(_entries[key])}, so "
+                    f"{_origin(method)} cannot have it. Choose another name."
+                )
+        for trait, value in traits.items():
+            if trait not in TRAITS.get(own_kind, ()):
+                raise unknown(f"trait of a {own_kind}", trait, TRAITS.get(own_kind, ()))
+            setattr(method, trait, value)
         _entries[key] = method
         return method
 
@@ -73,7 +118,7 @@ def lookup(kind: str, name: str) -> Any:
     """What has this name, or None. Installed plugins are loaded only if nothing else has it."""
     key = (kind, name.casefold())
     if key not in _entries:
-        importlib.import_module(_BUILT_IN[kind])
+        _import_built_in(kind)
     if key not in _entries:
         _load_entry_points()
     return _entries.get(key)
@@ -87,17 +132,27 @@ def find(kind: str, name: str) -> Any:
     return method
 
 
-def missing(kind: str, name: object, called: str | None = None) -> BnlabError:
-    """The error for a name that is not registered. ``called`` is the user's word for the kind."""
+def missing(
+    kind: str, name: object, called: str | None = None, others: Iterable[str] = ()
+) -> BnlabError:
+    """The error for a name that is neither registered nor among ``others``.
+
+    ``called`` is the user's word for the kind.
+    """
     return NotRegisteredError(
-        f"{unknown(called or kind, name, names(kind))} If it is your own, first import the code "
-        "that registers it, or pass --plugin FILE.py."
+        f"{unknown(called or kind, name, [*names(kind), *others])} If it is your own, first import "
+        "the code that registers it, or pass --plugin FILE.py."
     )
+
+
+def title_of(method: Any) -> str:
+    """What messages call a function or a class: its registered name, or else its own."""
+    return name_of(method) or getattr(method, "__name__", type(method).__name__)
 
 
 def names(kind: str) -> list[str]:
     """Every name of one kind, sorted."""
-    importlib.import_module(_BUILT_IN[kind])
+    _import_built_in(kind)
     _load_entry_points()
     return sorted(name for own_kind, name in _entries if own_kind == kind)
 
@@ -109,7 +164,7 @@ def name_of(method: object) -> str | None:
 
 def users_entries() -> Entries:
     """What users have registered, to be sent to another process for `adopt`."""
-    return {key: method for key, method in _entries.items() if not _is_built_in(method)}
+    return {key: method for key, method in _entries.items() if key not in _built_in_keys}
 
 
 def adopt(entries: Entries) -> None:
@@ -117,8 +172,15 @@ def adopt(entries: Entries) -> None:
     _entries.update(entries)
 
 
+@documented
 def load_plugin(path: FilePath) -> None:
-    """Run a Python file of the user's choosing, so that what it registers can be named."""
+    """Run a Python file of your own, so that what it registers can be named.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file.
+    """
     path = Path(path).expanduser()
     if not path.is_file():
         raise BnlabError(f"There is no plugin file {path}.")
@@ -132,6 +194,14 @@ def load_plugin(path: FilePath) -> None:
             exec(compile(path.read_bytes(), path, "exec"), vars(module))
     finally:
         del sys.modules[module.__name__]
+
+
+@functools.cache
+def _import_built_in(kind: str) -> None:
+    for name in _BUILT_IN[kind]:
+        module = importlib.import_module(f"bnlab.{name}")
+        for found in pkgutil.iter_modules(getattr(module, "__path__", ())):
+            importlib.import_module(f"{module.__name__}.{found.name}")
 
 
 @functools.cache
@@ -163,7 +233,3 @@ def _origin(method: Any) -> str:
     if name.endswith("<lambda>"):
         name += f" of line {defined.__code__.co_firstlineno}"
     return f"{name} in {defined.__module__}"
-
-
-def _is_built_in(method: Any) -> bool:
-    return str(method.__module__).startswith("bnlab.")

@@ -1,7 +1,8 @@
 """A kind of node in one file: the Poisson distribution, for counts.
 
 Import this file, or pass it to any command as ``--plugin``, and "poisson" is a choice of
-``numeric``. Run it to see the node fit, stream, predict with holes, run in EM, draw and save.
+``numeric``. Run it to see the node fit, stream, predict with missing values, run in EM, draw and
+save.
 """
 
 import sys

@@ -1,6 +1,8 @@
 """What has been released stays. To record additions: python -m tests.test_public_interface"""
 
 import inspect
+import re
+from functools import cached_property
 from pathlib import Path
 
 import bnlab
@@ -8,13 +10,6 @@ from bnlab.cli.main import _parsers
 from bnlab.distributions.base import Distribution
 
 RELEASED = Path(__file__).with_name("public_interface.txt")
-# Fields have no docstring to call them internal. The manual names none of these.
-INTERNAL_FIELDS = {
-    "BayesClassifier": "registered_as",
-    "Score": "registered_as",
-    "StudyResult": "cell_notes controls further titles",
-    "Training": "class_prior earlier pairs schema smoothing survey table",
-}
 
 
 def arguments(name, function):
@@ -26,10 +21,10 @@ def arguments(name, function):
 
 
 def members(kind, with_inherited):
-    """Those that bnlab defines. A member of a public base class is listed with that base.
+    """Its methods and properties, and the fields that the reference describes.
 
-    A member whose docstring starts with "Internal" is for bnlab's other layers alone. Of a kind
-    of node, users rely on the methods that they must write.
+    A member of a public base class is listed with that base. Of a kind of node, users rely on the
+    methods that they must write.
     """
     if issubclass(kind, Distribution):
         yield from ((name, getattr(kind, name)) for name in kind.__abstractmethods__)
@@ -40,17 +35,28 @@ def members(kind, with_inherited):
     for owner in owners:
         for name in (*vars(owner), *getattr(owner, "__dataclass_fields__", ())):
             member = getattr(kind, name, None)
-            is_internal = name.startswith("_") or str(member.__doc__).startswith("Internal")
-            is_internal |= name in INTERNAL_FIELDS.get(kind.__name__, "").split()
+            is_shown = is_code(member) or is_described(name, kind)
             is_listed = name in options or any(hasattr(base, name) for base in bases)
-            if not (is_internal or is_listed or "sklearn" in getattr(member, "__module__", "")):
+            is_ours = name[0] != "_" and "sklearn" not in getattr(member, "__module__", "")
+            if is_shown and is_ours and not is_listed:
                 yield name, member
 
 
-def interface(with_inherited=False):
+def is_code(member):
+    return inspect.isroutine(member) or isinstance(member, property | cached_property)
+
+
+def is_described(name, thing):
+    return re.search(rf"^\**{name}( : .*)?\n    \S", inspect.getdoc(thing) or "", re.MULTILINE)
+
+
+def public_things():
     things = {name: getattr(bnlab, name) for name in bnlab.__all__}
-    things |= {f"plots.{name}": getattr(bnlab.plots, name) for name in bnlab.plots.__all__}
-    for name, thing in things.items():
+    return things | {f"plots.{name}": getattr(bnlab.plots, name) for name in bnlab.plots.__all__}
+
+
+def interface(with_inherited=False):
+    for name, thing in public_things().items():
         yield name
         if inspect.isfunction(thing):
             yield from arguments(name, thing)
@@ -71,16 +77,29 @@ def test_nothing_is_taken_away_and_nothing_is_public_by_accident():
     assert today - released == set(), "Make these private, or record them."
 
 
-def test_every_public_name_has_a_docstring():
-    things = {name: getattr(bnlab, name) for name in bnlab.__all__}
+def test_every_public_name_describes_its_parameters_and_what_it_returns():
+    things = public_things()
     for name, kind in list(things.items()):
         if inspect.isclass(kind):
-            things |= {
-                f"{name}.{member}": value
-                for member, value in members(kind, with_inherited=False)
-                if inspect.isroutine(value) or isinstance(value, property)
-            }
-    assert [name for name, thing in things.items() if not inspect.getdoc(thing)] == []
+            things |= {f"{name}.{m}": v for m, v in members(kind, False) if is_code(v)}
+    lacking = [name for name, thing in things.items() if not inspect.getdoc(thing)]
+    for name, thing in things.items():
+        if (inspect.isroutine(thing) and callable(thing)) or hasattr(thing, "get_params"):
+            signature = inspect.signature(thing)
+            parameters = [each for each in signature.parameters if each != "self"]
+            lacking += [f"{name}({each})" for each in parameters if not is_described(each, thing)]
+            returns = signature.return_annotation not in (None, "None", signature.empty)
+            if returns and not re.search(r"^(Returns|Yields)\n", inspect.getdoc(thing), re.M):
+                lacking.append(f"what {name} returns")
+    assert len(things) > 250
+    assert lacking == []
+
+
+def test_a_shared_option_is_described_on_each_class_with_its_own_default():
+    assert 'numeric : str, callable, list or mapping, default="mdl"' in bnlab.TAN.__doc__
+    assert (
+        'numeric : str, callable, list or mapping, default="gaussian"' in bnlab.NaiveBayes.__doc__
+    )
 
 
 if __name__ == "__main__":

@@ -68,7 +68,7 @@ def alarm(n_rows: int, model: str = "nb") -> Case:
     return Case(frame, classes.cat.reorder_categories(sorted(classes.cat.categories)), model)
 
 
-def with_holes(case: Case, share: float) -> Case:
+def with_missing(case: Case, share: float) -> Case:
     rng = np.random.default_rng(1)
     columns = {name: c.mask(rng.random(len(c)) < share) for name, c in case.X.items()}
     return replace(case, asked=pd.DataFrame(columns))

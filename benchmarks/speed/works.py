@@ -78,7 +78,7 @@ WORKS = [
     Work(
         "tan posteriors, alarm 1M, 10% missing",
         "posteriors",
-        lambda: cases.with_holes(alarm(MILLION, "tan"), 0.1),
+        lambda: cases.with_missing(alarm(MILLION, "tan"), 0.1),
         {"pyAgrum": 2000, "pgmpy": 200},
     ),
     Work(

@@ -1,95 +1,99 @@
-"""What all classifiers share: their options, the steps of a fit, and their record."""
+"""What all classifiers share: the steps of a fit, the predictions, and the saved record."""
 
 from __future__ import annotations
 
-import json
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
-from itertools import compress
-from typing import Any, ClassVar, Self
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
+from sklearn.base import ClassifierMixin
 
-from bnlab import registry
-from bnlab.classifiers.costs import Costs
-from bnlab.classifiers.explanation import Explanation, completed, explain_case, one_row
-from bnlab.classifiers.importance import drawn_rows, importances
+from bnlab.classifiers.costs import Costs, cost_matrix, least_cost
+from bnlab.classifiers.estimator import TableEstimator
+from bnlab.classifiers.explaining.explanation import Explanation, completed, explain_case, one_row
+from bnlab.classifiers.explaining.importance import drawn_rows, importances
+from bnlab.classifiers.explaining.summary import Summary, completed_summary, summarise
 from bnlab.classifiers.options import ClassPrior, Options
-from bnlab.classifiers.predictor import Predictor
-from bnlab.classifiers.summary import Summary, completed_summary, summarise
-from bnlab.classifiers.training import Training
-from bnlab.classifiers.training_set import given_prior
-from bnlab.classifiers.values import read_value, stand_in, value_record
-from bnlab.data.columns import MATRIX_COLUMN, ColumnChoice
+from bnlab.classifiers.records import read_value, stand_in, value_record, with_columns
+from bnlab.classifiers.training import Training, given_prior
+from bnlab.data.columns import ColumnChoice, by_row_labels, is_dask
 from bnlab.data.dataset import Dataset
-from bnlab.data.encoding import column_name
+from bnlab.data.encoding import by_chunk, column_name
 from bnlab.data.header import Header
-from bnlab.data.labelled import Labelled
-from bnlab.data.labels import label_record, read_label
+from bnlab.data.labelled import Labelled, class_column
 from bnlab.data.survey import Survey
-from bnlab.data.table import TableLike
-from bnlab.data.variables import Variable
+from bnlab.data.table import TableLike, as_weights
+from bnlab.data.variables import (
+    DiscreteVariable,
+    Variable,
+    label_array,
+    sorted_states,
+)
 from bnlab.distributions.smoothing import Smoothing
-from bnlab.distributions.stored import Record
+from bnlab.drawable import Drawable
+from bnlab.elimination.normalising import log_sum, normalise, safe_log
 from bnlab.errors import BnlabError, listing, warn
-from bnlab.kernels.compiler import Array
+from bnlab.network.evidence import encode_case, find_discrete, find_state
+from bnlab.network.fitting.schema import Numeric, settle_schema
+from bnlab.network.inference.rows import warn_of_impossible_rows
 from bnlab.network.network import Network
-from bnlab.network.schema import Numeric, settle_schema
-from bnlab.output import FilePath, check_no_rows
+from bnlab.output import check_no_rows
+from bnlab.types import Array, FilePath, Record, State
 
 # The fitted attributes that every record holds, and scikit-learn's own settings.
 _RECORDED = {"header_", "variables_", "target_", "class_variable_", "classes_", "_class_order"}
 _RECORDED |= {"networks_", "arc_strengths_", "_encoder", "_importances", "_metadata_request"}
-_RECORDED |= {"_all_classes"}
+_RECORDED |= {"_all_classes", "_keeps_rows"}
 
 
-class BayesClassifier(Predictor, ABC):
-    """A classifier made of Bayesian networks.
+class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
+    """The base of every classifier that is made of Bayesian networks.
+
+    It is a scikit-learn estimator that needs no encoder or imputer in front. To write your own,
+    subclass `GraphClassifier` if it is a choice of graph, or else write the hooks `learn` and
+    `log_joint`. An annotated default in the class body is an option.
 
     Parameters
     ----------
-    smoothing
-        A number added to every count, or `MEstimate`, `BDeu` or `Backoff`, or one of their names.
-        "auto" is ``Backoff("auto")``. A function turns ``counts[parent configuration, state]``
-        into probabilities.
-    numeric
-        A kind of node ("gaussian", "kernel"), a discretiser ("mdl", "quantile", "uniform"), a
-        function ``(values, classes)`` that gives cut points, the cut points themselves, or a
-        mapping of these by column.
-    bins
-        How many intervals "quantile" and "uniform" make.
-    missing
-        "skip": not counted, and summed out. "category": a state of its own.
-    class_prior
-        None to learn it, "uniform", or {class: probability}.
-    categorical, text
-        Columns to take as such, by name or position.
-    text_model
-        "multinomial", "bernoulli" or "complement".
-    kinds
-        {column: a registered kind of node}, for columns that are to be no plain table.
-    costs
-        {true class: {predicted class: cost}}, where other errors cost 1. `predict` then takes the
-        least expected cost, and the probabilities stay as they are.
-    unseen_classes
+    class_prior : "uniform" or mapping
+        The classes' probabilities, as ``{class: probability}``. By default they are learned.
+    unseen_classes : {"keep", "drop"}
         A class that is declared, as a category, but that no row has is never predicted. "keep"
-        leaves it in ``classes_``, with probability zero, and "drop" leaves it out.
+        leaves it in ``classes_`` with probability zero. "drop", which scikit-learn's scorers need,
+        leaves it out.
+    costs : mapping, DataFrame, square array or str
+        The cost of each error, as ``{true class: {predicted class: cost}}`` or "bad:good=5". Other
+        errors cost 1. `predict` then takes the class of least expected cost, and the probabilities
+        stay as they are.
 
     Attributes
     ----------
-    classes_
-        The classes, sorted. See ``unseen_classes``.
-    networks_
-        The fitted networks; also ``network_`` where there is just one.
-    target_, variables_
-        The name of the class node, and the variable of each attribute that the model reads.
-    arc_strengths_
+    classes_ : ndarray
+        The classes, sorted.
+    networks_ : tuple of Network
+        The fitted networks. Where there is just one, it is also ``network_``.
+    target_ : str
+        The name of the class node.
+    variables_ : dict
+        The variable of each attribute that the model reads, with its ``states`` and any ``cuts``.
+    arc_strengths_ : dict
         For each arc between attributes, their mutual information given the class, in nats.
+
+    Notes
+    -----
+    A subclass that sets ``weighs_attributes = True`` promises that its `log_joint` is that of its
+    network with each attribute's factor raised to the power in ``attribute_weights_``. The explorer
+    can follow that one rule, besides the usual.
     """
 
-    registered_as: ClassVar[str] = "classifier"
+    _registered_as: ClassVar[str] = "classifier"
     _transient: ClassVar[tuple[str, ...]] = ()  # Fitted attributes that no answer depends on.
+    _importances: Array | None = None
+    _keeps_rows = False  # Whether an attribute of a subclass has an entry for each training row.
+    weighs_attributes: ClassVar[bool] = False
 
     smoothing: Smoothing | str = "auto"
     numeric: Numeric = "mdl"
@@ -103,22 +107,39 @@ class BayesClassifier(Predictor, ABC):
     unseen_classes: str = "keep"
     costs: Costs = None
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from a DataFrame, an array, a sparse matrix of word counts or a Dask DataFrame.
+    if TYPE_CHECKING:
+        networks_: tuple[Network, ...] = ()
 
-        ``y`` holds the classes, or names their column in ``X``. A weight of 2 is a row twice, but
-        weights that total one are shares of the rows. Both go by position, and a Series that has
-        the row labels of ``X`` in another order is refused.
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if {"log_joint", "predict_proba"} & vars(cls).keys():  # A new rule promises nothing.
+            cls.weighs_attributes = vars(cls).get("weighs_attributes", False)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from labelled rows.
+
+        Classes and weights go by position. A Series that has the row labels of ``X`` in another
+        order is refused.
+
+        Parameters
+        ----------
+        X : DataFrame, array, sparse matrix, Dask DataFrame or Chunks
+            The rows. A sparse matrix holds word counts.
+
+        Returns
+        -------
+        self
+            The fitted classifier.
         """
-        options, labelled = self.settled_options(), Labelled.of(X, y, sample_weight)
+        options, labelled = self._checked_options(), Labelled.of(X, y, sample_weight)
         header = labelled.header()
         target, only = self._columns(labelled, header)
         table = labelled._replace(target=target).table(options.categorical, options.text, only)
         survey = table.survey()
         with self._all_or_nothing():
             self._fit_table(table, survey, header, target, options)
-            self.cost_matrix()
-        if unseen := self.classes_[~self.has_rows()].tolist():
+            self._cost_matrix()
+        if unseen := self.classes_[~self._has_rows()].tolist():
             warn(
                 f"No row has the declared class(es) {listing(unseen)}. They stay in classes_ with "
                 "probability zero, which scikit-learn's scorers may refuse. To leave them out, "
@@ -127,71 +148,255 @@ class BayesClassifier(Predictor, ABC):
         self._warn_of_idle_fit()
         return self
 
+    def predict(self, X: Any) -> Any:
+        """Predict each row's most probable class or, with costs, that of least expected cost.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            A tie goes to the first in ``classes_``. It is lazy for a Dask DataFrame.
+        """
+        if is_dask(X):
+            return self._lazily(X, "predict", "prediction", self._fitted().classes_.dtype)
+        if (costs := self._fitted()._cost_matrix()) is not None:
+            return self.classes_[least_cost(self.predict_proba(X), costs, self._has_rows())]
+        return self.classes_[self._class_log_joint(X).argmax(axis=1)]
+
+    def predict_proba(self, X: Any) -> Any:
+        """Compute each row's posterior over the classes.
+
+        An absent column or an unseen state is taken as missing, with a warning. A row that every
+        class rules out gets the prior, with a warning.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            In the order of ``classes_``. It is lazy for a Dask DataFrame.
+        """
+        if is_dask(X):
+            return self._lazily(X, "predict_proba", self._fitted().classes_, float)
+        posterior = self._class_log_joint(X, check=False)
+        if len(impossible := normalise(posterior)):
+            posterior[impossible] = np.exp(self._log_prior_for(impossible))
+        return posterior
+
+    def predict_log_proba(self, X: Any) -> Any:
+        """Compute the logarithm of `predict_proba`, exactly even where that rounds to 0.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            In the order of ``classes_``.
+        """
+        if is_dask(X):
+            return self._lazily(X, "predict_log_proba", self._fitted().classes_, float)
+        log_joint = self._class_log_joint(X)
+        log_joint -= log_joint.max(axis=1, keepdims=True)
+        return log_joint - log_sum(log_joint)[:, None]
+
+    def log_odds(self, X: Any, label: Any) -> Any:
+        """Compute the log-odds of one class, which ranks even rows whose probabilities round to 1.
+
+        Parameters
+        ----------
+        label : hashable
+            The class.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            log P(label) − log P(any other class).
+        """
+        place = find_state(self._fitted()._all_classes, label)
+        if is_dask(X):
+            return self._lazily(X, "log_odds", "log_odds", float, label=label)
+        log_joint = self._class_log_joint(X)
+        return np.asarray(log_joint[:, place] - log_sum(np.delete(log_joint, place, axis=1)))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Measure the accuracy on labelled rows.
+
+        Returns
+        -------
+        float
+            The weighted share of the rows whose class is predicted.
+        """
+        predicted, find = self.predict(X), self.class_variable_.find
+        y, sample_weight = (X[v] if isinstance(v, str) else v for v in (y, sample_weight))
+        if is_dask(X):
+            import dask
+
+            predicted, y, sample_weight = dask.compute(predicted, y, sample_weight)
+            X = predicted.to_frame()
+        truth = class_column(by_row_labels(y, X, "classes"))
+        if len(truth) != len(predicted):
+            raise BnlabError(f"There are {len(predicted):,} rows but {len(truth):,} class labels.")
+        weights = as_weights(by_row_labels(sample_weight, X, "weights"), len(truth))
+        known = truth.notna().to_numpy()
+        right = [find(a) == find(b) for a, b in zip(truth, predicted, strict=True)]
+        return float(np.average(right, weights=known if weights is None else known * weights))
+
     def explain(self, row: Any) -> Explanation:
-        """The arithmetic of one prediction, for a Series, a mapping or a table of one row."""
-        case = one_row(self.fitted(), row)
-        return completed(self.arithmetic(case), self, case, self.notes())
+        """Show the arithmetic of one prediction.
+
+        Parameters
+        ----------
+        row : mapping, Series or a table of one row
+            Its values. A mapping may leave attributes out.
+
+        Returns
+        -------
+        Explanation
+            The prior, a factor for each attribute, and the posterior. Print it.
+
+        Examples
+        --------
+        >>> import bnlab
+        >>> model = bnlab.NaiveBayes().fit(bnlab.load_dataset("weather"), "play")
+        >>> model.explain({"outlook": "overcast"}).factors.loc["outlook"].round(3).to_dict()
+        {'yes': 0.417, 'no': 0.125}
+        """
+        case = one_row(self._fitted(), row)
+        return completed(explain_case(self, case), self, case)
 
     @property
     def feature_importances_(self) -> Array:
         """Each column's share of what the columns together tell about the class. They sum to 1.
 
-        It is the column's Shapley value of the mutual information with the class, estimated on
-        rows that are drawn from the model with a fixed seed. Two copies of a column share its
-        credit, and columns that tell only together both get some.
+        It is the column's Shapley value of the mutual information with the class. Two copies of a
+        column share its credit, and columns that tell only together both get some. It is estimated
+        with a fixed seed on up to 2,048 rows drawn from the model, so it needs no table; on fewer,
+        down to 256, where a parent has more than 256 states. For a sparse matrix, it is each word's
+        part of what one token tells.
         """
-        if self.fitted()._importances is None:
-            self._importances = importances(self, self.typical_rows)
+        if self._fitted()._importances is None:
+            self._importances = importances(self, self._typical_rows)
         return np.array(self._importances)
 
+    @property
+    def network_(self) -> Network:
+        """The fitted network, where there is just one."""
+        if len(self._fitted().networks_) > 1:
+            raise AttributeError(f"This {type(self).__name__} has several networks: see networks_.")
+        return self.networks_[0]
+
+    @property
+    def n_parameters_(self) -> int:
+        """How many numbers were free to vary."""
+        nodes = (node for net in self._fitted().networks_ for node in net.distributions.values())
+        return sum(node.n_parameters for node in dict.fromkeys(nodes))
+
+    @property
+    def arc_frequencies_(self) -> dict[tuple[str, str], float]:
+        """For each arc that does not leave the class, the share of the graphs that have it."""
+        graphs = [network.dag for network in self._fitted().networks_]
+        counts = Counter(arc for dag in graphs for arc in dag.arcs if arc[0] != self.target_)
+        return {arc: count / len(graphs) for arc, count in counts.most_common()}
+
+    @property
+    def unused_attributes_(self) -> tuple[str, ...]:
+        """The columns that cannot change an answer.
+
+        They were left out, have no path to the class, or have no values or only one state, as
+        where no cut point was worth making.
+        """
+        variables = self._fitted().variables_
+        connected = (variables[name] for name in variables.keys() & self._connected_to_class())
+        used = {column_name(v) for v in connected if getattr(v, "n_states", 2) > 1}
+        used.difference_update(self.header_.blank)
+        return tuple(name for name in self.header_.names if name not in used)
+
     def summary(self) -> Summary:
-        """The model in words and tables. Print it, or read its ``tables``."""
-        return completed_summary(self, self.fitted().overview())
+        """Describe the model in words and tables.
+
+        Returns
+        -------
+        Summary
+            Print it, or read its ``tables``.
+        """
+        return completed_summary(self, summarise(self._fitted()))
 
     def save(self, path: FilePath, *, include_rows: bool = False) -> None:
-        """Write the model as JSON, for `bnlab.load_classifier`. Its class must be registered.
+        """Write the model as JSON, for `load_classifier`. Its class must be registered.
 
         Parameters
         ----------
-        path : the file.
-        include_rows : whether it may hold training rows, as the ensemble and kernel densities do.
+        path : str or path-like
+            The file, ending in .json or .json.gz.
         """
         from bnlab.formats.saved import save_classifier
 
-        check_no_rows(self.fitted(), include_rows)
+        check_no_rows(self._fitted(), include_rows)
         save_classifier(self, path)
 
-    # What a kind of classifier supplies.
+    # The hooks of a subclass.
 
     def holds_rows(self) -> bool:
-        """Whether training rows could be read back from the model, once it is fitted."""
+        """Tell whether training rows could be read back from the model, once it is fitted.
+
+        By default that is so for kernel densities, and for a classifier with its own `log_joint`
+        that keeps an array or a frame with an entry for each row.
+
+        Returns
+        -------
+        bool
+            If True, `save` needs ``include_rows``.
+        """
         if hasattr(self, "classes_"):
-            return any(network.holds_rows() for network in self.saved_networks())
-        return self.settled_options().columns.hold_rows()
+            return self._keeps_rows or any(net.holds_rows() for net in self.saved_networks())
+        return self._checked_options().columns.hold_rows()
 
     def check_options(self) -> None:
-        """Raise a `BnlabError` if one of a subclass's own options is wrong."""
-
-    def settled_options(self) -> Options:
-        """Internal: the shared options, checked, as one value."""
-        self.check_options()
-        return Options.of(self)
+        """Raise a `BnlabError`, before any fit, if one of a subclass's own options is wrong."""
 
     @abstractmethod
     def learn(self, training: Training) -> None:
-        """Internal: set ``networks_``, and ``arc_strengths_`` if there are any."""
+        """Fit the model. This hook sets ``networks_``, and whatever else `log_joint` needs.
+
+        Parameters
+        ----------
+        training : Training
+            The rows, with numbers already cut, and the means to count them.
+        """
+
+    def log_joint(self, rows: Dataset) -> Array:
+        """Compute log P(class, row). Every prediction and explanation derives from this hook.
+
+        By default it is that of the mean of ``networks_``, weighted by ``network_weights_`` if the
+        model has those. A subclass's answer may be off by a constant for each row.
+
+        Parameters
+        ----------
+        rows : Dataset
+            The rows, encoded as the training rows were. Any value may be missing, and any column
+            absent.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            The classes are in the order of ``training.states(training.target)``, which is
+            ``class_variable_.states``.
+        """
+        return self._mean_log_joint(rows, proportional=False)
 
     def notes(self) -> list[str]:
-        """Sentences on what was learned, for `summary`, `explain` and `draw`."""
+        """Say what was learned, for `summary`, `explain` and `draw`.
+
+        Returns
+        -------
+        list of str
+            Full sentences.
+        """
         return []
 
     def learned(self) -> Record:
-        """What a saved file needs beyond the networks and the options, as JSON values.
+        """Give what a saved file needs beyond the networks and the options.
 
-        By default that is every attribute that a subclass has added.
+        Returns
+        -------
+        dict
+            JSON values. By default they are every attribute that a subclass has added.
         """
-        known = {*_RECORDED, *self._transient, *self.get_params(deep=False)}
-        own = {name: value for name, value in vars(self).items() if name not in known}
 
         def refuse(value: Any) -> None:
             raise BnlabError(
@@ -201,27 +406,45 @@ class BayesClassifier(Predictor, ABC):
 
         # A subclass's own __init__ may hand on shared options without listing them.
         return {
-            n: value_record(v, stand_in if n in self._declared else refuse) for n, v in own.items()
+            n: value_record(v, stand_in if n in self._declared else refuse)
+            for n, v in self._own_attributes().items()
         }
 
-    def typical_rows(self, n_rows: int, rng: np.random.Generator) -> Dataset:
-        """Internal: rows such as the model expects to meet."""
-        return drawn_rows(self.saved_networks(), n_rows, rng, self.network_shares())
-
-    def overview(self) -> Summary:
-        """Internal: the part of the summary that depends on the kind of classifier."""
-        return summarise(self, self.notes())
-
-    def arithmetic(self, case: Dataset) -> Explanation:
-        """Internal: the prior and the factors for one encoded row."""
-        return explain_case(self, case)
-
     def restore(self, networks: tuple[Network, ...], learned: Record) -> None:
-        """The reverse of `learned`. The options, classes and ``variables_`` are already set."""
+        """Take back what was saved. The options, the classes and ``variables_`` are already set.
+
+        Parameters
+        ----------
+        networks : tuple of Network
+            What `saved_networks` gave.
+        learned : dict
+            What `learned` gave.
+        """
         self.networks_ = networks
         if type(self).learned is BayesClassifier.learned:
             plain = (name for name in learned if not callable(getattr(self, name, None)))
             self.__dict__.update({name: read_value(learned[name]) for name in plain})
+
+    def saved_networks(self) -> tuple[Network, ...]:
+        """Choose the networks that a file holds, for a model that can rebuild the others.
+
+        Returns
+        -------
+        tuple of Network
+            By default, all of ``networks_``.
+        """
+        return self.networks_
+
+    # The shared steps.
+
+    def _checked_options(self) -> Options:
+        """The shared options, checked, as one value."""
+        self.check_options()
+        return Options.of(self)
+
+    def _typical_rows(self, n_rows: int, rng: np.random.Generator) -> Dataset:
+        """Rows such as the model expects to meet."""
+        return drawn_rows(self.saved_networks(), n_rows, rng, self._network_shares())
 
     def _columns(self, labelled: Labelled, header: Header) -> tuple[str, Sequence[str] | None]:
         """The class node's name, and the columns to read, or None for all."""
@@ -230,52 +453,36 @@ class BayesClassifier(Predictor, ABC):
     def _saved_options(self) -> dict[str, Any]:
         return dict(self.get_params(deep=False))
 
-    # The shared steps.
-
-    def record(self) -> Record:
-        """Internal: all of the model but its variables and `saved_networks`, as JSON values."""
-        unseen = list(compress(self._all_classes.states, ~self.has_rows()))
-        return {
-            "model": model_name(self),
-            "options": {k: value_record(v, stand_in) for k, v in self._saved_options().items()},
-            "target": self.target_,
-            "columns": asdict(self.header_),
-            "arc_strengths": [[*arc, nats] for arc, nats in self.arc_strengths_.items()],
-            "learned": json.loads(json.dumps(self.learned())),  # As it will be read back.
-        } | ({"unseen_classes": list(map(label_record, unseen))} if unseen else {})
-
-    @staticmethod
-    def read(
-        record: Record, variables: Mapping[str, Variable], networks: tuple[Network, ...]
-    ) -> BayesClassifier:
-        """Internal: the reverse of `record`."""
-        options = {name: read_value(value) for name, value in record["options"].items()}
-        model: BayesClassifier = registry.find("classifier", record["model"])(**options)
-        names, width, named, blank = map(
-            record["columns"].get, ("names", "width", "named", "blank")
-        )
-        header = Header(tuple(names), int(width), bool(named), tuple(blank))
-        target, unseen = record["target"], map(read_label, record.get("unseen_classes", ()))
-        model._adopt(header, target, _with_columns(variables, header, target), unseen)
-        model.arc_strengths_ = {(a, b): float(nats) for a, b, nats in record["arc_strengths"]}
-        model.restore(networks, record["learned"])
-        return model
-
     def _fit_table(
         self, table: TableLike, survey: Survey, header: Header, target: str, options: Options
     ) -> None:
         declared = options.declared_classes(survey, target)
         survey = survey.without_unseen_classes(target)
         schema = settle_schema(table, survey, options.columns, target)
-        training = Training(table, survey, schema, target, options.smoothing, options.class_prior)
+        training = Training(
+            schema,
+            target,
+            options.smoothing,
+            options.class_prior,
+            table,
+            survey,
+            type(self).__name__,
+        )
         if options.class_prior is not None:
-            given_prior(training.classes, options.class_prior)
+            given_prior(training.class_variable, options.class_prior)
         self.arc_strengths_: dict[tuple[str, str], float] = {}
         self.learn(training)
+        if "networks_" not in vars(self) and not hasattr(type(self), "networks_"):
+            raise BnlabError(
+                f"The learn method of {type(self).__name__} must set networks_, as in "
+                "self.networks_ = training.networks([training.augmented()])."
+            )
+        sizes = (getattr(value, "shape", ()) for value in self._own_attributes().values())
+        self._keeps_rows = any(survey.n_rows in shape for shape in sizes if self._has_own_rule())
         nodes = {n: v for network in self.saved_networks() for n, v in network.variables.items()}
         used = {n: v for n, v in (schema.variables | nodes).items() if n in nodes or not nodes}
         header = replace(header, blank=tuple(name for name in header.names if name in survey.blank))
-        self._adopt(header, target, _with_columns(used, header, target), declared)
+        self._adopt(header, target, with_columns(used, header, target), declared)
 
     def _warn_of_idle_fit(self) -> None:
         if self.header_.names and self.unused_attributes_ == self.header_.names:
@@ -285,21 +492,127 @@ class BayesClassifier(Predictor, ABC):
                 "numbers, try numeric='quantile' or 'gaussian', or more rows."
             )
 
+    def _mean_log_joint(self, rows: Dataset, *, proportional: bool) -> Array:
+        first, *others = self.networks_
+        total = first.inference.log_joint(
+            rows, [self.target_], proportional=proportional and not others
+        )
+        if others:
+            logs = safe_log(self._network_shares())
+            total += logs[0]
+            for network, log_weight in zip(others, logs[1:], strict=True):
+                own = network.inference.log_joint(rows, [self.target_])
+                np.logaddexp(total, np.add(own, log_weight, out=own), out=total)
+        if self._exchanges_prior():
+            learned = np.maximum(first.query(self.target_).to_numpy(), np.finfo(float).tiny)
+            total += safe_log(given_prior(self.class_variable_, self.class_prior) / learned)
+        return total
 
-def model_name(model: BayesClassifier) -> str:
-    """The name under which a model's own class is registered, which a saved file needs."""
-    if name := registry.name_of(type(model)):
-        return name
-    title = type(model).__name__
-    raise BnlabError(
-        f"{title} has no registered name, so a file could not bring it back. "
-        f'Write @bnlab.register("{title.lower()}") above the class.'
-    )
+    def _log_scores(self, rows: Dataset, *, proportional: bool = True) -> Array:
+        """`log_joint`, checked. If ``proportional``, it may lack a constant for each row."""
+        if type(self).log_joint is BayesClassifier.log_joint:
+            return self._mean_log_joint(rows, proportional=proportional)
+        scores = np.require(self.log_joint(rows), np.float64, ["C", "W"])
+        shape = rows.n_rows, self.class_variable_.n_states
+        if scores.shape != shape or not scores.max(initial=0) < np.inf:
+            raise BnlabError(
+                f"The log_joint of {type(self).__name__} must give logarithms, and no NaN, in "
+                f"the shape (rows, classes), here {shape}. It gave {scores!r:.80}."
+            )
+        return scores
 
+    def _has_own_rule(self) -> bool:
+        """Whether the class does more than ask its networks."""
+        usual = BayesClassifier.log_joint, BayesClassifier.predict_proba
+        return (type(self).log_joint, type(self).predict_proba) != usual
 
-def _with_columns(
-    variables: Mapping[str, Variable], header: Header, target: str
-) -> dict[str, Variable]:
-    """The variables that read a column, which a hidden node does not."""
-    columns = {*(header.names or [MATRIX_COLUMN]), target}
-    return {name: v for name, v in variables.items() if column_name(v) in columns}
+    def _is_its_network(self) -> bool:
+        """Whether ``network_`` alone gives the classifier's posteriors."""
+        return not self._has_own_rule() and len(self.networks_) == 1 and not self._exchanges_prior()
+
+    def _own_attributes(self) -> dict[str, Any]:
+        """Those that a subclass has added."""
+        known = {*_RECORDED, *self._transient, *self.get_params(deep=False)}
+        return {name: value for name, value in vars(self).items() if name not in known}
+
+    def _repr_html_(self) -> str | None:
+        return self._repr_svg_()  # In place of scikit-learn's box.
+
+    def _cost_matrix(self) -> Array | None:
+        """``[true, predicted]`` in the order of ``classes_``, if there are costs."""
+        if self.costs is None:
+            return None
+        return cost_matrix(self.costs, self._all_classes.states)
+
+    def _has_rows(self) -> Array:
+        """A mask of the ``classes_`` that had rows, which the class node has."""
+        return np.less(self._class_order, self.class_variable_.n_states)
+
+    def _network_shares(self) -> Array:
+        """Each network's share of the mean. They are equal, or ``network_weights_``."""
+        weights = getattr(self, "network_weights_", np.ones(len(self.saved_networks())))
+        return np.asarray(np.divide(weights, np.sum(weights)))
+
+    def _connected_to_class(self) -> set[str]:
+        if not (networks := vars(self).get("networks_")):
+            return set(self.variables_)
+        neighbours: dict[str, set[str]] = {}
+        for parent, child in {arc for network in networks for arc in network.dag.arcs}:
+            neighbours.setdefault(parent, set()).add(child)
+            neighbours.setdefault(child, set()).add(parent)
+        found, frontier = set[str](), {self.target_}
+        while frontier:
+            found |= frontier
+            frontier = {far for near in frontier for far in neighbours.get(near, ())} - found
+        return found
+
+    def _adopt(
+        self,
+        header: Header,
+        target: str,
+        variables: Mapping[str, Variable],
+        declared: Iterable[State],
+    ) -> None:
+        """The ``declared`` classes that had no rows are in ``classes_``, but in no network."""
+        self.target_ = target
+        self.class_variable_: DiscreteVariable = find_discrete(variables, target)
+        codes = {state: code for code, state in enumerate(self.class_variable_.states)}
+        labels = sorted_states(dict.fromkeys([*codes, *declared]))
+        self._all_classes, self.classes_ = DiscreteVariable(target, labels), label_array(labels)
+        self._class_order = [codes.get(label, len(codes)) for label in labels]
+        self._importances = None
+        self._adopt_columns(header, {n: v for n, v in variables.items() if n != target})
+
+    def _exchanges_prior(self) -> bool:
+        # A class with parents has no table of its own to replace, so its marginal is exchanged.
+        return self.class_prior is not None and bool(self.networks_[0].dag.parents(self.target_))
+
+    def _class_log_joint(self, X: Any, *, check: bool = True) -> Array:
+        """In the order of ``classes_``. With ``check``, an impossible row gets the prior."""
+
+        def of_rows(rows: Any) -> Array:
+            return self._by_class(self._log_scores(self.encode(rows)))
+
+        log_joint = by_chunk(of_rows, X)
+        if check and log_joint.min(initial=0) == -np.inf:
+            impossible = np.flatnonzero(log_joint.max(axis=1) == -np.inf)
+            if len(impossible):
+                log_joint[impossible] = self._log_prior_for(impossible)
+        return log_joint
+
+    def _by_class(self, log_joint: Array) -> Array:
+        """From the order of the class node's states to that of ``classes_``."""
+        if self._class_order == list(range(log_joint.shape[1])):
+            return log_joint
+        padded = np.column_stack([log_joint, np.full(len(log_joint), -np.inf)])
+        return np.take(padded, self._class_order, axis=1)
+
+    def _log_prior_for(self, impossible: Array) -> Array:
+        warn_of_impossible_rows(impossible.tolist())
+        log_prior = self._by_class(self._log_scores(encode_case({}, {})))[0]
+        return np.asarray(log_prior - log_sum(log_prior))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags

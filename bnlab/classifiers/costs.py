@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlab.data.labels import State, as_state
-from bnlab.data.variables import DiscreteVariable, as_number
+from bnlab.checks import as_number
+from bnlab.data.variables import DiscreteVariable, as_state
 from bnlab.errors import BnlabError, listing, unknown
-from bnlab.kernels.compiler import Array
+from bnlab.types import Array, State
 
 Costs = Any  # {true class: {predicted class: cost}}, a DataFrame, a square array, or text.
 
@@ -57,8 +57,8 @@ def _entries(costs: Costs, classes: DiscreteVariable) -> Iterator[tuple[Any, Any
     elif isinstance(costs, Mapping):
         rows = list(costs.items())
     elif np.asarray(costs, object).shape == (classes.n_states,) * 2:
-        lines = (dict(zip(classes.states, line, strict=True)) for line in costs)
-        rows = list(zip(classes.states, lines, strict=True))
+        by_true_class = (dict(zip(classes.states, own, strict=True)) for own in costs)
+        rows = list(zip(classes.states, by_true_class, strict=True))
     else:
         rows = [(None, None)]
     for true, row in rows:

@@ -17,17 +17,37 @@ from bnlab.data.table import Table, TableLike
 from bnlab.data.variables import DiscreteVariable, Variable
 from bnlab.errors import BnlabError, listing, warn
 from bnlab.network.evidence import find_discrete
-from bnlab.network.schema import ColumnOptions, Numeric, settle_schema
+from bnlab.network.fitting.schema import ColumnOptions, Numeric, settle_schema
 
 
 class Discretiser(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
     """Cut each numeric column into intervals, as the classifiers do.
 
-    ``numeric`` is "mdl", "quantile", "uniform", a registered name, a function ``(values, classes)``
-    that gives cut points, the cut points themselves, or a mapping of these by column. "mdl" needs
-    the classes. ``bins`` is how many intervals "quantile" and "uniform" make. After `fit`,
-    ``cuts_`` has each numeric column's cut points.
+    Parameters
+    ----------
+    numeric : str, callable, list or mapping
+        "mdl", which needs the classes, "quantile", "uniform", a registered name, a function
+        ``(values, classes)`` that gives cut points, the cut points themselves, or a mapping of
+        these by column.
 
+    Attributes
+    ----------
+    cuts_ : dict
+        Each numeric column's cut points. A value on a cut point falls in the interval below it.
+
+    Notes
+    -----
+    Cut points are exact up to 32,768 distinct values. Beyond that, values are first rounded to the
+    finest grid of powers of two that has no more, which gives the same cuts however the rows are
+    split among chunks or machines. The built-in methods round a cut to eight digits, or more in a
+    narrow gap, and an interval's name gives its cuts exactly.
+
+    A function gets the column's known values in rising order, and their classes. A row of weight 2
+    comes twice, unless the function has a parameter ``weights``. One called ``bins`` is given that
+    option.
+
+    Examples
+    --------
     >>> import bnlab
     >>> iris = bnlab.load_dataset("iris")
     >>> Discretiser().fit(iris.iloc[:, :4], iris["species"]).cuts_["petal_width"]
@@ -38,7 +58,18 @@ class Discretiser(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
     bins: int = 10
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Learn the cut points from a DataFrame or an array, and from the classes if given."""
+        """Learn the cut points.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            The rows.
+
+        Returns
+        -------
+        self
+            The fitted transformer.
+        """
         X, options = as_table(X), ColumnOptions(self.numeric, self.bins, otherwise="mdl")
         if is_sparse(X):
             raise BnlabError("Discretiser takes no sparse matrix. Pass an array or a DataFrame.")
@@ -70,12 +101,20 @@ class Discretiser(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         return find_discrete(_cut_variables(table, options, target), "x").cuts or ()
 
     def transform(self, X: Any) -> Any:
-        """A DataFrame gets ordered categories named for the intervals, and an array their numbers.
+        """Cut the numeric columns. Missing values and other columns stay as they are.
 
-        Holes stay holes, and other columns stay as they are.
+        Parameters
+        ----------
+        X : DataFrame, array or Dask DataFrame
+            The rows.
+
+        Returns
+        -------
+        DataFrame or ndarray
+            A DataFrame gets ordered categories named for the intervals, and an array their numbers.
         """
         if is_dask(X):
-            return X.map_partitions(copy.copy(self.fitted()).transform)
+            return X.map_partitions(copy.copy(self._fitted()).transform)
         X, data = as_table(X), self.encode(X)
         frame = self.header_.aligned(X, type(self).__name__).copy()
         labels = match_columns({str(label): label for label in frame.columns}, data.variables)

@@ -1,23 +1,26 @@
-"""What classifiers and clusterers share as scikit-learn estimators."""
+"""What classifiers, clusterers and the discretiser share as scikit-learn estimators."""
+
+from __future__ import annotations
 
 import copy
+import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import Field, field, make_dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
 import pandas as pd
 from sklearn import exceptions
 from sklearn.base import BaseEstimator
 
-from bnlab.classifiers.options import DeclaresOptions
 from bnlab.data.dataset import Dataset
 from bnlab.data.encoding import Encoder
 from bnlab.data.header import Header
 from bnlab.data.partitions import by_partition
 from bnlab.data.variables import Variable
-from bnlab.drawable import Drawable
+from bnlab.docstrings import documented
 from bnlab.errors import BnlabError
 
 
@@ -25,18 +28,53 @@ class NotFittedError(BnlabError, exceptions.NotFittedError):
     """An estimator was used before ``fit``."""
 
 
-class TableEstimator(DeclaresOptions, BaseEstimator):
-    """An estimator that remembers its columns, and encodes new rows as it did the first."""
+@documented
+@dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(field,))
+class TableEstimator(BaseEstimator):
+    """An estimator that declares its options once, and encodes new rows as it did the first.
 
-    def fitted(self) -> Self:
-        """Internal: the estimator, or an error if it is not fitted."""
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        return self
+    A subclass's ``__init__`` is written from its annotated defaults and those of its parents.
+    ``window: int = 2`` in the class body adds a keyword argument, and ``smoothing = 1.0`` changes
+    an inherited default. ``field(default=2, kw_only=False)`` also lets one be passed by position.
+    A class that writes its own ``__init__`` keeps it.
+    """
+
+    _declared: ClassVar[
+        dict[str, tuple[Any, bool]]
+    ] = {}  # Each option's type, and if keyword-only.
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        declared = {
+            name: entry
+            for parent in reversed(cls.__bases__)
+            for name, entry in getattr(parent, "_declared", {}).items()
+        }
+        for name, kind in inspect.get_annotations(cls).items():
+            if name in vars(cls) and name == name.strip("_") and "ClassVar" not in str(kind):
+                declared[name] = (kind, declared.get(name, (kind, True))[1])
+                if isinstance(default := vars(cls)[name], Field):
+                    declared[name] = (kind, bool(default.kw_only))
+                    setattr(cls, name, default.default)
+        cls._declared = declared
+        if "__init__" not in vars(cls) and declared.keys() & vars(cls):
+            listed = [
+                (name, kind, field(default=inspect.getattr_static(cls, name), kw_only=kw_only))
+                for name, (kind, kw_only) in declared.items()
+            ]
+            written = make_dataclass(cls.__name__, listed, repr=False, eq=False)
+            cls.__init__ = written.__init__  # type: ignore[misc, method-assign]
+        documented(cls)
 
     def encode(self, X: Any) -> Dataset:
-        """Internal: rows as small integers and floats."""
-        columns, n_rows = self.fitted().header_.columns_of(X, type(self).__name__)
+        """Encode rows as the training rows were.
+
+        Returns
+        -------
+        Dataset
+            States as small integers, with numbers cut at the learned cut points.
+        """
+        columns, n_rows = self._fitted().header_.columns_of(X, type(self).__name__)
         own = *self.header_.names, getattr(self, "target_", "")
         return self._encoder.evidence(columns, n_rows, expect_all=True, unread=own)
 
@@ -51,6 +89,12 @@ class TableEstimator(DeclaresOptions, BaseEstimator):
         if not self.header_.named:
             raise AttributeError("The columns had no names, so there is no feature_names_in_.")
         return np.array(self.header_.names, object)
+
+    def _fitted(self) -> Self:
+        """The estimator, or an error if it is not fitted."""
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self
 
     def _lazily(self, X: Any, method: str, columns: Any, dtype: Any, **options: Any) -> Any:
         """A method's answers for a Dask frame, as the estimator gives them now.
@@ -84,17 +128,3 @@ class TableEstimator(DeclaresOptions, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
-
-
-class NetworkEstimator(Drawable, TableEstimator):
-    """One whose graph a notebook shows, in place of scikit-learn's box."""
-
-    def _repr_svg_(self) -> str | None:
-        return super()._repr_svg_() if self.__sklearn_is_fitted__() else None
-
-    def _repr_html_(self) -> str | None:
-        return self._repr_svg_()
-
-    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
-        picture = self._repr_svg_()
-        return {"text/plain": repr(self), **({"image/svg+xml": picture} if picture else {})}

@@ -11,23 +11,21 @@ from typing import Any, ClassVar, Self
 
 import pandas as pd
 
+from bnlab.checks import check_whole
 from bnlab.classifiers.base import BayesClassifier
-from bnlab.classifiers.batches import further_training, read_batch
-from bnlab.classifiers.conditional import fit_conditionally
-from bnlab.classifiers.dependence import arc_strengths
-from bnlab.classifiers.hidden import MAX_HIDDEN_STATES, fit_with_hidden_node
+from bnlab.classifiers.fitting.batches import Watch, further_training, read_batch
+from bnlab.classifiers.fitting.conditional import fit_conditionally
+from bnlab.classifiers.fitting.hidden import MAX_HIDDEN_STATES, fit_with_hidden_node
 from bnlab.classifiers.options import Options
-from bnlab.classifiers.training import Training
-from bnlab.classifiers.watch import Watch
+from bnlab.classifiers.training import Training, arc_strengths
 from bnlab.data.columns import as_categories
 from bnlab.data.labelled import Labelled
 from bnlab.data.survey import Survey
-from bnlab.data.table import Table
-from bnlab.data.weights import ROUNDING
+from bnlab.data.table import ROUNDING, Table
 from bnlab.distributions.word_model import TEXT_MODELS
 from bnlab.errors import BnlabError, listing, unknown, warn
 from bnlab.graph.dag import DAG
-from bnlab.network.schema import check_whole, warn_of_codes
+from bnlab.network.fitting.schema import warn_of_codes
 
 MAX_HELD_CELLS = 1_000_000
 
@@ -36,19 +34,27 @@ _IN_PAIRS = {"table", *TEXT_MODELS}  # The kinds of node that let a graph be ren
 
 
 class GraphClassifier(BayesClassifier):
-    """A classifier that is one graph, or the mean of several. A subclass supplies `graphs`.
+    """A classifier that is one graph, or the mean of several. A subclass writes `graphs`.
 
-    It then has every option of `BayesClassifier`, takes holes, weights and streams, and can be
-    explained and drawn. `register` gives it a name for commands, studies and saved files. An
-    annotated default in the class body is an option of its own.
+    It then takes missing values, weights and streams, and can be explained and drawn. `register`
+    gives it a name for commands, studies and saved files.
 
     Parameters
     ----------
-    parameters
-        "counted", or "conditional": the counted tables are then moved to predict the class best
-        (Greiner and Zhou 2002), and stay true tables.
-    hidden
-        The number of states of a hidden node under the class, fitted by EM; None for no such node.
+    parameters : {"counted", "conditional"}
+        With "conditional", the counted tables are then moved to predict the class best (Greiner and
+        Zhou 2002). It needs the rows in memory.
+    hidden : int
+        The number of states of a hidden node under the class, which is fitted by EM. By default
+        there is none.
+
+    Attributes
+    ----------
+    depends_on : {"columns", "pairs", "counts", "rows"}
+        A subclass may set this to say what its graphs follow from: the "columns" alone, the counts
+        of "pairs" of attributes with the class, any "counts", or by default the "rows" themselves.
+        With the first two, `partial_fit` keeps no rows. With the first three, the order of the
+        rows cannot matter, and cross-validation is faster.
 
     Examples
     --------
@@ -66,7 +72,6 @@ class GraphClassifier(BayesClassifier):
     parameters: str = "counted"
     hidden: int | None = None
 
-    # What the graphs follow from: the "columns" alone, the counts of "pairs", or the "rows".
     depends_on: ClassVar[str] = "rows"
     _transient = ("_pairs", "_held", "_watch")
 
@@ -76,28 +81,56 @@ class GraphClassifier(BayesClassifier):
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        # `graphs` was released as `_graphs`, so a class may define or call either.
-        if method := vars(cls).get("graphs", vars(cls).get("_graphs")):
-            cls.graphs = cls._graphs = method  # type: ignore[method-assign]
-        if method or "learn" in vars(cls):
+        if {"graphs", "learn"} & vars(cls).keys():  # A new way to learn promises nothing.
             cls.depends_on = vars(cls).get("depends_on", "rows")
 
     @abstractmethod
     def graphs(self, training: Training) -> Sequence[DAG]:
-        """One graph over the class and some attributes, or several whose joints are averaged.
+        """Choose the graph. This is the one hook that a subclass must write.
 
-        A graph is a `DAG`, as `Training.augmented` makes, or a mapping of nodes to parents.
+        Parameters
+        ----------
+        training : Training
+            The rows, with numbers already cut, and the means to count them.
+
+        Returns
+        -------
+        list of DAG
+            One graph over the class and some attributes, or several whose joint probabilities are
+            averaged. `Training.augmented` makes them, and a mapping of nodes to parents will do
+            too.
         """
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Add a batch of rows. New states, words and classes are taken in as they come.
 
-        Batches give what one `fit` gives. Where counts alone cannot, as for cut points and
-        searched graphs, the rows are held, up to a million cells. Past that, and after `fit` or
-        loading, those parts stay as they are, with a warning, and a batch that shows them not to
-        suit the rows is refused.
+        Batches give what one `fit` gives. Where counts alone cannot, as for cut points and searched
+        graphs, the rows are held, up to a million cells, and each batch fits them afresh. Past
+        that, and after `fit` or loading, those parts stay as they are, with a warning.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix
+            The batch.
+        classes : array-like
+            Classes that later batches may bring.
+        sample_weight : array-like or str
+            Each row's weight, or the name of a column of weights. Those of a later batch are always
+            counts.
+
+        Returns
+        -------
+        self
+            The classifier.
+
+        Notes
+        -----
+        A batch is refused, and the model left unchanged, if cut points or a graph that can no
+        longer be renewed do not suit it: if it brings a class that had few rows when they were
+        learned, or if a model learned afresh from half of the latest rows gets clearly more of the
+        other half right.
         """
-        options, is_first = self.settled_options(), not self.__sklearn_is_fitted__()
+        options, is_first = self._checked_options(), not self.__sklearn_is_fitted__()
         if not is_first:
             X = X if isinstance(y, str) else self.header_.aligned(X, type(self).__name__)
         labelled = Labelled.of(X, y, sample_weight)
@@ -125,18 +158,18 @@ class GraphClassifier(BayesClassifier):
                 self._add_counts(table, promised, options)
         return self
 
-    def settled_options(self) -> Options:
-        """Internal: the shared options, checked, as one value."""
+    def _checked_options(self) -> Options:
+        """The shared options, checked, as one value."""
         if self.parameters not in ("counted", "conditional"):
             raise unknown("way to fit parameters", self.parameters, ["counted", "conditional"])
         if self.hidden is not None:
             check_whole("hidden", self.hidden, 2, MAX_HIDDEN_STATES)
-        if not self._is_counted() and type(self).log_joint is not GraphClassifier.log_joint:
+        if not self._is_counted() and type(self).log_joint is not BayesClassifier.log_joint:
             raise BnlabError(
                 f"{type(self).__name__} combines counted tables by a rule of its own, so it takes "
                 "neither hidden nor parameters='conditional'. Try them on nb, tan or kdb."
             )
-        return super().settled_options()
+        return super()._checked_options()
 
     def notes(self) -> list[str]:
         """Sentences on what was learned, for `summary`, `explain` and `draw`."""
@@ -147,8 +180,10 @@ class GraphClassifier(BayesClassifier):
         return notes
 
     def learn(self, training: Training) -> None:
-        """Internal: choose the graphs, and count their tables."""
-        warn_of_codes(training.table, training.schema, self.numeric)
+        """Choose the graphs, and fit their tables."""
+        warn_of_codes(training._table, training.schema, self.numeric)
+        if self.depends_on == "pairs":
+            training._count_pairs()
         graphs = _checked(self.graphs(training), training)
         if self.hidden:
             self.networks_ = tuple(fit_with_hidden_node(training, g, self.hidden) for g in graphs)
@@ -158,7 +193,7 @@ class GraphClassifier(BayesClassifier):
             self.networks_ = fit_conditionally(training, self.networks_)
         self.arc_strengths_ = arc_strengths(training, graphs)
         only_counts = self._is_counted() and {*training.schema.forms.values()} <= _IN_PAIRS
-        self._pairs = training.pairs if self.depends_on == "pairs" and only_counts else None
+        self._pairs = training._pairs if self.depends_on == "pairs" and only_counts else None
         self._held = self._watch = None
 
     def _is_counted(self) -> bool:
@@ -208,10 +243,10 @@ class GraphClassifier(BayesClassifier):
         survey = survey.without_unseen_classes(self.target_)
         training = further_training(self, table, survey, options)
         new = [name for name in training.attributes if name not in self.variables_]
-        blank = tuple(name for name in self.header_.blank if name in training.survey.blank)
+        blank = tuple(name for name in self.header_.blank if name in training._survey.blank)
         same_nodes = not new and blank == self.header_.blank
-        if self._pairs and same_nodes and (pairs := training.count_pairs()):
-            training.pairs = self._pairs.widened(training.schema.variables) + pairs
+        if self._pairs and same_nodes and (pairs := training._count_pairs()):
+            training._pairs = self._pairs.widened(training.schema.variables) + pairs
             self.learn(training)
         else:
             star = {name: [self.target_] for name in new}

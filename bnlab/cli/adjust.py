@@ -1,15 +1,15 @@
 """``bnlab adjust``: what to adjust for, to measure a causal effect."""
 
 import argparse
-from typing import Any
 
-from bnlab.cli.questions import add_json, print_json
-from bnlab.cli.terminal import say
+from bnlab.cli.arguments import Commands, add_json
+from bnlab.cli.terminal import print_json, say
 
 
-def register(commands: Any) -> None:
-    parser = commands.add_parser(
+def register(commands: Commands) -> None:
+    parser = commands.add(
         "adjust",
+        run,
         help="find what to adjust for, to measure a causal effect",
         description="List the minimal adjustment sets for the effect of one node on another, "
         "taking the graph's arcs as causes.",
@@ -28,7 +28,6 @@ def register(commands: Any) -> None:
         help="nodes that cannot be measured, so that no set holds them",
     )
     add_json(parser)
-    parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> None:

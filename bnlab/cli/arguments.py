@@ -1,10 +1,15 @@
 """Arguments that several commands take, so that each has one name and one meaning."""
 
+from __future__ import annotations
+
 import argparse
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, NoReturn
 
 from bnlab.errors import BnlabError
+from bnlab.text import capitalised
 
 NETWORK_HELP = "a network file, such as .bif or .json, or a saved classifier"
 
@@ -51,3 +56,52 @@ def assignments(pairs: Iterable[str], names: Iterable[str] = ()) -> dict[str, st
             raise BnlabError(f"{name!r} is given twice.")
         values[name] = pair[len(name) + 1 :]
     return values
+
+
+def add_figure_format(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--figure-format", choices=["pdf", "svg", "png"], default="pdf", help="(default: pdf)"
+    )
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON, with every digit")
+
+
+def add_costs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--costs",
+        action="append",
+        metavar="TRUE:PREDICTED=COST,...",
+        help="predict the class of least expected cost: bad:good=5 makes calling a bad row good "
+        "cost 5, and other errors cost 1",
+    )
+
+
+def costs_from(args: argparse.Namespace) -> str | None:
+    return None if args.costs is None else ",".join(args.costs)
+
+
+def titles(paths: list[str]) -> list[str]:
+    """The shortest form of the paths that tells them apart."""
+    stems = [Path(Path(path).name.removesuffix(".gz")).stem for path in paths]
+    numbered = [f"{path} ({number})" for number, path in enumerate(paths, start=1)]
+    forms = (stems, [Path(path).name for path in paths], paths, numbered)
+    return next(form for form in forms if len(set(form)) == len(paths))
+
+
+class Parser(argparse.ArgumentParser):
+    """A mistake in the arguments is reported as every other error is."""
+
+    def error(self, message: str) -> NoReturn:
+        raise BnlabError(f"{capitalised(message)}. See {self.prog} --help.")
+
+
+class Commands(dict[str, Parser]):
+    """Each command's parser, by name."""
+
+    def add(self, name: str, run: Callable[..., int | None], help: str, **texts: Any) -> Parser:
+        """``help`` is the command's line in ``bnlab --help``, and ``texts`` go to argparse."""
+        self[name] = parser = Parser(prog=f"bnlab {name}", **texts)
+        parser.set_defaults(run=run, summary=help)
+        return parser

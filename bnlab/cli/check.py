@@ -6,10 +6,9 @@ import argparse
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from bnlab.cli.arguments import add_weights
+from bnlab.cli.arguments import Commands, add_json, add_weights
 from bnlab.cli.data import add_table_options, open_data, weighted_table_from
-from bnlab.cli.questions import add_json, print_json
-from bnlab.cli.terminal import print_table, progress_bar, say
+from bnlab.cli.terminal import print_json, print_table, progress_bar, say
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,9 +16,10 @@ if TYPE_CHECKING:
 _SHOWN = 15
 
 
-def register(commands: Any) -> None:
-    pair = commands.add_parser(
+def register(commands: Commands) -> None:
+    pair = commands.add(
         "independence",
+        run_independence,
         help="test whether two columns are independent, given others",
         description="Test whether two columns of a table are independent, given some others.",
         epilog="Example: bnlab independence iris sepal_width petal_length --given species",
@@ -29,10 +29,10 @@ def register(commands: Any) -> None:
     pair.add_argument(
         "--given", nargs="+", action="extend", default=[], metavar="COLUMN", help="to hold fixed"
     )
-    pair.set_defaults(run=run_independence)
 
-    graph = commands.add_parser(
+    graph = commands.add(
         "check",
+        run_check,
         help="see whether a graph fits a table, and how strong each arc is",
         description="Test the independences that a graph implies, allowing for their number, and "
         "measure how much the table supports each arc.",
@@ -42,13 +42,11 @@ def register(commands: Any) -> None:
     graph.add_argument("graph", metavar="GRAPH", help="a graph or network file")
     graph.add_argument("--alpha", type=float, default=0.05, help="level over all tests (0.05)")
     graph.add_argument("--score", default="bic", help="that an arc's gain is in (default: bic)")
-    graph.set_defaults(run=run_check)
 
     for parser in pair, graph:
         parser.add_argument(
             "--test",
-            choices=["g2", "chi2", "correlation"],
-            help="default: g2, or partial correlation where every column is numeric",
+            help="g2, chi2, correlation or a plugin's (default: g2, or correlation for numbers)",
         )
         parser.add_argument("--bins", type=int, metavar="N", help="cut numbers at N quantiles")
         add_weights(parser)

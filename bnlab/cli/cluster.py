@@ -1,18 +1,17 @@
 """``bnlab cluster``: groups of similar rows."""
 
 import argparse
-from typing import Any
 
-from bnlab.cli.arguments import add_seed, add_weights
+from bnlab.cli.arguments import Commands, add_seed, add_weights
 from bnlab.cli.data import add_table_options, weighted_table_from
-from bnlab.cli.rows import check_rows_output, write_rows
-from bnlab.cli.terminal import note, progress_bar, say
+from bnlab.cli.terminal import check_rows_output, note, progress_bar, say, write_rows
 from bnlab.output import check_output
 
 
-def register(commands: Any) -> None:
-    parser = commands.add_parser(
+def register(commands: Commands) -> None:
+    parser = commands.add(
         "cluster",
+        run,
         help="find groups of similar rows",
         description="Fit naive Bayes with a hidden class, and describe each cluster. Every column "
         "is used: leave out a label with --ignore.",
@@ -28,13 +27,12 @@ def register(commands: Any) -> None:
     add_weights(parser)
     add_seed(parser, "the starting points")
     add_table_options(parser)
-    parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> None:
     import pandas as pd
 
-    from bnlab.classifiers.latent_class import LatentClass
+    from bnlab.clustering.latent_class import LatentClass
     from bnlab.formats.networks.files import format_of
 
     if args.output:

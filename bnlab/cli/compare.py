@@ -4,28 +4,33 @@ from __future__ import annotations
 
 import argparse
 import re
-import textwrap
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from bnlab.cli.arguments import add_seed, add_target, add_weights
-from bnlab.cli.data import add_costs, add_table_options, costs_from
-from bnlab.cli.terminal import note, print_table, progress_bar, say
+from bnlab.cli.arguments import (
+    Commands,
+    add_costs,
+    add_figure_format,
+    add_json,
+    add_seed,
+    add_target,
+    add_weights,
+    costs_from,
+)
+from bnlab.cli.data import add_table_options
+from bnlab.cli.terminal import note, print_frame, print_paragraph, progress_bar, say
 from bnlab.formats.tables.options import ReadOptions
 from bnlab.output import OutputFolder, check_output
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from bnlab.experiments.comparison import Comparison
 
-_WIDTH = 96
 
-
-def register(commands: Any) -> None:
-    parser = commands.add_parser(
+def register(commands: Commands) -> None:
+    parser = commands.add(
         "compare",
-        help="cross-validate classifiers on a table and say which is better",
+        run,
+        help="cross-validate classifiers, and say which is better",
         description="Cross-validate classifiers on the same folds, and say whether their "
         "differences are more than noise.",
     )
@@ -82,14 +87,7 @@ def register(commands: Any) -> None:
     add("--draw", metavar="OUT.svg", help="draw the graphs, as SVG, PNG, PDF or DOT")
     add("--figures", metavar="FOLDER", help="write each chart to a file of its own")
     add_figure_format(parser)
-    add("--json", action="store_true", help="print the results as JSON")
-    parser.set_defaults(run=run)
-
-
-def add_figure_format(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--figure-format", choices=["pdf", "svg", "png"], default="pdf", help="(default: pdf)"
-    )
+    add_json(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -143,18 +141,6 @@ def run(args: argparse.Namespace) -> None:
         note(f"{len(paths)} figures in {args.figures}", label="wrote")
 
 
-def print_frame(table: pd.DataFrame, title: str | None = None) -> None:
-    """Print a table of text with its row labels, and a blank line below."""
-    print_table([table.index.name, *table.columns], table.itertuples(name=None), title=title)
-    say()
-
-
-def print_paragraph(text: str) -> None:
-    joined = re.sub(r"\bp ([=<]) ", "p\xa0\\1\xa0", text)  # A p-value stays on one line.
-    lines = textwrap.fill(joined, _WIDTH, break_long_words=False, break_on_hyphens=False)
-    say(lines.replace("\xa0", " "))
-
-
 def _folds(text: str) -> int | str:
     if text.casefold() in ("loo", "leave-one-out") or text.startswith("sklearn."):
         return text
@@ -165,7 +151,7 @@ def _folds(text: str) -> int | str:
 
 def _print_comparison(result: Comparison, args: argparse.Namespace) -> None:
     from bnlab.experiments import text_tables
-    from bnlab.experiments.metrics import headline_metrics
+    from bnlab.experiments.metrics.standard import headline_metrics
 
     task, metric = result.task, result.task.metrics[result.metric]
     of_a_class = ["average_precision", "precision", "recall", "f1"]

@@ -1,17 +1,16 @@
 """``bnlab convert``: a network or a graph in another format."""
 
 import argparse
-from typing import Any
 
-from bnlab.cli.arguments import add_include_rows
-from bnlab.cli.show import size_of
-from bnlab.cli.terminal import say
+from bnlab.cli.arguments import Commands, add_include_rows
+from bnlab.cli.terminal import say, size_of
 from bnlab.output import check_output
 
 
-def register(commands: Any) -> None:
-    parser = commands.add_parser(
+def register(commands: Commands) -> None:
+    parser = commands.add(
         "convert",
+        run,
         help="change the format of a network or a graph",
         description="The suffixes name the formats. Networks: .bif .json .xmlbif .net .xdsl .dne "
         ".uai. Graphs: .dot, and .txt for a model string. Add .gz to compress.",
@@ -20,7 +19,6 @@ def register(commands: Any) -> None:
     parser.add_argument("source", metavar="IN", help="a network, a saved classifier or a graph")
     parser.add_argument("output", metavar="OUT", help="the file to write")
     add_include_rows(parser)
-    parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> None:

@@ -66,20 +66,6 @@ def add_reading_options(parser: argparse.ArgumentParser, *, column_kinds: bool) 
     group.add_argument("--sheet", metavar="NAME", help="of a workbook (default: the first)")
 
 
-def add_costs(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--costs",
-        action="append",
-        metavar="TRUE:PREDICTED=COST,...",
-        help="predict the class of least expected cost: bad:good=5 makes calling a bad row good "
-        "cost 5, and other errors cost 1",
-    )
-
-
-def costs_from(args: argparse.Namespace) -> str | None:
-    return None if args.costs is None else ",".join(args.costs)
-
-
 def open_data(
     args: argparse.Namespace, expected: Mapping[str, Declared] | None = None
 ) -> TableStream:

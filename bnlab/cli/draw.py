@@ -1,17 +1,17 @@
 """``bnlab draw``: pictures of saved graphs, networks and classifiers."""
 
 import argparse
-from pathlib import Path
-from typing import Any
 
+from bnlab.cli.arguments import Commands, titles
 from bnlab.cli.questions import typed_evidence
 from bnlab.cli.terminal import note
 from bnlab.output import check_output
 
 
-def register(commands: Any) -> None:
-    parser = commands.add_parser(
+def register(commands: Commands) -> None:
+    parser = commands.add(
         "draw",
+        run,
         help="draw graphs, networks or classifiers",
         description="Draw one model, several side by side, or the difference between two.",
     )
@@ -36,12 +36,10 @@ def register(commands: Any) -> None:
         metavar="SHARE",
         help="of a model with many networks, show the arcs in at least this share of them",
     )
-    parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> None:
-    from bnlab.drawing.drawing import picture_format
-    from bnlab.drawing.graphs import draw
+    from bnlab.drawing.drawing import draw, picture_format
     from bnlab.drawing.posteriors import network_of
     from bnlab.formats.networks.files import load_any
 
@@ -62,11 +60,3 @@ def run(args: argparse.Namespace) -> None:
         min_frequency=args.min_frequency,
     )
     note(args.output, label="wrote")
-
-
-def titles(paths: list[str]) -> list[str]:
-    """The shortest form of the paths that tells them apart."""
-    stems = [Path(Path(path).name.removesuffix(".gz")).stem for path in paths]
-    numbered = [f"{path} ({number})" for number, path in enumerate(paths, start=1)]
-    forms = (stems, [Path(path).name for path in paths], paths, numbered)
-    return next(form for form in forms if len(set(form)) == len(paths))

@@ -2,19 +2,19 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
 
-from bnlab.cli.compare import add_figure_format, print_frame, print_paragraph
-from bnlab.cli.terminal import note, progress_bar, say
+from bnlab.cli.arguments import Commands, add_figure_format
+from bnlab.cli.terminal import note, print_frame, print_paragraph, progress_bar, say
 from bnlab.output import OutputFolder
 
 # The tables are complete but for these cells, which is neither success nor a refusal.
 SOME_CELLS_FAILED = 1
 
 
-def register(commands: Any) -> None:
-    parser = commands.add_parser(
+def register(commands: Commands) -> None:
+    parser = commands.add(
         "experiment",
+        run,
         help="run a study of many models on many tables",
         description="Run every model of a study on every table, and test their differences "
         "across tables. A study that was stopped or changed runs only the cells it lacks.",
@@ -31,7 +31,6 @@ def register(commands: Any) -> None:
     )
     where.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler instead")
     add_figure_format(parser)
-    parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> int:

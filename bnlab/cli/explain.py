@@ -3,15 +3,16 @@
 import argparse
 from typing import Any
 
-from bnlab.cli.arguments import assignments
-from bnlab.cli.data import add_costs, add_reading_options, costs_from, open_data
+from bnlab.cli.arguments import Commands, add_costs, assignments, costs_from
+from bnlab.cli.data import add_reading_options, open_data
 from bnlab.cli.terminal import print_table, say
 from bnlab.errors import BnlabError
 
 
-def register(commands: Any) -> None:
-    parser = commands.add_parser(
+def register(commands: Commands) -> None:
+    parser = commands.add(
         "explain",
+        run,
         help="show the arithmetic of one prediction",
         description="Show the prior, each attribute's factor, their product and the posterior.",
         epilog="Example: bnlab explain weather.json outlook=sunny windy=true",
@@ -35,7 +36,6 @@ def register(commands: Any) -> None:
     add("--label", metavar="CLASS", help="whose Shapley values to give (default: the prediction)")
     add_costs(parser)
     add_reading_options(parser, column_kinds=False)
-    parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> None:

@@ -7,18 +7,17 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
-from bnlab.cli.arguments import add_include_rows
-from bnlab.cli.draw import titles
+from bnlab.cli.arguments import Commands, add_include_rows, titles
 from bnlab.cli.terminal import note, say
 from bnlab.errors import BnlabError
 from bnlab.output import check_output
 
 
-def register(commands: Any) -> None:
-    parser = commands.add_parser(
+def register(commands: Commands) -> None:
+    parser = commands.add(
         "explore",
+        run,
         help="open the workbench, or write a page of live models",
         description="Open the workbench in a browser, served on this computer only. With -o, "
         "write the models into one page that works offline instead.",
@@ -32,7 +31,6 @@ def register(commands: Any) -> None:
     add("--rows", metavar="DATA", help="put into the page the rows that the models disagree on")
     add("--title", default="", metavar="TEXT", help="the page's heading")
     add_include_rows(parser)
-    parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -69,7 +67,7 @@ def _write(args: argparse.Namespace) -> None:
 def _serve(args: argparse.Namespace) -> None:
     import webbrowser
 
-    from bnlab.workbench.opening import first_work
+    from bnlab.workbench.actions import first_work
     from bnlab.workbench.server import Server
 
     work = first_work(args.inputs, args.target)

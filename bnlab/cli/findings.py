@@ -1,15 +1,16 @@
 """``bnlab findings``: what each finding did, and whether they conflict."""
 
 import argparse
-from typing import Any
 
-from bnlab.cli.questions import add_json, add_question, one_target, print_json, question
-from bnlab.cli.terminal import say
+from bnlab.cli.arguments import Commands, add_json
+from bnlab.cli.questions import add_question, one_target, question
+from bnlab.cli.terminal import print_json, say
 
 
-def register(commands: Any) -> None:
-    parser = commands.add_parser(
+def register(commands: Commands) -> None:
+    parser = commands.add(
         "findings",
+        run,
         help="show what each finding did to an answer, and whether they conflict",
         description="Print a node's posterior given each finding alone and given all the others, "
         "and the conflict among the findings. With no node, print the conflict alone.",
@@ -17,11 +18,10 @@ def register(commands: Any) -> None:
     )
     add_question(parser, "NODE|NAME=VALUE", "the node to ask about, or evidence")
     add_json(parser)
-    parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> None:
-    from bnlab.network.findings import conflict_in_words
+    from bnlab.network.analysis.findings import conflict_in_words
 
     network, targets, evidence = question(args)
     if targets:

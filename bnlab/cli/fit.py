@@ -3,10 +3,18 @@
 from __future__ import annotations
 
 import argparse
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from bnlab.cli.arguments import add_include_rows, add_seed, add_target, add_weights
-from bnlab.cli.data import add_costs, add_table_options, costs_from, open_data
+from bnlab.cli.arguments import (
+    Commands,
+    add_costs,
+    add_include_rows,
+    add_seed,
+    add_target,
+    add_weights,
+    costs_from,
+)
+from bnlab.cli.data import add_table_options, open_data
 from bnlab.cli.terminal import progress_bar, say
 from bnlab.output import check_no_rows, check_output
 
@@ -15,9 +23,10 @@ if TYPE_CHECKING:
     from bnlab.formats.tables.stream import TableStream
 
 
-def register(commands: Any) -> None:
-    parser = commands.add_parser(
+def register(commands: Commands) -> None:
+    parser = commands.add(
         "fit",
+        run,
         help="fit a classifier to a table and save it",
         description="Fit a classifier to all the rows of a table, and save it as JSON.",
         epilog="Example: bnlab fit weather -m tan -o weather.json",
@@ -41,14 +50,15 @@ def register(commands: Any) -> None:
         help="hold only a chunk of rows in memory at a time (default: for large files)",
     )
     add_table_options(parser)
-    parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> None:
-    from bnlab.classifiers.specs import make_classifier
+    from bnlab.classifiers.specs import make_network_classifier
 
     check_output(args.output, args.data, args.model)
-    model = make_classifier(args.model, **({"costs": costs_from(args)} if args.costs else {}))
+    model = make_network_classifier(
+        args.model, **({"costs": costs_from(args)} if args.costs else {})
+    )
     if args.seed is not None and "random_state" in model.get_params():
         model.set_params(random_state=args.seed)
     check_no_rows(model, args.include_rows)

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bnlab.cli.arguments import add_seed, add_weights, assignments
+from bnlab import registry
+from bnlab.cli.arguments import Commands, add_seed, add_weights, assignments
 from bnlab.cli.data import add_table_options, weighted_table_from
-from bnlab.cli.search import add_search_options, check_search_options, node_columns, search
-from bnlab.cli.show import print_parents, size_of
-from bnlab.cli.terminal import progress_bar, say
-from bnlab.errors import BnlabError
+from bnlab.cli.terminal import print_parents, print_table, progress_bar, say, size_of
+from bnlab.errors import BnlabError, unknown
 from bnlab.output import check_output
 
 if TYPE_CHECKING:
@@ -20,12 +20,16 @@ if TYPE_CHECKING:
     from bnlab.graph.dag import DAG
     from bnlab.network.network import Network
 
-Columns = dict[str, Any]  # How the table is encoded: numeric, bins and missing.
+_ARROW = "->"
+_STEERING = ("method", "test", "require", "forbid", "max_parents", "start", "alpha", "bootstrap")
+
+Encoding = dict[str, Any]  # How the table is encoded: numeric, bins and missing.
 
 
-def register(commands: Any) -> None:
-    parser = commands.add_parser(
+def register(commands: Commands) -> None:
+    parser = commands.add(
         "learn",
+        run,
         help="learn a network's graph and tables from a table",
         description="Learn a Bayesian network over all the columns of a table, or fit the tables "
         "of a given graph.",
@@ -42,7 +46,7 @@ def register(commands: Any) -> None:
     add("--graph", metavar="GRAPH", help="score and fit the graph in this file, with no search")
     add_weights(parser)
     add_seed(parser, "the search, the resamples and EM")
-    add_search_options(parser)
+    _add_search_options(parser)
     add = parser.add_argument_group("the nodes").add_argument
     add(
         "--discretise",
@@ -71,11 +75,10 @@ def register(commands: Any) -> None:
         help="a node of --graph that has no column, and its number of states; fitted by EM",
     )
     add_table_options(parser)
-    parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> None:
-    from bnlab.data.variables import as_number
+    from bnlab.checks import as_number
     from bnlab.distributions.smoothing import checked_smoothing
     from bnlab.formats.networks.files import holds_only_a_graph, load_dag
 
@@ -86,13 +89,13 @@ def run(args: argparse.Namespace) -> None:
     smoothing = checked_smoothing(args.smoothing if count is None else count)
     given = None if args.graph is None else load_dag(args.graph)
     frame = weighted_table_from(args)
-    columns: Columns = {
+    columns: Encoding = {
         "numeric": args.discretise or ("gaussian" if args.bins is None else "quantile"),
         "missing": args.missing,
     } | ({} if args.bins is None else {"bins": args.bins})
     _rehearse_outputs(args, frame, given, columns)
 
-    dag = search(args, frame, columns) if given is None else given
+    dag = _search(args, frame, columns) if given is None else given
     lines = [] if args.hidden else _verdict(args, frame, dag, columns)
     network = None
     if args.em or args.hidden:
@@ -120,7 +123,7 @@ def _check_options(args: argparse.Namespace) -> None:
         from bnlab.drawing.drawing import picture_format
 
         picture_format(args.draw)
-    check_search_options(args)
+    _check_search_options(args)
     if args.hidden and args.graph is None:
         raise BnlabError("A search cannot place hidden nodes. Give their arcs with --graph.")
     if (args.em or args.hidden) and args.missing == "category":
@@ -130,14 +133,14 @@ def _check_options(args: argparse.Namespace) -> None:
 
 
 def _rehearse_outputs(
-    args: argparse.Namespace, frame: pd.DataFrame, graph: DAG | None, columns: Columns
+    args: argparse.Namespace, frame: pd.DataFrame, graph: DAG | None, columns: Encoding
 ) -> None:
     """Whatever a file cannot hold of the nodes, it cannot hold of them with no arcs."""
     from bnlab.formats.networks.files import check_holds, format_of, holds_only_a_graph
     from bnlab.graph.dag import DAG
     from bnlab.network.network import Network
 
-    bare = DAG.from_arcs([], node_columns(frame) if graph is None else graph)
+    bare = DAG.from_arcs([], _node_columns(frame) if graph is None else graph)
     if args.draw is not None:
         from bnlab.drawing.drawing import MAX_NODES, picture_format
 
@@ -151,19 +154,21 @@ def _rehearse_outputs(
 
 
 def _verdict(
-    args: argparse.Namespace, frame: pd.DataFrame, dag: DAG, columns: Columns
+    args: argparse.Namespace, frame: pd.DataFrame, dag: DAG, columns: Encoding
 ) -> list[str]:
     from bnlab.graph.equivalence import cpdag
-    from bnlab.learning.structure import DEFAULT_METHOD, score_structure
+    from bnlab.learning.scoring import score_structure
+    from bnlab.learning.structure import DEFAULT_METHOD
 
     method, score = args.method or DEFAULT_METHOD, args.score or "bic"
     lines = [] if args.graph else [f"Method: {method}."]
     cells = frame[[node for node in dag if node in frame]]
     cells = cells if args.missing == "skip" else cells.select_dtypes("number")
-    if (n_holes := int(cells.isna().to_numpy().sum())) and not args.graph:
+    if (n_missing := int(cells.isna().to_numpy().sum())) and not args.graph:
         # The score would take a run of EM, which can cost more than the search.
-        how = "each test used the rows it could" if "pc" in method else "structural EM"
-        lines.append(f"Missing cells: {n_holes:,} ({how}).")
+        is_direct = getattr(registry.find("search", method), "takes_missing", False)
+        how = "each test used the rows it could" if is_direct else "structural EM"
+        lines.append(f"Missing cells: {n_missing:,} ({how}).")
     else:
         value = score_structure(dag, frame, score=score, **columns)
         lines.append(f"Score ({score}, higher is better): {value:,.2f}.")
@@ -173,9 +178,9 @@ def _verdict(
 
 
 def _fit_by_em(
-    args: argparse.Namespace, frame: pd.DataFrame, dag: DAG, options: Columns, lines: list[str]
+    args: argparse.Namespace, frame: pd.DataFrame, dag: DAG, options: Encoding, lines: list[str]
 ) -> Network:
-    from bnlab.network.em import fit_em
+    from bnlab.network.fit_em import fit_em
 
     counts = assignments(args.hidden, dag).items()
     hidden: dict[str, Any] = {node: int(n) if n.isdecimal() else n for node, n in counts}
@@ -185,3 +190,115 @@ def _fit_by_em(
     reached = result.log_likelihoods[-1]
     lines.append(f"EM: log likelihood {reached:,.2f} after {result.n_iter:,} iteration(s).")
     return result.network
+
+
+def _add_search_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("the search")
+    group.add_argument(
+        "--method",
+        help="order-search (default), hill-climb, tabu, exact, chow-liu, pc or a plugin's",
+    )
+    group.add_argument(
+        "--score", help="bic (default), aic, loglik, k2, bdeu, 'bdeu(10)' or a plugin's"
+    )
+    for flag, meaning in ("--require", "must"), ("--forbid", "must not"):
+        group.add_argument(
+            flag,
+            action="append",
+            metavar="'A->B'",
+            help=f"an arc that the graph {meaning} have; * stands for every other column",
+        )
+    group.add_argument("--max-parents", type=int, metavar="N", help="the most for any node")
+    group.add_argument("--start", metavar="GRAPH", help="a graph or network file to start from")
+    group.add_argument("--test", help="pc's test: g2, chi2, correlation or a plugin's")
+    group.add_argument("--alpha", type=float, help="level of pc's tests (0.01)")
+    group.add_argument(
+        "--bootstrap",
+        type=int,
+        metavar="N",
+        help="learn from N resamples, show each arc's confidence, and keep the averaged graph",
+    )
+    group.add_argument(
+        "--threshold", type=float, metavar="SHARE", help="of resamples that an arc needs (0.5)"
+    )
+
+
+def _check_search_options(args: argparse.Namespace) -> None:
+    if args.threshold is not None and args.bootstrap is None:
+        raise BnlabError("--threshold applies to resamples. Add --bootstrap 100, or leave it out.")
+    for name in _STEERING:
+        if args.graph is not None and getattr(args, name) is not None:
+            raise BnlabError(
+                f"--graph takes the place of the search, so --{name.replace('_', '-')} has no "
+                "use. To search from that graph, give it as --start."
+            )
+
+
+def _node_columns(frame: pd.DataFrame) -> list[str]:
+    """The columns that a learned graph has nodes for."""
+    not_nodes = {frame.attrs.get("weights"), *frame.attrs.get("text", ())}
+    return [str(name) for name in frame.columns if name not in not_nodes]
+
+
+def _search(args: argparse.Namespace, frame: pd.DataFrame, columns: dict[str, Any]) -> DAG:
+    """The graph that the flags ask for. ``columns`` are the options for encoding the table."""
+    from bnlab.graph.dag import DAG
+    from bnlab.learning.bootstrap import bootstrap_structure, check_threshold
+    from bnlab.learning.structure import learn_structure
+
+    names = _node_columns(frame)
+    options: dict[str, Any] = columns | {
+        "required": [arc for text in args.require or () for arc in _arcs(text, names)],
+        "forbidden": [arc for text in args.forbid or () for arc in _arcs(text, names)],
+        "max_parents": args.max_parents,
+        "start": None if args.start is None else DAG.load(args.start),
+        "random_state": args.seed,
+    }
+    chosen = {"method": args.method, "score": args.score, "alpha": args.alpha, "test": args.test}
+    if args.method and "score" in getattr(registry.find("search", args.method), "ignores", ()):
+        del chosen["score"]  # It is only for the report.
+    options |= {name: value for name, value in chosen.items() if value is not None}
+    if args.bootstrap is None:
+        with progress_bar("Searching"):
+            return learn_structure(frame, **options)
+    threshold = check_threshold(0.5 if args.threshold is None else args.threshold)
+    with progress_bar("Resampling") as update:
+        found = bootstrap_structure(frame, n_resamples=args.bootstrap, progress=update, **options)
+    shown = found.table[found.table["strength"] >= threshold / 2]
+    print_table(
+        ["arc", "joined", "this way", "kept"],
+        (
+            [
+                f"{parent} {_ARROW} {child}",
+                f"{joined:.0%}",
+                f"{way:.0%}",
+                "yes" * (joined >= threshold),
+            ]
+            for parent, child, joined, way in shown.itertuples(index=False)
+        ),
+        title=f"Pairs joined in at least {threshold / 2:.0%} of {args.bootstrap:,} resamples",
+    )
+    say()
+    return found.averaged(threshold)
+
+
+def _arcs(text: str, names: Sequence[str]) -> list[tuple[str, str]]:
+    """The arcs that ``A->B`` stands for. A column's own name may hold an arrow, or be a star."""
+    parts = text.split(_ARROW)
+    if len(parts) < 2:
+        raise BnlabError(
+            f"Write an arc as 'parent{_ARROW}child', in quotes so that the shell leaves the > "
+            f"alone; got {text!r}."
+        )
+
+    def meant(typed: str) -> list[str]:
+        exact = [name for name in (typed, typed.strip()) if name in names]
+        return exact[:1] or (list(names) if typed.strip() == "*" else [])
+
+    for place in range(1, len(parts)):
+        parents, children = meant(_ARROW.join(parts[:place])), meant(_ARROW.join(parts[place:]))
+        if parents and children:
+            arcs = [(parent, child) for parent in parents for child in children]
+            return arcs if len(arcs) == 1 else [arc for arc in arcs if arc[0] != arc[1]]
+    stray = _ARROW.join(parts[1:]) if meant(parts[0]) else parts[0]
+    raise unknown(f"column in the arc {text!r}", stray.strip(), names)

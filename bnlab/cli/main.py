@@ -11,7 +11,6 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NoReturn
 
 from bnlab import __version__, registry
 from bnlab.cli import (
@@ -28,7 +27,6 @@ from bnlab.cli import (
     findings,
     fit,
     learn,
-    observe,
     predict,
     query,
     rank,
@@ -36,17 +34,22 @@ from bnlab.cli import (
     sensitivity,
     show,
     update,
+    value_of_information,
 )
+from bnlab.cli.arguments import Commands, Parser
 from bnlab.cli.terminal import note
 from bnlab.errors import BnlabError, BnlabWarning, unknown
 from bnlab.output import ending_tidily, keeping_inputs
 
-# In the order of the help. Each imports what is heavy only when it runs.
-COMMANDS = (
-    *(explore, describe, compare, fit, show, explain, predict, experiment, rank),
-    *(learn, check, cluster, update, convert, draw),
-    *(query, findings, observe, sensitivity, adjust, sample),
-)
+# By job, as the help lists them. Each imports what is heavy only when it runs.
+JOBS = {
+    "Look at a table": (explore, describe, cluster),
+    "Classify": (fit, show, explain, predict),
+    "Compare classifiers": (compare, experiment, rank),
+    "Learn a network": (learn, check, update),
+    "Ask a network": (query, findings, value_of_information, sensitivity, adjust, sample),
+    "Draw and convert": (draw, convert),
+}
 
 FAILED = 2
 # A shell reports 128 plus the number of the signal that ended a program.
@@ -54,31 +57,33 @@ INTERRUPTED = 130
 PIPE_CLOSED = 141
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise BnlabError(f"{message[0].upper()}{message[1:]}. See {self.prog} --help.")
-
-
-def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
+def _parsers() -> tuple[Parser, Commands]:
     """The parser of ``bnlab`` itself, and each command's by name."""
-    parser = _Parser(
+    commands, listed = Commands(), []
+    for job, modules in JOBS.items():
+        listed.append(f"\n{job}:")
+        before = len(commands)
+        for module in modules:
+            module.register(commands)
+        for name, command in list(commands.items())[before:]:
+            listed.append(f"  {name:<21} {command.get_default('summary')}")
+            command.add_argument(
+                "--plugin",
+                action="append",
+                default=[],
+                metavar="FILE.py",
+                help="first run this Python file, which registers your own methods",
+            )
+    about = "Learn, query, compare and draw Bayesian networks and Bayes classifiers."
+    parser = Parser(
         prog="bnlab",
-        description="Learn, query, compare and draw Bayesian networks and Bayes classifiers.",
+        usage="bnlab COMMAND ...",
+        description="\n".join([about, *listed]),
         epilog="Try: bnlab compare iris. For a command's options: bnlab COMMAND --help.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"bnlab {__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for command in COMMANDS:
-        command.register(commands)
-    for command_parser in commands.choices.values():
-        command_parser.add_argument(
-            "--plugin",
-            action="append",
-            default=[],
-            metavar="FILE.py",
-            help="first run this Python file, which registers your own methods",
-        )
-    return parser, commands.choices
+    return parser, commands
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -3,18 +3,18 @@
 import argparse
 import sys
 from functools import partial
-from typing import Any
 
-from bnlab.cli.data import add_costs, add_table_options, costs_from, open_data
-from bnlab.cli.rows import check_rows_output, write_rows
-from bnlab.cli.terminal import note, progress_bar
+from bnlab.cli.arguments import Commands, add_costs, costs_from
+from bnlab.cli.data import add_table_options, open_data
+from bnlab.cli.terminal import check_rows_output, note, progress_bar, write_rows
 from bnlab.errors import BnlabError
 
 
-def register(commands: Any) -> None:
-    parser = commands.add_parser(
+def register(commands: Commands) -> None:
+    parser = commands.add(
         "predict",
-        help="classify the rows of a table, score them or fill their holes",
+        run,
+        help="classify rows, score them or fill in missing values",
         description="Print CSV with each row's prediction and its probability of each class. "
         "Columns are matched to the model's by name.",
         epilog="Example: bnlab predict weather.json weather -o predictions.csv",
@@ -34,9 +34,8 @@ def register(commands: Any) -> None:
     choose = parser.add_mutually_exclusive_group().add_argument
     choose("--rank", metavar="CLASS", help="order the rows by their log-odds of this class")
     choose("--log-likelihood", action="store_true", help="print each row's log probability")
-    choose("--impute", action="store_true", help="print the rows with their holes filled")
+    choose("--impute", action="store_true", help="print the rows with no value missing")
     add_table_options(parser, column_kinds=False)
-    parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -47,7 +46,7 @@ def run(args: argparse.Namespace) -> None:
     answer: predictions.Answer
     if not (args.impute or args.log_likelihood):
         model = load_probabilities(args.model)
-        answer = predictions.Predictions(model, args.target, args.rank, costs_from(args))
+        answer = predictions.Predictor(model, args.target, args.rank, costs_from(args))
     elif args.target is None and args.costs is None:
         model = load_network(args.model)
         answer = partial(
@@ -63,11 +62,7 @@ def run(args: argparse.Namespace) -> None:
         table.on_progress = update
         rows = predictions.answered(table, answer, args.keep)
         write_rows(rows if args.rank is None else [predictions.ranked(rows)], args.output)
-    if (
-        isinstance(answer, predictions.Predictions)
-        and answer.labelled
-        and (args.output or on_screen)
-    ):
+    if isinstance(answer, predictions.Predictor) and answer.labelled and (args.output or on_screen):
         right, labelled = answer.right, answer.labelled
         share = f"{right:,.10g} of {labelled:,.10g} predictions ({right / labelled:.1%})"
         note(f"{share} match the class.")

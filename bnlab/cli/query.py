@@ -5,9 +5,9 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING, Any
 
-from bnlab.cli.arguments import add_seed
-from bnlab.cli.questions import add_json, add_question, conditions, print_json, question
-from bnlab.cli.terminal import print_table, say
+from bnlab.cli.arguments import Commands, add_json, add_seed
+from bnlab.cli.questions import add_question, conditions, question
+from bnlab.cli.terminal import print_json, print_table, say
 from bnlab.errors import BnlabError
 
 if TYPE_CHECKING:
@@ -16,9 +16,10 @@ if TYPE_CHECKING:
 _COMPONENTS_SHOWN = 20
 
 
-def register(commands: Any) -> None:
-    parser = commands.add_parser(
+def register(commands: Commands) -> None:
+    parser = commands.add(
         "query",
+        run,
         help="ask a network for posteriors or the most probable states",
         description="Print the joint posterior of the nodes named, given the evidence. With no "
         "node, print every node's posterior.",
@@ -34,9 +35,11 @@ def register(commands: Any) -> None:
     choose("--probability", action="store_true", help="the probability of the evidence")
     choose("--plan", action="store_true", help="show the elimination without running it")
     choose("--samples", type=int, metavar="N", help="estimate by likelihood weighting")
+    parser.add_argument(
+        "--method", default="exact", help="of inference: exact (the default) or a plugin's"
+    )
     add_seed(parser, "--samples")
     add_json(parser)
-    parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -45,6 +48,9 @@ def run(args: argparse.Namespace) -> None:
     network, targets, evidence = question(args)
     if not targets and (args.plan or args.samples is not None):
         raise BnlabError("Name the node to ask about: bnlab query NET NODE name=value...")
+    is_posterior = not (args.most_probable or args.probability or args.plan or args.samples)
+    if args.method != "exact" and not is_posterior:
+        raise BnlabError("--method finds posteriors. Leave it out, or the other option.")
     try:
         record = _answer(network, targets, evidence, args)
     except TooCostlyError as error:
@@ -89,10 +95,10 @@ def _answer(
         record = _posterior(found.posterior) | {"standard_errors": found.standard_error.tolist()}
         size = found.effective_sample_size
         return {"posteriors": [record], "effective_sample_size": size, "caption": found.caption}
-    answers = (
-        [network.query(targets, evidence)] if targets else network.marginals(evidence).values()
-    )
-    return {"posteriors": list(map(_posterior, answers))}
+    if targets:
+        return {"posteriors": [_posterior(network.query(targets, evidence, method=args.method))]}
+    marginals = network.marginals(evidence, method=args.method)
+    return {"posteriors": list(map(_posterior, marginals.values()))}
 
 
 def _posterior(answer: Any) -> dict[str, Any]:
@@ -108,7 +114,7 @@ def _posterior(answer: Any) -> dict[str, Any]:
 
 
 def _print(record: dict[str, Any], conditions: str) -> None:
-    from bnlab.classifiers.plain_text import format_log
+    from bnlab.text import format_log
 
     say(f"{conditions}:")
     if "states" in record:

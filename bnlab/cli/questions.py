@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import json
 from typing import TYPE_CHECKING, Any
 
 from bnlab.cli.arguments import NETWORK_HELP, assignments
@@ -37,14 +36,6 @@ def add_question(parser: argparse.ArgumentParser, terms: str, meaning: str) -> N
         metavar="NAME=L1,L2",
         help="uncertain evidence: a likelihood for each of the node's states, in order",
     )
-
-
-def add_json(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print JSON, with every digit")
-
-
-def print_json(record: Any) -> None:
-    print(json.dumps(record, indent=2, default=str))
 
 
 def question(args: argparse.Namespace) -> tuple[Network, list[str], dict[str, Any]]:

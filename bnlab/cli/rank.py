@@ -1,18 +1,17 @@
 """``bnlab rank``: rank models from a table of scores, such as a published one."""
 
 import argparse
-import json
-from typing import Any
 
-from bnlab.cli.compare import print_frame, print_paragraph
+from bnlab.cli.arguments import Commands, add_json
 from bnlab.cli.data import add_table_options, table_from
-from bnlab.cli.terminal import note
+from bnlab.cli.terminal import note, print_frame, print_json, print_paragraph
 from bnlab.output import check_output
 
 
-def register(commands: Any) -> None:
-    parser = commands.add_parser(
+def register(commands: Commands) -> None:
+    parser = commands.add(
         "rank",
+        run,
         help="rank models from a table of their scores on many data sets",
         description="Mean ranks, Friedman's test, the critical difference and the tests of each "
         "pair, from a table with a row per data set and a column per model. A column of words may "
@@ -27,13 +26,12 @@ def register(commands: Any) -> None:
         "--rope", type=float, default=0.01, help="a difference that does not matter (default: 0.01)"
     )
     add("--draw", metavar="OUT.pdf", help="the critical-difference diagram, as PDF, SVG or PNG")
-    add("--json", action="store_true", help="print the results as JSON")
-    parser.set_defaults(run=run)
+    add_json(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    from bnlab.experiments.ranking import rank_models
-    from bnlab.experiments.significance import format_p
+    from bnlab.experiments.significance.ranking import rank_models
+    from bnlab.experiments.significance.tests import format_p
     from bnlab.experiments.study.conclusions import word_shortage, word_tests
 
     if args.draw:
@@ -64,7 +62,7 @@ def run(args: argparse.Namespace) -> None:
         }
         if args.baseline:
             record["against_baseline"] = tests.reset_index().to_dict("records")
-        print(json.dumps(json.loads(json.dumps(record), parse_constant=lambda _: None), indent=2))
+        print_json(record)
         return
     pairs = tests.reindex(ranking.mean_ranks.index)
     table = pairs[["wins", "ties", "losses"]].map("{:.0f}".format, na_action="ignore").fillna("-")

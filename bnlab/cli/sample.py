@@ -1,17 +1,17 @@
 """``bnlab sample``: random rows from a network."""
 
 import argparse
-from typing import Any
 
-from bnlab.cli.arguments import add_seed
+from bnlab.cli.arguments import Commands, add_seed
 from bnlab.cli.questions import add_question, question
-from bnlab.cli.rows import check_rows_output, write_rows
+from bnlab.cli.terminal import check_rows_output, write_rows
 from bnlab.errors import BnlabError
 
 
-def register(commands: Any) -> None:
-    parser = commands.add_parser(
+def register(commands: Commands) -> None:
+    parser = commands.add(
         "sample",
+        run,
         help="draw random rows from a network",
         description="Draw independent rows from a network, given any evidence, as CSV.",
         epilog="Example: bnlab sample structures/asia.bif -n 1000 -o patients.csv",
@@ -21,11 +21,10 @@ def register(commands: Any) -> None:
     add("-n", "--rows", type=int, default=10, metavar="N", help="how many (default: 10)")
     add("-o", "--output", metavar="ROWS.csv", help="where to write (default: standard output)")
     add_seed(parser, "the draws")
-    parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> None:
-    from bnlab.network.sampling import sample_in_parts
+    from bnlab.network.inference.sampling import sample_in_parts
 
     check_rows_output(args.output, args.network)
     network, named, evidence = question(args)

@@ -1,17 +1,18 @@
 """``bnlab sensitivity``: which parameters an answer hangs on."""
 
 import argparse
-from typing import Any
 
-from bnlab.cli.questions import add_json, add_question, conditions, print_json, question
-from bnlab.cli.terminal import note, print_table
+from bnlab.cli.arguments import Commands, add_json
+from bnlab.cli.questions import add_question, conditions, question
+from bnlab.cli.terminal import note, print_json, print_table
 from bnlab.errors import BnlabError
 from bnlab.output import check_output
 
 
-def register(commands: Any) -> None:
-    parser = commands.add_parser(
+def register(commands: Commands) -> None:
+    parser = commands.add(
         "sensitivity",
+        run,
         help="show which probabilities in the tables an answer hangs on",
         description="Print the derivative of P(NODE = STATE | evidence) by each probability in "
         "each table, largest first, and the posterior with that probability lowered and raised.",
@@ -23,7 +24,6 @@ def register(commands: Any) -> None:
     add("--top", type=int, default=12, metavar="N", help="how many to print (default: 12)")
     add("--plot", metavar="FILE", help="write a tornado plot as .svg, .png or .pdf")
     add_json(parser)
-    parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> None:

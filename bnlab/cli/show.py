@@ -3,26 +3,23 @@
 from __future__ import annotations
 
 import argparse
-from typing import TYPE_CHECKING, Any
 
-from bnlab.cli.terminal import print_table, say
-
-if TYPE_CHECKING:
-    from bnlab.graph.dag import DAG
+from bnlab.cli.arguments import Commands
+from bnlab.cli.terminal import print_parents, say, size_of
 
 
-def register(commands: Any) -> None:
-    parser = commands.add_parser(
+def register(commands: Commands) -> None:
+    parser = commands.add(
         "show",
+        run,
         help="print a model's counts and probabilities",
         description="Print the tables of a saved classifier or network, or the arcs of a graph.",
     )
     parser.add_argument("model", metavar="MODEL", help="a saved classifier, network or graph")
-    parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> None:
-    from bnlab.classifiers.summary import Summary, network_tables
+    from bnlab.classifiers.explaining.summary import Summary, network_tables
     from bnlab.formats.networks.files import load_any
     from bnlab.graph.dag import DAG
     from bnlab.network.network import Network
@@ -36,12 +33,3 @@ def run(args: argparse.Namespace) -> None:
         say(Summary(lines, network_tables(model)))
     else:
         say(model.summary())
-
-
-def size_of(dag: DAG) -> str:
-    counts = {"node": len(dag), "arc": len(dag.arcs)}
-    return ", ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items())
-
-
-def print_parents(dag: DAG) -> None:
-    print_table(["node", "parents"], ([node, ", ".join(dag.parents(node))] for node in dag))

@@ -1,50 +1,44 @@
 """Printing for people: tables, notes and a progress bar. Users' text is never markup here."""
 
+from __future__ import annotations
+
 import re
 import sys
+import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-# Control characters, and the marks that reverse the direction of the text after them.
-_UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_NUMBER = re.compile(r"[-+−<>]?\s?[\d.,]+(e[-+]?\d+)?\s?(%|s|ms)?|[-–]?")
+from bnlab.errors import BnlabError
+from bnlab.output import check_output, replacing
+from bnlab.text import aligned_table, as_json, counted, visible
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-def printable(text: object) -> str:
-    """Spell out the characters that a terminal would obey. Line breaks are kept."""
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
+    from bnlab.graph.dag import DAG
+
+_WIDTH = 96
 
 
 def say(text: object = "") -> None:
     """Print a result on standard output."""
-    print(printable(text))
+    print(visible(text))
 
 
 def note(message: str, *, label: str = "note") -> None:
     """Print a remark on standard error, where it stays out of piped results."""
-    print(f"{label}: {printable(message)}", file=sys.stderr)
+    print(f"{label}: {visible(message)}", file=sys.stderr)
 
 
 def print_table(
     header: Sequence[object], rows: Iterable[Sequence[object]], *, title: str | None = None
 ) -> None:
     """Print aligned columns, numbers to the right. No cell is ever cut short or wrapped."""
-    from rich.cells import cell_len
-
-    lines = [[printable(cell).replace("\n", "\\n") for cell in row] for row in (header, *rows)]
-    columns = []
-    for heading, *cells in zip(*lines, strict=True):
-        width = max(map(cell_len, (heading, *cells)))
-        to_right = all(map(_NUMBER.fullmatch, cells))
-        padded = []
-        for cell in (heading, "-" * width, *cells):
-            padding = " " * (width - cell_len(cell))
-            padded.append(padding + cell if to_right else cell + padding)
-        columns.append(padded)
     if title:
         say(title)
-    for line in zip(*columns, strict=True):
-        print("  ".join(line).rstrip())
+    print(aligned_table(header, rows))
 
 
 @contextmanager
@@ -67,5 +61,49 @@ def progress_bar(
         transient=True,
         redirect_stdout=False,
     ) as bar:
-        task = bar.add_task(printable(description), total=None)
+        task = bar.add_task(visible(description), total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def check_rows_output(path: str | None, *inputs: str) -> None:
+    if path is None:
+        return
+    check_output(path, *inputs)
+    if Path(path).suffix.lower() not in ("", ".csv", ".txt", ".data", ".out"):
+        raise BnlabError(f"Rows are written as plain CSV, so give {path} the suffix .csv.")
+
+
+def write_rows(frames: Iterable[Any], path: str | None) -> None:
+    from bnlab.formats.tables.writer import csv_text
+
+    pieces = csv_text(frames)
+    if path is None:
+        sys.stdout.writelines(map(visible, pieces) if sys.stdout.isatty() else pieces)
+        return
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(pieces)
+    note(path, label="wrote")
+
+
+def print_frame(table: pd.DataFrame, title: str | None = None) -> None:
+    """Print a table of text with its row labels, and a blank line below."""
+    print_table([table.index.name, *table.columns], table.itertuples(name=None), title=title)
+    say()
+
+
+def print_paragraph(text: str) -> None:
+    joined = re.sub(r"\bp ([=<]) ", "p\xa0\\1\xa0", text)  # A p-value stays on one line.
+    lines = textwrap.fill(joined, _WIDTH, break_long_words=False, break_on_hyphens=False)
+    say(lines.replace("\xa0", " "))
+
+
+def print_json(record: Any) -> None:
+    print(as_json(record))
+
+
+def size_of(dag: DAG) -> str:
+    return f"{counted(len(dag), 'node')}, {counted(len(dag.arcs), 'arc')}"
+
+
+def print_parents(dag: DAG) -> None:
+    print_table(["node", "parents"], ([node, ", ".join(dag.parents(node))] for node in dag))

@@ -1,20 +1,19 @@
 """``bnlab update``: add a table's rows to what a network believes."""
 
 import argparse
-from typing import Any
 
-from bnlab.cli.arguments import NETWORK_HELP, add_include_rows, add_weights
+from bnlab.cli.arguments import NETWORK_HELP, Commands, add_include_rows, add_json, add_weights
 from bnlab.cli.data import add_table_options, open_data
-from bnlab.cli.questions import add_json, print_json
-from bnlab.cli.terminal import note, print_table
+from bnlab.cli.terminal import note, print_json, print_table
 from bnlab.output import check_no_rows, check_output
 
 
-def register(commands: Any) -> None:
-    parser = commands.add_parser(
+def register(commands: Commands) -> None:
+    parser = commands.add(
         "update",
+        run,
         help="update a network's tables from data, with its own as the prior",
-        description="Add rows, holes and all, to a network. Saved as .json, the result remembers "
+        description="Add rows, complete or not, to a network. Saved as .json, the result remembers "
         "its counts, so the next update needs no --prior-rows.",
         epilog="Example: bnlab update structures/asia.bif patients.csv --prior-rows 10 -o new.json",
     )
@@ -26,7 +25,6 @@ def register(commands: Any) -> None:
     add_weights(parser)
     add_json(parser)
     add_table_options(parser, column_kinds=False)
-    parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> None:

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlab.data.labels import State, as_state, sorted_states
-from bnlab.data.variables import as_number, check_state_count
+from bnlab.checks import as_number
+from bnlab.data.variables import as_state, check_state_count, sorted_states
 from bnlab.data.words import Words
 from bnlab.errors import BnlabError, listing, unknown
-from bnlab.kernels.compiler import Array
+from bnlab.types import Array, State
 
 Column = Any  # A pandas Categorical, an array of floats, or Words.
 ColumnChoice = str | int | Iterable[str | int] | None

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Protocol, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from bnlab.data.variables import DiscreteVariable, Variable
+from bnlab.data.variables import ContinuousVariable, DiscreteVariable, Variable
 from bnlab.data.words import Words
+from bnlab.docstrings import documented
 from bnlab.errors import BnlabError
-from bnlab.kernels.compiler import Array, read_only
+from bnlab.kernels.codes import distinct_rows
+from bnlab.kernels.compiler import read_only
+from bnlab.types import Array
 
 Total = TypeVar("Total")
 
@@ -30,11 +33,25 @@ class Source(Protocol):
     def total(self, statistic: Callable[[Dataset], Total]) -> Total: ...
 
 
+@documented
 class Dataset:
-    """Encoded columns and row weights.
+    """Rows as a model reads them: states as small integers, with numbers already cut.
 
-    Discrete variables share the matrix ``codes[column, row]``, in which a variable's number of
-    states is its code for "missing". Continuous ones are floats, with NaN for "missing".
+    It is what the ``log_joint`` of a classifier, or of a method of `Inference`, is given.
+
+    Parameters
+    ----------
+    variables : iterable
+        The variable of each column.
+    codes : ndarray of shape (discrete variables, rows)
+        Each state's position among its variable's states. A variable's number of states is its code
+        for a missing value.
+    numbers : mapping
+        The floats of each numeric variable, with NaN for a missing value.
+    words : mapping
+        The word counts of each text variable.
+    weights : ndarray
+        Each row's weight, or None for ones.
     """
 
     def __init__(
@@ -58,33 +75,103 @@ class Dataset:
 
     @property
     def n_rows(self) -> int:
+        """The number of rows."""
         return int(self.codes.shape[1])
 
     @property
     def total_weight(self) -> float:
+        """The sum of the rows' weights."""
         return float(self.n_rows if self.weights is None else self.weights.sum())
+
+    @property
+    def row_weights(self) -> Array:
+        """Each row's weight, which is 1 where none was given."""
+        return np.ones(self.n_rows) if self.weights is None else self.weights
 
     @cached_property
     def slots(self) -> Array:
-        """By column of ``codes``: its states, and one more for "missing"."""
+        """For each discrete variable: its number of states, and one more for a missing value."""
         return np.array([variable.n_states + 1 for variable in self.discrete], np.int64)
 
     @cached_property
-    def has_holes(self) -> Array:
-        """By column of ``codes``: whether any value is missing."""
+    def has_missing(self) -> Array:
+        """For each discrete variable: whether any value is missing."""
         return np.asarray(self.codes.max(axis=1, initial=0) == self.slots - 1)
 
     def states(self, name: str) -> Array:
-        """One discrete variable's codes."""
+        """Give one discrete variable's codes.
+
+        Parameters
+        ----------
+        name : str
+            The variable.
+
+        Returns
+        -------
+        ndarray of int
+            Each row's position among the states, or the number of states where it is missing.
+        """
         return np.asarray(self.codes[self.column[name]])
 
     def categories(self, name: str) -> pd.Categorical:
-        """One discrete variable's states, with NaN for "missing"."""
+        """Give one discrete variable's states.
+
+        Parameters
+        ----------
+        name : str
+            The variable.
+
+        Returns
+        -------
+        pandas.Categorical
+            With NaN for a missing value.
+        """
         variable, codes = self.discrete[self.column[name]], self.states(name).astype(np.int32)
         codes[codes == variable.n_states] = -1
         return pd.Categorical.from_codes(codes, variable.labels.rename(None), validate=False)
 
+    def is_missing(self, name: str) -> Array:
+        """Find the rows that lack a discrete or numeric variable.
+
+        Parameters
+        ----------
+        name : str
+            The variable.
+
+        Returns
+        -------
+        ndarray of bool
+            An entry for each row.
+        """
+        if name in self.numbers:
+            return np.asarray(np.isnan(self.numbers[name]))
+        return np.asarray(self.states(name) == self.discrete[self.column[name]].n_states)
+
+    def to_frame(self) -> pd.DataFrame:
+        """Spell the rows out, without their text columns.
+
+        Returns
+        -------
+        DataFrame
+            Categories and floats, with NaN for a missing value.
+        """
+        columns = self.numbers | {name: self.categories(name) for name in self.column}
+        named = {name: columns[name] for name in self.variables if name in columns}
+        return pd.DataFrame(named, range(self.n_rows))
+
     def take(self, rows: Array | slice) -> Dataset:
+        """Select some rows.
+
+        Parameters
+        ----------
+        rows : ndarray or slice
+            Their positions, or a mask.
+
+        Returns
+        -------
+        Dataset
+            Those rows.
+        """
         return Dataset(
             self.variables.values(),
             self.codes[:, rows],
@@ -94,7 +181,18 @@ class Dataset:
         )
 
     def without(self, names: Collection[str]) -> Dataset:
-        """The same rows with some variables unobserved."""
+        """Make some variables unobserved.
+
+        Parameters
+        ----------
+        names : collection of str
+            The variables.
+
+        Returns
+        -------
+        Dataset
+            The same rows without those columns.
+        """
         if not any(name in self.variables for name in names):
             return self
         return Dataset(
@@ -106,12 +204,57 @@ class Dataset:
         )
 
     def weighted(self, weights: Array | None) -> Dataset:
+        """Give the rows other weights.
+
+        Parameters
+        ----------
+        weights : ndarray or None
+            A weight for each row.
+
+        Returns
+        -------
+        Dataset
+            The same rows.
+        """
         return Dataset(self.variables.values(), self.codes, self.numbers, self.words, weights)
 
     def total(self, statistic: Callable[[Dataset], Total]) -> Total:
+        """Take a statistic of the rows, as a table in parts does by adding up the parts'.
+
+        Parameters
+        ----------
+        statistic : callable
+            A function of a `Dataset`.
+
+        Returns
+        -------
+        object
+            What the function gives.
+        """
         return statistic(self)
 
 
 def code_type(variables: Iterable[Variable]) -> type[np.uint8 | np.uint16]:
     counts = [len(v.states) for v in variables if isinstance(v, DiscreteVariable)]
     return np.uint16 if max(counts, default=0) > 254 else np.uint8
+
+
+def with_empty_columns(data: Dataset, variables: Sequence[Variable]) -> Dataset:
+    every = [*data.variables.values(), *variables]
+    missing = [
+        np.full(data.n_rows, v.n_states) for v in variables if isinstance(v, DiscreteVariable)
+    ]
+    codes = np.vstack([data.codes, *missing], dtype=code_type(every), casting="unsafe")
+    numeric = [v.name for v in variables if isinstance(v, ContinuousVariable)]
+    numbers = data.numbers | dict.fromkeys(numeric, np.full(data.n_rows, np.nan))
+    return Dataset(every, codes, numbers, data.words, data.weights)
+
+
+def merged_rows(data: Dataset) -> Dataset:
+    """Each distinct row once, weighted and sorted: less work, and the rows' order cannot matter."""
+    ranks = [np.unique(values, return_inverse=True)[1] for values in data.numbers.values()]
+    keys = [*data.codes, *ranks]
+    if data.words or not keys or not data.n_rows:
+        return data
+    examples, places = distinct_rows(keys[::-1], data.n_rows)
+    return data.take(examples).weighted(np.bincount(places, data.row_weights))

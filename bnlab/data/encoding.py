@@ -17,16 +17,12 @@ from bnlab.data.columns import (
 )
 from bnlab.data.dataset import Dataset, code_type
 from bnlab.data.spelling import match_columns, refuse_near_misses
-from bnlab.data.variables import (
-    ContinuousVariable,
-    DiscreteVariable,
-    TextVariable,
-    Variable,
-)
+from bnlab.data.variables import ContinuousVariable, DiscreteVariable, TextVariable, Variable
 from bnlab.errors import BnlabError, listing, warn
 from bnlab.kernels.codes import copy_codes
-from bnlab.kernels.compiler import Array, read_only
+from bnlab.kernels.compiler import read_only
 from bnlab.kernels.threads import Item, Result, blocks, in_threads
+from bnlab.types import Array
 
 CELLS_AT_ONCE = 40_000_000
 
@@ -72,7 +68,7 @@ class Encoder:
     def encode(
         self, columns: Mapping[str, Any], n_rows: int, weights: Array | None = None
     ) -> Dataset:
-        """Encode the variables that have a column. A value never seen is a hole, with a warning."""
+        """Encode the variables that have a column. An unseen value is missing, with a warning."""
         if not self._wanted.keys() <= columns.keys():
             present = (v for v in self.variables if column_name(v) in columns)
             return Encoder(present).encode(columns, n_rows, weights)
@@ -154,14 +150,14 @@ def _fill_short(codes: Array, variables: list[DiscreteVariable], given: list[Any
     if coded:
         own = np.concatenate([given[place].codes for place in coded]).reshape(len(coded), -1)
         if own.min(initial=0) < 0:
-            own = np.where(own < 0, [[variables[place].code_of_hole] for place in coded], own)
+            own = np.where(own < 0, [[variables[place].missing_code] for place in coded], own)
         codes[coded if len(coded) < len(codes) else slice(None)] = own
     return left
 
 
 def _find_each(variable: DiscreteVariable, values: Any) -> list[int | None]:
     cells = (values[row] for row in range(len(values)))
-    return [variable.code_of_hole if pd.isna(v) is True else variable.find(v) for v in cells]
+    return [variable.missing_code if pd.isna(v) is True else variable.find(v) for v in cells]
 
 
 def _fill(codes: Array, variable: DiscreteVariable, values: Any) -> list[Any]:
@@ -169,7 +165,7 @@ def _fill(codes: Array, variable: DiscreteVariable, values: Any) -> list[Any]:
     if variable.flags:
         codes[:] = pd.isna(values)
         return []
-    empty = variable.code_of_hole
+    empty = variable.missing_code
     if variable.cuts is not None and not _names_intervals(variable, values):
         numbers = as_numbers(variable.name, values)
         codes[:] = np.where(np.isnan(numbers), empty, np.searchsorted(variable.cuts, numbers))

@@ -18,12 +18,7 @@ from bnlab.data.columns import (
     is_dask,
 )
 from bnlab.data.header import Header
-from bnlab.data.partitions import (
-    Chunks,
-    PartitionedTable,
-    column_of_weights,
-    is_partitioned,
-)
+from bnlab.data.partitions import Chunks, PartitionedTable, column_of_weights, is_partitioned
 from bnlab.data.table import Table, TableLike
 from bnlab.errors import BnlabError, warn
 

@@ -3,6 +3,11 @@
 from __future__ import annotations
 
 import operator
+import os
+import pickle
+import socket
+import sys
+import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
@@ -12,19 +17,33 @@ import pandas as pd
 
 from bnlab.data.columns import is_dask
 from bnlab.data.dataset import Dataset, Total
-from bnlab.data.relay import Relayed
 from bnlab.data.survey import Survey
-from bnlab.data.table import Table, require_rows
+from bnlab.data.table import Table, require_rows, share_factor, warn_of_small_weights
 from bnlab.data.variables import Variable
-from bnlab.data.weights import share_factor, warn_of_small_weights
-from bnlab.errors import BnlabError
+from bnlab.docstrings import documented
+from bnlab.errors import BnlabError, BnlabWarning
 
 _FAN_IN = 8
 
 
+@documented
 @dataclass(frozen=True)
 class Chunks:
-    """A table as a stream of DataFrames. ``read`` starts the stream afresh for each pass."""
+    """A table that is too large for memory, as a stream of DataFrames.
+
+    Parameters
+    ----------
+    read : callable
+        A function of no arguments that starts the stream afresh. It is called for each pass.
+
+    Examples
+    --------
+    >>> import bnlab
+    >>> iris = bnlab.load_dataset("iris")
+    >>> chunks = bnlab.Chunks(lambda: (iris[start : start + 50] for start in (0, 50, 100)))
+    >>> len(bnlab.TAN().fit(chunks, "species").classes_)
+    3
+    """
 
     read: Callable[[], Iterable[pd.DataFrame]]
 
@@ -123,3 +142,41 @@ def _add(ours: Any, theirs: Any) -> Any:
     if ours is None or theirs is None:
         return theirs if ours is None else ours
     return list(map(operator.add, ours, theirs)) if isinstance(ours, list) else ours + theirs
+
+
+class Relayed:
+    """A function whose notices reach the client, if it is called in a worker's process."""
+
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        self._function, self._caller = function, _process()
+
+    def __call__(self, part: Any) -> Any:
+        # Not undone afterwards, since the worker's other threads share these settings.
+        if _worker() and self._caller != _process() and warnings.showwarning is not _send:
+            warnings.simplefilter("always", BnlabWarning)
+            warnings.showwarning = _send
+        return self._function(part)
+
+
+def _process() -> tuple[str, int]:
+    return socket.gethostname(), os.getpid()
+
+
+def _worker() -> Any:
+    try:
+        return sys.modules["distributed"].get_worker()
+    except (KeyError, ValueError):
+        return None
+
+
+def _send(
+    message: Any, category: Any, filename: str, lineno: int, file: Any = None, line: Any = None
+) -> None:
+    if issubclass(category, BnlabWarning) and (worker := _worker()):
+        # As distributed.warn does, but that would also warn here again.
+        event = {"message": pickle.dumps(str(message)), "category": pickle.dumps(category)}
+        worker.log_event("warn", event)
+    else:
+        (file or sys.stderr).write(
+            warnings.formatwarning(message, category, filename, lineno, line)
+        )

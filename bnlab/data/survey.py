@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import filterfalse
@@ -12,26 +12,28 @@ import numpy as np
 import pandas as pd
 
 from bnlab.data.columns import Column, category_states
-from bnlab.data.labels import State, sorted_states
 from bnlab.data.variables import (
     MISSING_STATE,
     ContinuousVariable,
     DiscreteVariable,
     TextVariable,
     Variable,
+    sorted_states,
 )
 from bnlab.data.words import Words
 from bnlab.errors import BnlabError
-from bnlab.kernels.compiler import Array
+from bnlab.text import counted
+from bnlab.types import Array, State
 
 _NO_STATES: tuple[State, ...] = (MISSING_STATE,)
 _MOST_CODES, _SAMPLE_ROWS = 20, 256
+_STATES_SHOWN = 6
 
 
 @dataclass(frozen=True)
 class Survey:
     variables: dict[str, Variable]
-    with_holes: frozenset[str]  # Columns with a missing value.
+    with_missing: frozenset[str]  # Columns with a missing value.
     blank: frozenset[str]  # Columns with nothing else, whose kind is therefore a guess.
     n_rows: int = 0
     weight: float = 0.0  # Of all the rows, as it was given.
@@ -43,7 +45,7 @@ class Survey:
     @classmethod
     def of(cls, columns: Mapping[str, Column], declared: Collection[str] = ()) -> Survey:
         variables: dict[str, Variable] = {}
-        with_holes, blank, few = set(), set(), {}
+        with_missing, blank, few = set(), set(), {}
         for name, values in columns.items():
             if isinstance(values, Words):
                 variables[name] = TextVariable(name, values.vocabulary)
@@ -51,18 +53,18 @@ class Survey:
                 states = category_states(values)
                 variables[name] = DiscreteVariable(name, states or _NO_STATES)
                 if len(codes := values.codes) and codes[codes.argmin()] < 0:
-                    with_holes.add(name)
+                    with_missing.add(name)
                 if not states:
                     blank.add(name)
             else:
                 variables[name] = ContinuousVariable(name)
                 if np.isnan(values.min(initial=0)):
-                    with_holes.add(name)
-                if name in with_holes and np.isnan(values).all():
+                    with_missing.add(name)
+                if name in with_missing and np.isnan(values).all():
                     blank.add(name)
                 elif name not in declared and (numbers := _few_whole_numbers(values)):
                     few[name] = numbers
-        return cls(variables, frozenset(with_holes), frozenset(blank), codes=few)
+        return cls(variables, frozenset(with_missing), frozenset(blank), codes=few)
 
     @cached_property
     def binary(self) -> set[str]:
@@ -90,7 +92,7 @@ class Survey:
                 variables[name] = united(variables[name], theirs)
         return Survey(
             variables,
-            self.with_holes | other.with_holes,
+            self.with_missing | other.with_missing,
             frozenset(n for n in self.blank if n in other.blank or n not in other.variables),
             self.n_rows + other.n_rows,
             self.weight + other.weight,
@@ -159,3 +161,26 @@ def united(ours: Variable, theirs: Variable) -> Variable:
         f"Column {ours.name!r} holds numbers in one part of the table and words in another. "
         "Correct the stray values, or mark the column as categorical."
     )
+
+
+def describe_columns(frame: pd.DataFrame) -> Iterator[tuple[str, str, int, str]]:
+    """For each column: its name, its kind, its missing cells, and its values in a few words."""
+    binary = binary_columns(frame)
+    for name, column in frame.items():
+        values = column.dropna()
+        if name in frame.attrs.get("text", ()):
+            kind, words = (
+                "text",
+                f"{values.astype(str).str.len().mean():,.0f} characters on average",
+            )
+        elif column.dtype.kind in "iuf" and name not in binary:
+            kind, words = (
+                "numeric",
+                f"{values.min():g} to {values.max():g}, mean {values.mean():.4g}",
+            )
+        else:
+            counts = values.value_counts(sort=False)
+            shown = ", ".join(f"{state} ({n:,})" for state, n in counts.head(_STATES_SHOWN).items())
+            more = ", ..." * (len(counts) > _STATES_SHOWN)
+            kind, words = "categorical", f"{counted(len(counts), 'state')}: {shown}{more}"
+        yield name, kind, len(column) - len(values), words if len(values) else "none"

@@ -14,7 +14,7 @@ import pandas as pd
 
 from bnlab.data.variables import TextVariable
 from bnlab.errors import BnlabError
-from bnlab.kernels.compiler import Array
+from bnlab.types import Array
 
 # Thai, Lao, Myanmar, Khmer, Japanese and Chinese are written without spaces between words.
 _UNSPACED = re.compile(

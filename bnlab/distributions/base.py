@@ -13,24 +13,30 @@ import numpy as np
 import pandas as pd
 
 from bnlab.data.dataset import Dataset
-from bnlab.data.labels import State
 from bnlab.data.variables import DiscreteVariable, TextVariable, Variable
-from bnlab.distributions.reparenting import averaging, places_in
-from bnlab.distributions.smoothing import Smoothing, imaginary_rows
-from bnlab.distributions.stored import Record, Stored, flat_list, statistic_record
+from bnlab.distributions.smoothing import Smoothing, pseudo_total
+from bnlab.distributions.stored import Stored, flat_list, statistic_record
 from bnlab.errors import BnlabError
-from bnlab.kernels.compiler import Array
 from bnlab.statistics.counts import Axes
 from bnlab.statistics.families import Family
+from bnlab.types import Array, Record, State
 
 if TYPE_CHECKING:
     from bnlab.distributions.categorical import Categorical
 
+
 MAX_TABLE_CELLS = 100_000_000
 ROWS_WORTH_THREADS = 50_000
-HISTORY = ("prior_rows", "imaginary_rows", "is_intervention")  # How a node came about.
+# How a node came about: by key in a saved file, the attribute that says so.
+HISTORY = {
+    "prior_rows": "prior_rows",
+    "imaginary_rows": "pseudo_total",
+    "is_intervention": "is_intervention",
+}
 
 Columns = Mapping[str, Array]  # By node: each row's code of a state, number or text.
+
+_UNREACHED = 1e-100  # Configurations that cannot occur are averaged evenly.
 
 
 class Configuration(dict[str, Any]):
@@ -44,7 +50,7 @@ class Configuration(dict[str, Any]):
 
 
 class Parameters(NamedTuple):
-    """The lines of probabilities that a discrete node is made from, and what each is given."""
+    """The CPT rows of probabilities that a discrete node is made from, and what each is given."""
 
     given: Sequence[Configuration]
     states: Sequence[State]
@@ -58,15 +64,16 @@ class Distribution(ABC):
     the sum over two batches of rows is the statistic of both.
     """
 
-    registered_as = "node"
+    _registered_as = "node"
 
     variable_type: ClassVar[type[Variable]]
-    has_numeric_arcs: ClassVar[bool] = False  # Whether it can have, and be, a numeric parent.
+    takes_numeric_parents: ClassVar[bool] = False
+    can_be_parent: ClassVar[bool] = False
     holds_rows: ClassVar[bool] = False  # Whether its parameters are the training values.
     saved_arrays: ClassVar[tuple[str, ...]] = ()  # Its parameters, as the constructor takes them.
 
     prior_rows: float | None = None  # The strength of the prior that `statistic` includes.
-    imaginary_rows = 0.0  # What smoothing added to each line of `statistic`.
+    pseudo_total = 0.0  # What smoothing added to each CPT row of `statistic`.
     is_intervention = False  # Whether `do` set it.
     is_constant = False  # Whether it is a number with one value, and so has no density.
 
@@ -127,7 +134,7 @@ class Distribution(ABC):
         return self.maximised(statistic, smoothing).remembering(statistic)
 
     def log_prior(self, smoothing: Smoothing) -> float:
-        """The log likelihood of the imaginary rows that smoothing stands for."""
+        """The log likelihood of the pseudo-counts that smoothing stands for."""
         return 0.0
 
     @property
@@ -135,17 +142,17 @@ class Distribution(ABC):
         """A variance far below the node's own, which keeps an update from a spike."""
         return 0.0
 
-    def imaginary_statistic(self, rows: float) -> Any:
+    def prior_statistic(self, rows: float) -> Any:
         """The statistic of so many rows for each configuration, as the node expects, or None."""
         return None
 
     def remembered_statistic(self) -> Any:
-        """The statistic, with any imaginary rows, that `maximised` would turn into this node."""
+        """The statistic, with any pseudo-counts, that `maximised` would turn into this node."""
         return self.statistic
 
     def smoothed_by(self, smoothing: Smoothing, width: int) -> Self:
-        """Note, on a node just made, the smoothing of its lines of ``width`` counts."""
-        self.imaginary_rows = imaginary_rows(smoothing, width, self.n_contexts)
+        """Note, on a node just made, the smoothing of its CPT rows of ``width`` counts."""
+        self.pseudo_total = pseudo_total(smoothing, width, self.n_contexts)
         return self
 
     def remembering(self, statistic: Any) -> Self:
@@ -184,13 +191,13 @@ class Distribution(ABC):
         """A discrete node's full table: an axis for each parent, then one for the node."""
         raise BnlabError(f"{self.name!r} is not discrete, so it has no table of probabilities.")
 
-    def lines(self, columns: Columns, size: int) -> Array:
-        """For each row, the line of the node's parameters that its discrete parents choose."""
-        lines = np.zeros(size, np.intp)
+    def configurations(self, columns: Columns, size: int) -> Array:
+        """For each row, the CPT row of the node's parameters that its discrete parents choose."""
+        configurations = np.zeros(size, np.intp)
         for axis in self.axes:
-            lines *= axis.n_states
-            lines += columns[axis.name]
-        return lines
+            configurations *= axis.n_states
+            configurations += columns[axis.name]
+        return configurations
 
     @property
     def can_be_sampled(self) -> bool:
@@ -205,16 +212,16 @@ class Distribution(ABC):
     def log_likelihood(self, case: Dataset, columns: Columns, size: int) -> Array:
         """Of this node's value in one case, for each row of its parents' values."""
 
-    def parameter_lines(self) -> Parameters | None:
+    def parameter_rows(self) -> Parameters | None:
         """For sensitivity analysis: the probabilities that can be varied, if any."""
         return None
 
     def parameter_name(self, given: Configuration, state: State) -> str:
-        """What to call one of `parameter_lines`."""
+        """What to call one of `parameter_rows`."""
         return f"P({self.name}={state} | {given})" if given else f"P({self.name}={state})"
 
     def parameter_gradient(self, by_cell: Sequence[Array]) -> Array:
-        """A derivative by each cell of each of `tables`, as one by each of `parameter_lines`."""
+        """A derivative by each cell of each of `tables`, as one by each of `parameter_rows`."""
         return by_cell[0]
 
     # Editing.
@@ -223,9 +230,9 @@ class Distribution(ABC):
         """The node for other discrete parents. ``move`` takes an array by configuration there."""
         return type(self)(family, *(move(getattr(self, name)) for name in self.saved_arrays))
 
-    def with_lines(self, family: Family, lines: Array) -> Distribution:
-        """The node for other discrete parents, each configuration taking one of today's lines."""
-        return self.mapped(family, lambda array: array[lines])
+    def with_cpt_rows(self, family: Family, configurations: Array) -> Distribution:
+        """The node for other discrete parents, each configuration taking one of its CPT rows."""
+        return self.mapped(family, lambda array: array[configurations])
 
     def with_parents(
         self, parents: Sequence[Variable], joint: Callable[[Axes], Array]
@@ -242,14 +249,14 @@ class Distribution(ABC):
     def reordered(self, family: Family) -> Distribution:
         """The same node and statistic, for a family whose variables list their states otherwise."""
         contexts = np.arange(self.n_contexts).reshape([axis.n_states for axis in self.axes])
-        lines = contexts[np.ix_(*map(places_in, self.axes, family.discrete_parents))].ravel()
+        cpt_rows = contexts[np.ix_(*map(places_in, self.axes, family.discrete_parents))].ravel()
         statistic = self.statistic and self.widened(self.statistic, family)
-        return self.with_lines(family, lines).with_history_of(self, statistic)
+        return self.with_cpt_rows(family, cpt_rows).with_history_of(self, statistic)
 
     def with_history_of(self, old: Distribution, statistic: Any) -> Self:
         """A copy that stands for ``old``, with its statistic in this node's layout."""
         node = self.remembering(statistic)
-        vars(node).update({key: getattr(old, key) for key in HISTORY})
+        vars(node).update({name: getattr(old, name) for name in HISTORY.values()})
         return node
 
     def with_parameters(self, values: Any) -> Distribution | None:
@@ -321,9 +328,73 @@ def check_parents(family: Family) -> None:
                 f"The text column {parent.name!r} cannot be a parent of {name!r}. "
                 "Turn the arc round, or remove it."
             )
-    if family.continuous_parents and not family.kind.has_numeric_arcs:
+    if family.continuous_parents and not family.kind.takes_numeric_parents:
         raise BnlabError(
             f"The numeric column {family.continuous_parents[0]!r} can be a parent of Gaussian "
             f"nodes only, and {name!r} is not one. Turn the arc round, discretise the column "
             "(numeric='quantile'), or mark it as categorical."
         )
+
+
+def places_in(old: DiscreteVariable, new: DiscreteVariable) -> list[int]:
+    """The old code of each of the new states, or -1."""
+    code = {state: code for code, state in enumerate(old.states)}
+    return [code.get(state, -1) for state in new.states]
+
+
+def averaging(old: Axes, new: Axes, joint: Callable[[Axes], Array]) -> Callable[[Array], Array]:
+    """A function from an array by old configuration to one by new configuration.
+
+    A new parent repeats the CPT rows. A parent that goes is averaged out, by its probability given
+    the others, and a parent's new state takes that same average.
+    """
+    after = {axis.name: axis for axis in new}
+    only_repeats = all(
+        axis.name in after and {*after[axis.name].states} <= {*axis.states} for axis in old
+    )
+    shape = [axis.n_states for axis in old]
+    weights = np.ones(shape) if only_repeats else joint(old) + _UNREACHED
+
+    def summed(array: Array) -> Array:
+        for place, axis in enumerate(old):
+            total = array.sum(axis=place, keepdims=True)
+            if axis.name in after:
+                codes = places_in(axis, after[axis.name])
+                total = np.concatenate([array, total], axis=place).take(codes, axis=place)
+            array = total
+        places = {axis.name: place for place, axis in enumerate(old)}
+        kept = [places[axis.name] for axis in new if axis.name in places]
+        array = np.moveaxis(array, kept, range(len(kept)))
+        sizes = [axis.n_states if axis.name in places else 1 for axis in new]
+        full = [axis.n_states for axis in new]
+        return np.broadcast_to(array.reshape(*sizes, -1), (*full, array.shape[-1]))
+
+    def move(cpt_rows: Array) -> Array:
+        if not cpt_rows.size:
+            return np.zeros((int(np.prod([axis.n_states for axis in new])), *cpt_rows.shape[1:]))
+        means = summed(cpt_rows.reshape(*shape, -1) * weights[..., None]) / summed(
+            weights[..., None]
+        )
+        return np.asarray(means.reshape(-1, *cpt_rows.shape[1:]))
+
+    return move
+
+
+class CumulativeRows:
+    """CPT rows of cumulative probabilities, searched by bisection for every row at once."""
+
+    def __init__(self, probabilities: Array) -> None:
+        n_values = probabilities.shape[-1]
+        self._n_halvings = (n_values - 1).bit_length()
+        running = probabilities.reshape(-1, n_values).cumsum(axis=1)
+        # Ending on exactly 1 means that rounding never lets a value of probability zero be drawn.
+        padded = np.ones((len(running), 1 << self._n_halvings))
+        padded[:, :n_values] = running / running[:, -1:]
+        self._cumulative = padded.ravel()
+
+    def sample(self, configurations: Array, rng: np.random.Generator) -> Array:
+        height, place = rng.random(len(configurations)), configurations << self._n_halvings
+        for power in reversed(range(self._n_halvings)):
+            step = 1 << power
+            place += (self._cumulative[step - 1 :].take(place) <= height) * step
+        return np.asarray(place & ((1 << self._n_halvings) - 1))

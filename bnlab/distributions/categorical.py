@@ -1,13 +1,15 @@
-"""What conditional probability tables share, however they are stored."""
+"""Discrete nodes, and what conditional probability tables share however they are stored."""
 
 from __future__ import annotations
 
 import itertools
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bnlab.data.dataset import Dataset, code_type
 from bnlab.data.variables import DiscreteVariable
@@ -15,33 +17,52 @@ from bnlab.distributions.base import (
     ROWS_WORTH_THREADS,
     Columns,
     Configuration,
+    CumulativeRows,
     Distribution,
     Parameters,
     check_table_size,
+    context_index,
+    places_in,
 )
-from bnlab.distributions.bisection import CumulativeLines
-from bnlab.distributions.discrete import Discrete
-from bnlab.distributions.reparenting import places_in
 from bnlab.distributions.smoothing import (
     SUM_TOLERANCE,
     Backoff,
     Smoothing,
-    imaginary_log_likelihood,
+    log_dirichlet_prior,
+    proportions,
     tilted,
 )
 from bnlab.elimination.factors import Trie
 from bnlab.elimination.normalising import safe_log
 from bnlab.errors import BnlabError
-from bnlab.kernels.compiler import Array, read_only
+from bnlab.kernels.compiler import read_only
 from bnlab.kernels.threads import in_threads
-from bnlab.statistics.counts import (
-    Counts,
-    SparseCounts,
-    count_sparse,
-    count_tables,
-    slot_shape,
-)
+from bnlab.statistics.counts import Counts, SparseCounts, count_sparse, count_tables, slot_shape
 from bnlab.statistics.families import DENSE_SLOTS, Family, widened_counts, widened_sparse
+from bnlab.types import Array
+
+
+class Discrete(Distribution):
+    """A node with states."""
+
+    variable_type = DiscreteVariable
+    can_be_parent = True
+
+    def __init__(self, family: Family, statistic: Any = None) -> None:
+        super().__init__(family, statistic)
+        self.node = family.discrete[-1]
+
+    @abstractmethod
+    def dense(self) -> Array: ...
+
+    def with_states(self, node: DiscreteVariable) -> Distribution:
+        table = np.insert(self.dense(), self.node.n_states, 0, axis=-1)
+        family = Family(node, self.family.parents, "table")
+        return family.kind(family, proportions(table.take(places_in(self.node, node), axis=-1)))
+
+    def to_frame(self) -> pd.DataFrame:
+        cpt_rows = self.dense().reshape(-1, self.node.n_states)
+        return pd.DataFrame(cpt_rows, context_index(self.axes), self.node.labels, copy=True)
 
 
 class Categorical(Discrete):
@@ -94,19 +115,19 @@ class Categorical(Discrete):
         return widened_sparse(statistic, family.discrete)
 
     def log_prior(self, smoothing: Smoothing) -> float:
-        return imaginary_log_likelihood(self.probabilities, smoothing, self.n_contexts, self.node)
+        return log_dirichlet_prior(self.probabilities, smoothing, self.n_contexts, self.node)
 
     @property
     def support(self) -> Array:
         return np.zeros(0) if self.statistic is None else self.by_cell(self.statistic).ravel()
 
     def by_cell(self, counts: Any) -> Array:
-        """The counts of rows with no hole in the family, laid out as ``probabilities`` are."""
+        """The counts of rows that observe the whole family, shaped like ``probabilities``."""
         return np.asarray(counts.observed)
 
     def shifted(self, step: Array) -> tuple[Distribution, Callable[[Any], Array]]:
-        lines, gradient = tilted(self.probabilities, step)
-        return self.with_probabilities(lines), lambda counts: gradient(self.by_cell(counts))
+        cpt_rows, gradient = tilted(self.probabilities, step)
+        return self.with_probabilities(cpt_rows), lambda counts: gradient(self.by_cell(counts))
 
     def with_probabilities(self, probabilities: Array) -> Categorical:
         """A table stored in the same way, with no statistic."""
@@ -117,12 +138,12 @@ class Categorical(Discrete):
         return (self,)
 
     def sample(self, columns: Columns, size: int, rng: np.random.Generator) -> Array:
-        codes = self._cumulative.sample(self.lines(columns, size), rng)
+        codes = self._cumulative.sample(self.configurations(columns, size), rng)
         return codes.astype(code_type([self.node]))
 
     def log_likelihood(self, case: Dataset, columns: Columns, size: int) -> Array:
         column = self.probabilities.reshape(-1, self.node.n_states)[:, case.states(self.name)[0]]
-        return np.asarray(safe_log(column)[self.lines(columns, size)])
+        return np.asarray(safe_log(column)[self.configurations(columns, size)])
 
     def expected(self, counts: Sequence[Array]) -> Counts | SparseCounts:
         axes = self.family.discrete
@@ -130,25 +151,25 @@ class Categorical(Discrete):
         slots[(slice(-1),) * len(axes)] = counts[0]
         return Counts(axes, slots) if self.family.is_dense_table else Counts(axes, slots).sparse()
 
-    def imaginary_statistic(self, rows: float | Array) -> Counts | SparseCounts:
+    def prior_statistic(self, rows: float | Array) -> Counts | SparseCounts:
         return self.expected([self.dense() * rows])
 
     @property
     def experience(self) -> Array:
-        """For each configuration, the rows behind its line, imaginary ones included."""
-        return np.asarray(full_counts(self.statistic).sum(axis=-1) + self.imaginary_rows)
+        """For each configuration, the rows behind its CPT row, pseudo-counts included."""
+        return np.asarray(full_counts(self.statistic).sum(axis=-1) + self.pseudo_total)
 
     def remembered_statistic(self) -> Counts | SparseCounts:
-        return self.imaginary_statistic(self.experience[..., None])
+        return self.prior_statistic(self.experience[..., None])
 
-    def parameter_lines(self) -> Parameters | None:
-        lines = self.dense().reshape(-1, self.node.n_states)
+    def parameter_rows(self) -> Parameters | None:
+        cpt_rows = self.dense().reshape(-1, self.node.n_states)
         names, states = (
             [a.name for a in self.axes],
             itertools.product(*(a.states for a in self.axes)),
         )
         given = [Configuration(zip(names, own, strict=True)) for own in states]
-        return Parameters(given, self.node.states, lines)
+        return Parameters(given, self.node.states, cpt_rows)
 
     def mapped(self, family: Family, move: Callable[[Array], Array]) -> Categorical:
         table = move(self.dense().reshape(-1, self.node.n_states))
@@ -168,39 +189,41 @@ class Categorical(Discrete):
         return self.probabilities.size // self.node.n_states * (self.node.n_states - 1)
 
     @cached_property
-    def _cumulative(self) -> CumulativeLines:
-        return CumulativeLines(self.probabilities)
+    def _cumulative(self) -> CumulativeRows:
+        return CumulativeRows(self.probabilities)
 
 
-def cells_without_holes(counts: SparseCounts) -> tuple[Array, Array]:
+def observed_cells(counts: SparseCounts) -> tuple[Array, Array]:
     whole = (counts.cells < np.array([[axis.n_states] for axis in counts.axes])).all(axis=0)
     return counts.cells[:, whole].astype(np.int64), counts.values[whole]
 
 
 def full_counts(counts: Counts | SparseCounts) -> Array:
-    """The counts of rows with no hole in the family, with an axis for each member."""
+    """The counts of rows with no missing value in the family, with an axis for each member."""
     if isinstance(counts, Counts):
         return counts.observed
     *parents, node = counts.axes
     check_table_size(Family(node, tuple(parents), "table"), node.n_states)
-    cells, values = cells_without_holes(counts)
+    cells, values = observed_cells(counts)
     full = np.zeros([axis.n_states for axis in counts.axes])
     full[tuple(cells)] = values
     return full
 
 
-def checked_lines(name: str, lines: Array, parents: Sequence[DiscreteVariable] = ()) -> Array:
-    """Refuse lines that are not distributions, and renormalise those that were rounded."""
-    totals = lines.sum(axis=1)
-    valid = (lines >= 0).all(axis=1) & (np.abs(totals - 1) <= SUM_TOLERANCE)
+def checked_cpt(name: str, cpt_rows: Array, parents: Sequence[DiscreteVariable] = ()) -> Array:
+    """Refuse CPT rows that are not distributions, and renormalise those that were rounded."""
+    totals = cpt_rows.sum(axis=1)
+    valid = (cpt_rows >= 0).all(axis=1) & (np.abs(totals - 1) <= SUM_TOLERANCE)
     if not valid.all():
-        line = int(np.argmin(valid))
-        codes = np.unravel_index(line, [parent.n_states for parent in parents]) if parents else ()
+        cpt_row = int(np.argmin(valid))
+        codes = (
+            np.unravel_index(cpt_row, [parent.n_states for parent in parents]) if parents else ()
+        )
         given = ", ".join(f"{p.name}={p.states[c]}" for p, c in zip(parents, codes, strict=True))
         raise BnlabError(
-            f"In the table of {name!r}, the row {lines[line, :12].tolist()}"
-            f"{given and f' for {given}'} sums to {totals[line]:g}. "
+            f"In the table of {name!r}, the row {cpt_rows[cpt_row, :12].tolist()}"
+            f"{given and f' for {given}'} sums to {totals[cpt_row]:g}. "
             "Probabilities must be zero or more, and sum to 1."
         )
-    # Lines that are right to rounding error are left alone, so that files reload bit for bit.
-    return np.asarray(lines / np.where(np.abs(totals - 1) < 1e-12, 1, totals)[:, None])
+    # CPT rows that are right to rounding error are left alone, so that files reload bit for bit.
+    return np.asarray(cpt_rows / np.where(np.abs(totals - 1) < 1e-12, 1, totals)[:, None])

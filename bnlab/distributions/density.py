@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
@@ -12,10 +12,10 @@ from bnlab.data.dataset import Dataset
 from bnlab.data.variables import ContinuousVariable, Variable
 from bnlab.distributions.base import ROWS_WORTH_THREADS, Columns, Distribution
 from bnlab.errors import BnlabError
-from bnlab.kernels.compiler import Array
 from bnlab.kernels.threads import in_threads
 from bnlab.statistics.counts import Axes
 from bnlab.statistics.families import Family
+from bnlab.types import Array
 
 
 class Components(NamedTuple):
@@ -27,10 +27,11 @@ class Components(NamedTuple):
     deviations: Array
 
 
-class Block(Protocol):
+class DensityGroup(Protocol):
     """Densities that are joined by arcs, and so are integrated together. A lone one is its own.
 
-    Below, ``states`` holds each row's discrete parents, and rows of ``data`` have NaN for a hole.
+    Below, ``states`` holds each row's discrete parents, and rows of ``data`` have NaN for a missing
+    value.
     """
 
     @property
@@ -50,7 +51,7 @@ class Block(Protocol):
     def filled(
         self, data: Dataset, states: Columns, rng: np.random.Generator | None = None
     ) -> Columns:
-        """The members' columns, with each hole drawn or, with no ``rng``, at its mean."""
+        """The members' columns, with each missing value drawn or, with no ``rng``, at its mean."""
 
     def expected_statistics(self, data: Dataset) -> list[Any]:
         """Each member's, from weighted rows in which the discrete parents are observed."""
@@ -84,7 +85,7 @@ class Density(Distribution):
         raise BnlabError(f"{self.name!r} is text, which can be evidence but not a target.")
 
     @classmethod
-    def block(cls, members: Sequence[Any]) -> Block:
+    def group(cls, members: Sequence[Any]) -> DensityGroup:
         """The block of nodes of this kind, given parents first, that numeric arcs join."""
         (alone,) = members
         return alone  # type: ignore[no-any-return]
@@ -98,22 +99,50 @@ class Density(Distribution):
     def log_likelihood(self, case: Dataset, columns: Columns, size: int) -> Array:
         by_context = np.zeros((self.n_contexts, 1))
         self.add_log_likelihood(case, slice(0, 1), by_context)
-        return np.asarray(by_context[self.lines(columns, size), 0])
+        return np.asarray(by_context[self.configurations(columns, size), 0])
 
     def components(self, name: str, data: Dataset, states: Columns) -> Components:
-        (mean, variance), lines = self.moments(), self.lines(states, data.n_rows)
+        (mean, variance), configurations = self.moments(), self.configurations(states, data.n_rows)
         rows = np.arange(data.n_rows)
-        return Components(rows, np.ones(data.n_rows), mean[lines], np.sqrt(variance[lines]))
+        return Components(
+            rows, np.ones(data.n_rows), mean[configurations], np.sqrt(variance[configurations])
+        )
 
     def filled(
         self, data: Dataset, states: Columns, rng: np.random.Generator | None = None
     ) -> Columns:
         size = data.n_rows
         guess = (
-            self.sample(states, size, rng) if rng else self.moments()[0][self.lines(states, size)]
+            self.sample(states, size, rng)
+            if rng
+            else self.moments()[0][self.configurations(states, size)]
         )
         seen = data.numbers.get(self.name)
         return {self.name: guess if seen is None else np.where(np.isnan(seen), guess, seen)}
 
     def expected_statistics(self, data: Dataset) -> list[Any]:
         return [self.take_statistic(data, self.family)]
+
+
+def connected(densities: Sequence[Density]) -> list[list[Density]]:
+    """Densities given parents first, grouped where arcs between numeric nodes join them."""
+    label: dict[str, int] = {}
+    for place, node in enumerate(densities):
+        joined = {label[parent] for parent in node.family.continuous_parents}
+        if joined:
+            label = {name: place if old in joined else old for name, old in label.items()}
+        label[node.name] = place
+    groups: dict[int, list[Density]] = {}
+    for node in densities:
+        groups.setdefault(label[node.name], []).append(node)
+    return list(groups.values())
+
+
+def group_of(densities: Sequence[Density], names: Iterable[str]) -> DensityGroup:
+    """The group of the densities with these names, which arcs join, and their numeric ancestors."""
+    needed = set(names)
+    for node in reversed(densities):
+        if node.name in needed:
+            needed.update(node.family.continuous_parents)
+    members = [node for node in densities if node.name in needed]
+    return members[0].group(members)

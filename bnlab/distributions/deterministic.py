@@ -17,27 +17,33 @@ from bnlab.distributions.base import Distribution, Parameters, check_table_size
 from bnlab.distributions.labelled import state_code, typed_array
 from bnlab.distributions.smoothing import Smoothing
 from bnlab.distributions.tables import DenseTable
+from bnlab.docstrings import documented
 from bnlab.errors import BnlabError, listing, warn
-from bnlab.kernels.compiler import Array
 from bnlab.registry import register
 from bnlab.statistics.families import Family
+from bnlab.types import Array
 
 
+@documented
 @dataclass(frozen=True)
 class Deterministic:
     """In place of a table: the node's state is a function of its parents' states.
 
-    ``outcome`` is a function, or a mapping from each configuration (a state, or a tuple of states)
-    to the node's state. A function whose arguments are named for the parents takes them by name,
-    and any other in the order of the parents.
+    Parameters
+    ----------
+    outcome : callable or mapping
+        A function, or a mapping from each configuration (a state, or a tuple of states) to the
+        node's state. A function whose arguments are named for the parents takes them by name, and
+        any other in the order of the parents.
 
+    Examples
+    --------
     >>> either = Deterministic(lambda lung, tub: "yes" if "yes" in (lung, tub) else "no")
     """
 
     outcome: Callable[..., Any] | Mapping[Any, Any]
 
-    def build(self, node: DiscreteVariable, parents: Sequence[DiscreteVariable]) -> DenseTable:
-        """Internal: the node."""
+    def _build(self, node: DiscreteVariable, parents: Sequence[DiscreteVariable]) -> DenseTable:
         family, what = Family(node, tuple(parents), "deterministic"), f"The rule of {node.name!r}"
         check_table_size(family, node.n_states)
         if callable(self.outcome):
@@ -127,7 +133,7 @@ class DeterministicNode(DenseTable):
             return table
         return self.of(replace(table.family, form=self.family.form), table.dense().argmax(-1))
 
-    def parameter_lines(self) -> Parameters | None:
+    def parameter_rows(self) -> Parameters | None:
         return None
 
     @property

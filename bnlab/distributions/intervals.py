@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from bnlab.data.labels import State
 from bnlab.data.variables import DiscreteVariable
+from bnlab.types import State
 
 _NUMBER = r"[-+]?(?:inf(?:inity)?|(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?)"
 # Weka's '(1-2]', aGrUM's [1;2[, and the (1, 2] of bnlab, pandas and R.

@@ -11,20 +11,20 @@ import numpy as np
 import pandas as pd
 
 from bnlab.data.dataset import Dataset
-from bnlab.distributions.base import Columns, check_table_size, context_index
-from bnlab.distributions.bisection import CumulativeLines
-from bnlab.distributions.categorical import checked_lines
+from bnlab.distributions.base import Columns, CumulativeRows, check_table_size, context_index
+from bnlab.distributions.categorical import checked_cpt
 from bnlab.distributions.density import Components, Density
 from bnlab.distributions.smoothing import Smoothing
 from bnlab.distributions.stored import Stored
 from bnlab.elimination.normalising import log_sum
 from bnlab.errors import BnlabError
-from bnlab.kernels.compiler import Array, read_only
+from bnlab.kernels.compiler import read_only
 from bnlab.registry import register
 from bnlab.statistics.counts import slot_shape
 from bnlab.statistics.families import Family, spread_slots
 from bnlab.statistics.histogram import Histogram, take_histogram
 from bnlab.statistics.moments import observed_slots
+from bnlab.types import Array
 
 _CENTRES = 512
 _KNOTS_PER_BANDWIDTH = 6
@@ -88,10 +88,10 @@ class KernelDensity(Density):
         counts = np.where(counts.any(axis=1, keepdims=True), counts, overall)
         resolution, spread = np.median(np.diff(centres)), _spread(centres, overall)
         bandwidth = np.empty(len(counts))
-        for context, line in enumerate(counts):
-            n_rows = max(line.sum(), 1.0)
-            # One imaginary row with the column's spread keeps a small class from a sharp spike.
-            own = math.hypot(_spread(centres, line), spread / n_rows)
+        for context, own_counts in enumerate(counts):
+            n_rows = max(own_counts.sum(), 1.0)
+            # One pseudo-count with the column's spread keeps a small class from a sharp spike.
+            own = math.hypot(_spread(centres, own_counts), spread / n_rows)
             bandwidth[context] = max(0.9 * own * n_rows**-0.2, resolution / 3)
         return cls(
             family, centres, counts / counts.sum(axis=1, keepdims=True), bandwidth, histogram
@@ -103,13 +103,13 @@ class KernelDensity(Density):
 
     def add_log_likelihood(self, data: Dataset, rows: slice, total: Array) -> None:
         values = data.numbers[self.name][rows]
-        for line, bandwidth, (knots, heights) in zip(
+        for by_row, bandwidth, (knots, heights) in zip(
             total, self.bandwidth, self.curves, strict=True
         ):
             # Past the outer knots, the outermost Gaussian falls on from where they left it.
             beyond = np.abs(values - np.clip(values, knots[0], knots[-1])) / bandwidth
             log_density = np.interp(values, knots, heights) - beyond * (REACH + beyond / 2)
-            line += np.where(np.isnan(values), 0, log_density)
+            by_row += np.where(np.isnan(values), 0, log_density)
 
     def moments(self) -> tuple[Array, Array]:
         mean = self.weights @ self.centres
@@ -117,15 +117,15 @@ class KernelDensity(Density):
         return mean, variance + self.bandwidth**2
 
     def components(self, name: str, data: Dataset, states: Columns) -> Components:
-        lines = self.lines(states, data.n_rows)
-        rows, centres = np.nonzero(self.weights[lines])
-        shares = self.weights[lines[rows], centres]
-        return Components(rows, shares, self.centres[centres], self.bandwidth[lines[rows]])
+        configurations = self.configurations(states, data.n_rows)
+        rows, centres = np.nonzero(self.weights[configurations])
+        shares = self.weights[configurations[rows], centres]
+        return Components(rows, shares, self.centres[centres], self.bandwidth[configurations[rows]])
 
     def sample(self, columns: Columns, size: int, rng: np.random.Generator) -> Array:
-        lines = self.lines(columns, size)
-        centres = self.centres[CumulativeLines(self.weights).sample(lines, rng)]
-        return np.asarray(rng.normal(centres, self.bandwidth[lines]))
+        configurations = self.configurations(columns, size)
+        centres = self.centres[CumulativeRows(self.weights).sample(configurations, rng)]
+        return np.asarray(rng.normal(centres, self.bandwidth[configurations]))
 
     def mapped(self, family: Family, move: Callable[[Array], Array]) -> KernelDensity:
         return KernelDensity(family, self.centres, move(self.weights), move(self.bandwidth))
@@ -134,7 +134,7 @@ class KernelDensity(Density):
     def read(cls, family: Family, stored: Stored) -> KernelDensity:
         axes, centres, histogram = family.discrete_parents, stored.array("centres", -1), None
         n_contexts = math.prod(axis.n_states for axis in axes)
-        weights = checked_lines(stored.node, stored.array("weights", n_contexts, len(centres)))
+        weights = checked_cpt(stored.node, stored.array("weights", n_contexts, len(centres)))
         if counted := stored.part("statistic"):
             values = counted.array("values", -1)
             counts = counted.array("counts", len(values), math.prod(slot_shape(axes)), least=0)

@@ -7,13 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlab.data.labels import as_state
-from bnlab.data.variables import DiscreteVariable
+from bnlab.data.variables import DiscreteVariable, as_state
 from bnlab.distributions.intervals import named_states
 from bnlab.errors import BnlabError, listing, unknown
-from bnlab.kernels.compiler import Array
-
-Axes = Sequence[DiscreteVariable]
+from bnlab.types import Array
 
 
 def typed_variable(name: str, states: Any) -> DiscreteVariable:
@@ -25,7 +22,9 @@ def typed_variable(name: str, states: Any) -> DiscreteVariable:
     return named_states(name, tuple(map(as_state, states)))
 
 
-def typed_parameters(values: Any, axes: Axes, names: Iterable[str], node: str) -> Array:
+def typed_parameters(
+    values: Any, axes: Sequence[DiscreteVariable], names: Iterable[str], node: str
+) -> Array:
     """``[configuration, parameter]`` of a numeric node."""
     columns = DiscreteVariable("parameter", tuple(names))
     array = typed_array(values, (*axes, columns), f"The table of {node!r}")
@@ -34,7 +33,7 @@ def typed_parameters(values: Any, axes: Axes, names: Iterable[str], node: str) -
     return array.reshape(-1, columns.n_states)
 
 
-def typed_array(values: Any, axes: Axes, what: str) -> Array:
+def typed_array(values: Any, axes: Sequence[DiscreteVariable], what: str) -> Array:
     """An array with an axis for each variable.
 
     ``values`` is nested by variable, or has a row for each configuration of all but the last.
@@ -47,20 +46,20 @@ def typed_array(values: Any, axes: Axes, what: str) -> Array:
     if isinstance(values, Mapping | _Entries) and axes:
         return _by_labels(values, axes, what)
     shape = tuple(axis.n_states for axis in axes)
-    n_lines = math.prod(shape[:-1])
+    n_cpt_rows = math.prod(shape[:-1])
     if isinstance(values, list | tuple) and _holds_labels(values):
-        if len(values) == n_lines and (len(axes) < 3 or not _is_nested(values[0])):
-            return np.reshape([typed_array(line, axes[-1:], what) for line in values], shape)
+        if len(values) == n_cpt_rows and (len(axes) < 3 or not _is_nested(values[0])):
+            return np.reshape([typed_array(cpt_row, axes[-1:], what) for cpt_row in values], shape)
         if len(values) == shape[0]:
             return np.array([typed_array(part, axes[1:], what) for part in values])
     try:
         table = np.array(values, np.float64)
     except (TypeError, ValueError) as error:
-        wanted = f"{n_lines} row(s) of {shape[-1]} numbers" if axes else "a number in each cell"
+        wanted = f"{n_cpt_rows} row(s) of {shape[-1]} numbers" if axes else "a number in each cell"
         raise BnlabError(f"{what} must be {wanted}.") from error
-    if table.shape not in (shape, (n_lines, *shape[-1:])):
+    if table.shape not in (shape, (n_cpt_rows, *shape[-1:])):
         raise BnlabError(
-            f"{what} has shape {table.shape}, but needs {n_lines} row(s), one for each "
+            f"{what} has shape {table.shape}, but needs {n_cpt_rows} row(s), one for each "
             f"configuration of its parents, of {shape[-1] if axes else 1} numbers."
         )
     return table.reshape(shape)
@@ -73,7 +72,9 @@ class _Entries(list[tuple[Any, Any]]):
         return self
 
 
-def _by_labels(values: Mapping[Any, Any] | _Entries, axes: Axes, what: str) -> Array:
+def _by_labels(
+    values: Mapping[Any, Any] | _Entries, axes: Sequence[DiscreteVariable], what: str
+) -> Array:
     table = np.zeros([axis.n_states for axis in axes])
     given = np.zeros(table.shape, bool)
     for key, value in values.items():
@@ -99,7 +100,7 @@ def state_code(axis: DiscreteVariable, label: Any, what: str) -> int:
     return code
 
 
-def _frame_rows(frame: pd.DataFrame, axes: Axes) -> Any:
+def _frame_rows(frame: pd.DataFrame, axes: Sequence[DiscreteVariable]) -> Any:
     """A frame's rows are the parents' configurations, unless its names or its shape say not."""
     own = axes[-1].name if axes else None
     if (frame.index.name == own != frame.columns.name) or (len(axes) == 1 < len(frame)):
@@ -113,7 +114,7 @@ def _frame_rows(frame: pd.DataFrame, axes: Axes) -> Any:
     return by_label
 
 
-def _series_entries(series: pd.Series, axes: Axes, what: str) -> Any:
+def _series_entries(series: pd.Series, axes: Sequence[DiscreteVariable], what: str) -> Any:
     index, wanted = series.index, [axis.name for axis in axes[: series.index.nlevels]]
     if index.names == [None] and isinstance(index, pd.RangeIndex) and not _counts(axes[0], index):
         return series.tolist()  # pandas numbered them; the user gave no labels.
@@ -136,6 +137,6 @@ def _holds_labels(values: Any) -> bool:
     return isinstance(values, Mapping | pd.Series | pd.DataFrame)
 
 
-def _is_nested(line: Any) -> bool:
-    cells = line.values() if isinstance(line, Mapping) else line
-    return isinstance(line, pd.DataFrame) or not all(map(np.isscalar, cells))
+def _is_nested(cpt_row: Any) -> bool:
+    cells = cpt_row.values() if isinstance(cpt_row, Mapping) else cpt_row
+    return isinstance(cpt_row, pd.DataFrame) or not all(map(np.isscalar, cells))

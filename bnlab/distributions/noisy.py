@@ -10,31 +10,29 @@ import numpy as np
 import pandas as pd
 
 from bnlab.data.dataset import Dataset, code_type
-from bnlab.data.labels import State
 from bnlab.data.variables import DiscreteVariable, Variable
 from bnlab.distributions.base import (
     Columns,
     Configuration,
+    CumulativeRows,
     Distribution,
     Parameters,
+    averaging,
     check_table_size,
+    places_in,
 )
-from bnlab.distributions.bisection import CumulativeLines
-from bnlab.distributions.categorical import cells_without_holes, checked_lines
-from bnlab.distributions.discrete import Discrete
-from bnlab.distributions.noisy_fitting import LinkSearch, best_links
-from bnlab.distributions.reparenting import averaging, places_in
-from bnlab.distributions.smoothing import Smoothing, imaginary_counts
-from bnlab.distributions.sparse_table import read_sparse_counts
-from bnlab.distributions.stored import Record, Stored, flat_list, statistic_record
-from bnlab.distributions.tables import DenseTable
+from bnlab.distributions.categorical import Discrete, checked_cpt, observed_cells
+from bnlab.distributions.noisy_fitting import LinkCounts, LinkSearch, best_links
+from bnlab.distributions.smoothing import Smoothing, pseudo_counts_of
+from bnlab.distributions.stored import Stored, flat_list, statistic_record
+from bnlab.distributions.tables import DenseTable, read_sparse_counts
 from bnlab.elimination.normalising import safe_log
 from bnlab.errors import BnlabError
-from bnlab.kernels.compiler import Array, read_only
+from bnlab.kernels.compiler import read_only
 from bnlab.registry import register
 from bnlab.statistics.counts import Axes, SparseCounts, count_sparse
 from bnlab.statistics.families import Family, widened_sparse
-from bnlab.statistics.noisy import LinkCounts
+from bnlab.types import Array, Record, State
 
 NOISY_FORMS = ("noisy-or", "noisy-max")
 
@@ -44,8 +42,8 @@ NOISY_FORMS = ("noisy-or", "noisy-max")
 class NoisyMaxNode(Discrete):
     """``links[cause][its state, level]``: where that cause alone would put the node.
 
-    ``order`` has the codes of the node's states from the lowest level up, and ``leak`` is the line
-    of all causes outside the network. A line that is sure of the lowest level is *inactive*.
+    ``order`` has the codes of the node's states from the lowest level up, and ``leak`` is the CPT
+    row of all causes outside the network. A CPT row that is sure of the lowest level is *inactive*.
     """
 
     def __init__(
@@ -60,9 +58,9 @@ class NoisyMaxNode(Discrete):
         self.check(family, 0)
         self.order = np.array(order, np.int64)
         self._level = np.argsort(self.order)
-        self._lines = read_only(checked_lines(self.name, np.vstack([*links, leak]).astype(float)))
+        self._cpt_rows = read_only(checked_cpt(self.name, np.vstack([*links, leak]).astype(float)))
         self._starts = np.cumsum([0, *(axis.n_states for axis in self.axes)])
-        *self.links, (self.leak,) = np.split(self._lines, self._starts[1:])
+        *self.links, (self.leak,) = np.split(self._cpt_rows, self._starts[1:])
 
     @classmethod
     def check(cls, family: Family, smoothing: Smoothing) -> None:
@@ -84,8 +82,10 @@ class NoisyMaxNode(Discrete):
     @classmethod
     def estimate(cls, family: Family, counts: LinkCounts, smoothing: Smoothing) -> NoisyMaxNode:
         order, inactive = LinkSearch(counts.rows).best()
-        lines = _no_links(family.discrete) + np.eye(1, len(order))
-        return cls._of_lines(family, np.array(order), lines)._fitted(counts, smoothing, inactive)
+        cpt_rows = _no_links(family.discrete) + np.eye(1, len(order))
+        return cls._of_cpt_rows(family, np.array(order), cpt_rows)._fitted(
+            counts, smoothing, inactive
+        )
 
     def maximised(self, expected: LinkCounts, smoothing: Smoothing) -> NoisyMaxNode:
         """A cause with no active state is new, so the rows say which of its states is inactive."""
@@ -96,39 +96,42 @@ class NoisyMaxNode(Discrete):
     def _fitted(
         self, counts: LinkCounts, smoothing: Smoothing, inactive: Mapping[int, int]
     ) -> NoisyMaxNode:
-        (*states, codes), weights = cells_without_holes(counts.rows)
-        free = np.append(self._lines[:-1, 0] < 1, True)
+        (*states, codes), weights = observed_cells(counts.rows)
+        free = np.append(self._cpt_rows[:-1, 0] < 1, True)
         for place, state in inactive.items():
             start, end = self._starts[place : place + 2]
             free[start:end] = np.arange(end - start) != state
-        imaginary, chosen = self._imaginary(smoothing), self._chosen_lines(states, len(codes))
-        lines, _ = best_links(
-            self._lines, free, counts.links + imaginary, chosen, self._level[codes], weights
+        pseudo_counts, chosen = (
+            self._pseudo_counts(smoothing),
+            self._chosen_cpt_rows(states, len(codes)),
         )
-        node = self._of_lines(self.family, self.order, lines, counts)
-        node.imaginary_rows = float(imaginary[0].sum())
+        cpt_rows, _ = best_links(
+            self._cpt_rows, free, counts.links + pseudo_counts, chosen, self._level[codes], weights
+        )
+        node = self._of_cpt_rows(self.family, self.order, cpt_rows, counts)
+        node.pseudo_total = float(pseudo_counts[0].sum())
         return node
 
     def log_prior(self, smoothing: Smoothing) -> float:
-        imaginary = self._imaginary(smoothing) * (self._lines[:, :1] < 1)
-        return float(imaginary[imaginary > 0] @ safe_log(self._lines[imaginary > 0]))
+        pseudo_counts = self._pseudo_counts(smoothing) * (self._cpt_rows[:, :1] < 1)
+        return float(pseudo_counts[pseudo_counts > 0] @ safe_log(self._cpt_rows[pseudo_counts > 0]))
 
     def expected(self, counts: Sequence[Array]) -> LinkCounts:
         by_cell = [
             np.divide(count, table.dense(), out=np.zeros_like(count), where=table.dense() > 0)
             for count, table in zip(counts, self.tables, strict=True)
         ]
-        return self._only_links(self._lines * self._by_level(by_cell))
+        return self._only_links(self._cpt_rows * self._by_level(by_cell))
 
-    def imaginary_statistic(self, rows: float) -> LinkCounts:
-        return self._only_links(rows * self._lines)
+    def prior_statistic(self, rows: float) -> LinkCounts:
+        return self._only_links(rows * self._cpt_rows)
 
     @cached_property
     def tables(self) -> Sequence[DenseTable]:
         """A chain that takes in one cause at a time, so that no table grows with their number."""
         n_levels, tables = self.node.n_states, list[DenseTable]()
-        for taken, lines in enumerate([self.leak, *self.links]):
-            table = np.einsum("xz,pzy->pxy", lines, self._maximum) if taken else lines
+        for taken, cpt_rows in enumerate([self.leak, *self.links]):
+            table = np.einsum("xz,pzy->pxy", cpt_rows, self._maximum) if taken else cpt_rows
             parents = (tables[-1].node, self.axes[taken - 1]) if taken else ()
             # The invisible word joiner keeps this name apart from any that a user would type.
             name = f"{self.name} (after {taken} causes)\N{WORD JOINER}"
@@ -147,17 +150,17 @@ class NoisyMaxNode(Discrete):
         return table
 
     def sample(self, columns: Columns, size: int, rng: np.random.Generator) -> Array:
-        lines = CumulativeLines(self._lines)
+        cpt_rows = CumulativeRows(self._cpt_rows)
         level = np.zeros(size, np.int64)
-        for chosen in self._chosen_lines([columns[axis.name] for axis in self.axes], size):
-            np.maximum(level, lines.sample(chosen, rng), out=level)
+        for chosen in self._chosen_cpt_rows([columns[axis.name] for axis in self.axes], size):
+            np.maximum(level, cpt_rows.sample(chosen, rng), out=level)
         return self.order[level].astype(code_type([self.node]))
 
     def log_likelihood(self, case: Dataset, columns: Columns, size: int) -> Array:
         level = self._level[case.states(self.name)[0]]
-        bounds = np.column_stack([self._lines[:, :n].sum(axis=1) for n in (level, level + 1)])
+        bounds = np.column_stack([self._cpt_rows[:, :n].sum(axis=1) for n in (level, level + 1)])
         both = np.ones((size, 2))
-        for chosen in self._chosen_lines([columns[axis.name] for axis in self.axes], size):
+        for chosen in self._chosen_cpt_rows([columns[axis.name] for axis in self.axes], size):
             both *= bounds[chosen]
         return safe_log(np.maximum(both[:, 1] - both[:, 0], 0))
 
@@ -185,30 +188,30 @@ class NoisyMaxNode(Discrete):
         """
         code = {state: code for code, state in enumerate(node.states)}
         stays = np.array([self.node.states[own] in code for own in self.order])
-        if self._lines[:, ~stays].any():
+        if self._cpt_rows[:, ~stays].any():
             return super().with_states(node)
         order = [code.pop(self.node.states[own]) for own in self.order[stays]]
         family = Family(
             node, self.family.parents, "noisy-or" if node.n_states == 2 else "noisy-max"
         )
-        lines = np.pad(self._lines[:, stays], [(0, 0), (0, len(code))])
-        return self._of_lines(family, np.array([*order, *code.values()]), lines)
+        cpt_rows = np.pad(self._cpt_rows[:, stays], [(0, 0), (0, len(code))])
+        return self._of_cpt_rows(family, np.array([*order, *code.values()]), cpt_rows)
 
     def reordered(self, family: Family) -> Distribution:
         *causes, own = map(places_in, self.family.discrete, family.discrete)
         rows = np.concatenate([*map(np.add, self._starts, causes), self._starts[-1:]])
-        node = self._of_lines(family, np.argsort(own)[self.order], self._lines[rows])
+        node = self._of_cpt_rows(family, np.argsort(own)[self.order], self._cpt_rows[rows])
         counts = self.statistic
         moved = counts and LinkCounts(
             widened_sparse(counts.rows, family.discrete), counts.links[rows]
         )
         return node.with_history_of(self, moved)
 
-    def parameter_lines(self) -> Parameters:
+    def parameter_rows(self) -> Parameters:
         """The highest level comes first, so that a noisy-OR shows the probabilities as typed."""
         causes = [Configuration({a.name: state}) for a in self.axes for state in a.states]
         states = [self.node.states[code] for code in self.order[::-1]]
-        return Parameters([*causes, Configuration()], states, self._lines[:, ::-1])
+        return Parameters([*causes, Configuration()], states, self._cpt_rows[:, ::-1])
 
     def parameter_name(self, given: Configuration, state: State) -> str:
         return (
@@ -220,13 +223,13 @@ class NoisyMaxNode(Discrete):
 
     @property
     def n_parameters(self) -> int:
-        return (1 + int((self._lines[:-1, 0] < 1).sum())) * (self.node.n_states - 1)
+        return (1 + int((self._cpt_rows[:-1, 0] < 1).sum())) * (self.node.n_states - 1)
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each state of each cause, acting alone, and one for the leak."""
         causes = [(axis.name, state) for axis in self.axes for state in axis.states]
         index = pd.MultiIndex.from_tuples([*causes, ("(leak)", "")], names=["cause", "state"])
-        return pd.DataFrame(self._lines[:, self._level], index, self.node.labels)
+        return pd.DataFrame(self._cpt_rows[:, self._level], index, self.node.labels)
 
     def with_parameters(self, values: Any) -> NoisyMaxNode | None:
         frame = self.to_frame()
@@ -236,11 +239,11 @@ class NoisyMaxNode(Discrete):
             axis=None
         ):
             raise BnlabError(f"Give {self.name!r} a frame with the labels of its `table`.")
-        lines = values.reindex_like(frame).to_numpy(float)[:, self.order]
-        return self._of_lines(self.family, self.order, lines)
+        cpt_rows = values.reindex_like(frame).to_numpy(float)[:, self.order]
+        return self._of_cpt_rows(self.family, self.order, cpt_rows)
 
     def record(self) -> Record:
-        record = {"order": flat_list(self.order), "links": flat_list(self._lines)}
+        record = {"order": flat_list(self.order), "links": flat_list(self._cpt_rows)}
         if self.statistic is not None:
             record["statistic"] = statistic_record(self.statistic) | statistic_record(
                 self.statistic.rows
@@ -255,23 +258,23 @@ class NoisyMaxNode(Discrete):
         counts = counted and LinkCounts(
             read_sparse_counts(counted, family.discrete), counted.array("links", *shape, least=0)
         )
-        return cls._of_lines(family, order, stored.array("links", *shape), counts)
+        return cls._of_cpt_rows(family, order, stored.array("links", *shape), counts)
 
     @classmethod
-    def _of_lines(
-        cls, family: Family, order: Array, lines: Array, counts: LinkCounts | None = None
+    def _of_cpt_rows(
+        cls, family: Family, order: Array, cpt_rows: Array, counts: LinkCounts | None = None
     ) -> NoisyMaxNode:
-        *links, leak = np.split(lines, np.cumsum([a.n_states for a in family.discrete_parents]))
+        *links, leak = np.split(cpt_rows, np.cumsum([a.n_states for a in family.discrete_parents]))
         return cls(family, order, links, leak[0], counts)
 
-    def _imaginary(self, smoothing: Smoothing) -> Array:
+    def _pseudo_counts(self, smoothing: Smoothing) -> Array:
         # A function smooths a table, which this node lacks.
         amount = 0 if callable(smoothing) else smoothing
-        line = imaginary_counts(amount, self.node.n_states, len(self._lines), self.node)
-        return np.tile(line[self.order], (len(self._lines), 1))
+        cpt_row = pseudo_counts_of(amount, self.node.n_states, len(self._cpt_rows), self.node)
+        return np.tile(cpt_row[self.order], (len(self._cpt_rows), 1))
 
-    def _chosen_lines(self, states: Sequence[Array], size: int) -> list[Array]:
-        """For each cause and then the leak, each row's line."""
+    def _chosen_cpt_rows(self, states: Sequence[Array], size: int) -> list[Array]:
+        """For each cause and then the leak, each row's CPT row."""
         own = [
             start + codes.astype(np.int64)
             for start, codes in zip(self._starts, states, strict=False)

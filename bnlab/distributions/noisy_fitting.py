@@ -1,6 +1,9 @@
 """The most likely links of a noisy-MAX node, order of its levels, and inactive states."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
 from itertools import permutations
 
@@ -9,10 +12,9 @@ import numpy as np
 from bnlab.data.variables import DiscreteVariable
 from bnlab.distributions.smoothing import proportions
 from bnlab.elimination.normalising import log_sum
-from bnlab.kernels.compiler import Array
-from bnlab.statistics.blas import one_blas_thread
+from bnlab.kernels.threads import one_blas_thread
 from bnlab.statistics.counts import SparseCounts
-from bnlab.statistics.noisy import link_likelihood
+from bnlab.types import Array
 
 _ABSENT = {"no", "n", "false", "f", "0", "0.0", "off", "absent", "none", "negative", "normal"}
 _LARGEST_LOGIT = 15  # So that a link that is learned never rounds to an inactive one.
@@ -20,6 +22,44 @@ _MARGIN = 2.0  # The nats by which rows overrule a name: about a likelihood-rati
 _ROUGHLY = 1e-8  # The tolerance of fits that are only compared.
 
 Order = tuple[int, ...]  # The codes of a node's states, from the lowest level up.
+
+
+@dataclass(frozen=True, eq=False)
+class LinkCounts:
+    """Rows of the family as they are, and counts of ``links[cpt_row, level]`` that no row shows.
+
+    The second part holds a prior's pseudo-counts, and what EM expects of rows with missing values.
+    """
+
+    rows: SparseCounts
+    links: Array
+
+    def __add__(self, other: LinkCounts) -> LinkCounts:
+        return LinkCounts(self.rows + other.rows, self.links + other.links)
+
+
+def link_likelihood(
+    links: Array, cpt_rows: Sequence[Array], levels: Array, weights: Array
+) -> tuple[float, Array]:
+    """The rows' log likelihood, and its derivative by each cell of ``links[cpt_row, level]``.
+
+    ``cpt_rows[cause][row]`` is the CPT row that a cause's state chooses. A row's level is at most y
+    if every cause's is, so its probability is the difference of two products of running sums.
+    """
+    at_most = np.column_stack([np.zeros(len(links)), links.cumsum(axis=1)])
+    cells = [cpt_row * at_most.shape[1] + levels for cpt_row in cpt_rows]
+    flat, upper, lower = at_most.ravel(), np.ones(len(levels)), np.ones(len(levels))
+    for cell in cells:
+        upper *= flat[cell + 1]
+        lower *= flat[cell]
+    probability = np.maximum(upper - lower, 1e-300)
+    by_sum = np.zeros(flat.size)
+    for cell in cells:
+        by_sum += np.bincount(cell + 1, weights * upper / probability, flat.size)
+        by_sum -= np.bincount(cell, weights * lower / probability, flat.size)
+    by_sum = np.divide(by_sum, flat, out=by_sum, where=flat > 0).reshape(at_most.shape)
+    by_cell = by_sum[:, :0:-1].cumsum(axis=1)[:, ::-1]
+    return float(np.einsum("r,r", weights, np.log(probability))), by_cell
 
 
 def absent_state(variable: DiscreteVariable) -> int | None:
@@ -31,8 +71,8 @@ def absent_state(variable: DiscreteVariable) -> int | None:
 class LinkSearch:
     """Finds the order of the levels, and each cause's inactive state, by their likelihood.
 
-    Names such as "no" are a guess, which stands until the rows speak clearly against it. A hole in
-    a cause counts here as one more state, so that many causes need no whole row.
+    Names such as "no" are a guess, which stands until the rows speak clearly against it. A missing
+    value in a cause counts here as one more state, so that many causes need no whole row.
     """
 
     def __init__(self, rows: SparseCounts) -> None:
@@ -41,8 +81,10 @@ class LinkSearch:
         *self._states, self._codes = rows.cells[:, seen].astype(np.int64)
         self._weights = rows.values[seen]
         self._starts = np.cumsum([0, *(cause.n_states + 1 for cause in self._causes)])
-        self._lines = [start + own for start, own in zip(self._starts, self._states, strict=False)]
-        self._lines.append(np.full(len(self._codes), self._starts[-1]))
+        self._cpt_rows = [
+            start + own for start, own in zip(self._starts, self._states, strict=False)
+        ]
+        self._cpt_rows.append(np.full(len(self._codes), self._starts[-1]))
         self._with_all_active = cache(lambda order: self._fit(order, {}))
 
     def best(self) -> tuple[Order, dict[int, int]]:
@@ -104,7 +146,7 @@ class LinkSearch:
         free = np.ones(len(start), bool)
         free[[self._starts[place] + state for place, state in inactive.items()]] = False
         levels = np.argsort(order)[self._codes]
-        return best_links(start, free, 0 * start, self._lines, levels, self._weights, _ROUGHLY)
+        return best_links(start, free, 0 * start, self._cpt_rows, levels, self._weights, _ROUGHLY)
 
 
 def _moved(order: Order, source: int, target: int) -> Order:
@@ -115,30 +157,30 @@ def _moved(order: Order, source: int, target: int) -> Order:
 def best_links(
     start: Array,
     free: Array,
-    imaginary: Array,
-    lines: Sequence[Array],
+    pseudo_counts: Array,
+    cpt_rows: Sequence[Array],
     levels: Array,
     weights: Array,
     tolerance: float = 1e-15,
 ) -> tuple[Array, float]:
-    """The links that make the rows and the ``imaginary`` counts most likely, and that score.
+    """The links that make the rows and the ``pseudo_counts`` counts most likely, and that score.
 
-    Only the ``free`` lines move, and only those that a row or a count bears on.
+    Only the ``free`` CPT rows move, and only those that a row or a count bears on.
     """
     from scipy.optimize import minimize
 
     links = start.copy()
-    links[free] = proportions(imaginary, start)[free]
-    free = free & (np.bincount(np.concatenate(lines), minlength=len(free)) > 0)
+    links[free] = proportions(pseudo_counts, start)[free]
+    free = free & (np.bincount(np.concatenate(cpt_rows), minlength=len(free)) > 0)
     if not free.any():
         return links, 0.0
-    counts, total = imaginary[free], weights.sum() + imaginary[free].sum()
+    counts, total = pseudo_counts[free], weights.sum() + pseudo_counts[free].sum()
 
     def loss_and_gradient(flat: Array) -> tuple[float, Array]:
         logits = flat.reshape(counts.shape)
         logs = logits - log_sum(logits)[:, None]
         links[free] = np.exp(logs)
-        log_likelihood, by_cell = link_likelihood(links, lines, levels, weights)
+        log_likelihood, by_cell = link_likelihood(links, cpt_rows, levels, weights)
         expected = links[free] * by_cell[free] + counts
         gradient = expected - links[free] * expected.sum(axis=1, keepdims=True)
         return -(log_likelihood + (counts * logs).sum()) / total, -gradient.ravel() / total

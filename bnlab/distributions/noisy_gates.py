@@ -7,25 +7,35 @@ from typing import Any
 
 import numpy as np
 
-from bnlab.data.labels import State
 from bnlab.data.variables import DiscreteVariable
 from bnlab.distributions.labelled import state_code
 from bnlab.distributions.noisy import NoisyMaxNode
 from bnlab.distributions.noisy_fitting import absent_state
+from bnlab.docstrings import documented
 from bnlab.errors import BnlabError, listing
-from bnlab.kernels.compiler import Array
 from bnlab.statistics.families import Family
+from bnlab.types import Array, State
 
 
+@documented
 @dataclass(frozen=True)
 class NoisyOr:
     """In place of a table: each cause that is on turns the node on, with its own probability.
 
-    ``causes`` maps each parent to that probability, or to one for each of its states that acts.
-    ``leak`` is the probability with no cause on. ``on`` names the state that is on, or maps each
-    node to it; it may be left out where the other state has a name such as "no" or "absent".
     So P(off) = (1 − leak) × the product of (1 − probability) over the causes that are on.
 
+    Parameters
+    ----------
+    causes : mapping
+        By parent: that probability, or one for each of its states that acts.
+    leak : float
+        The probability with no cause on.
+    on : hashable or mapping
+        The state that is on, or that of each node. It may be left out where the other state has a
+        name such as "no" or "absent".
+
+    Examples
+    --------
     >>> fever = NoisyOr({"flu": 0.8, "cold": 0.4}, leak=0.01, on="yes")
     """
 
@@ -33,8 +43,7 @@ class NoisyOr:
     leak: float = 0.0
     on: Any = None
 
-    def build(self, node: DiscreteVariable, parents: Sequence[DiscreteVariable]) -> NoisyMaxNode:
-        """Internal: the node."""
+    def _build(self, node: DiscreteVariable, parents: Sequence[DiscreteVariable]) -> NoisyMaxNode:
         family, what = Family(node, tuple(parents), "noisy-or"), f"The noisy-OR {node.name!r}"
         NoisyMaxNode.check(family, 0)
         on, links = self._on(node, what), []
@@ -42,8 +51,8 @@ class NoisyOr:
             by_state = (
                 given if hasattr(given, "items") else {parent.states[self._on(parent, what)]: given}
             )
-            lines = {state: _off_and_on(chance, what) for state, chance in by_state.items()}
-            links.append(_link(parent, lines, 2, what))
+            cpt_rows = {state: _off_and_on(chance, what) for state, chance in by_state.items()}
+            links.append(_link(parent, cpt_rows, 2, what))
         return NoisyMaxNode(family, np.array([1 - on, on]), links, _off_and_on(self.leak, what))
 
     def _on(self, variable: DiscreteVariable, what: str) -> int:
@@ -59,14 +68,23 @@ class NoisyOr:
         return 1 - off
 
 
+@documented
 @dataclass(frozen=True)
 class NoisyMax:
     """In place of a table: each cause alone would give some level, and the highest prevails.
 
-    ``order`` lists the node's states from the lowest level up. ``causes`` is {parent: {its state:
-    {level: probability}}} and ``leak`` is {level: probability}. The lowest level takes what is
-    left over, and a parent's state that is left out does nothing.
+    Parameters
+    ----------
+    causes : mapping
+        ``{parent: {its state: {level: probability}}}``. The lowest level takes what is left over,
+        and a parent's state that is left out does nothing.
+    leak : mapping
+        ``{level: probability}`` with no cause acting.
+    order : list
+        The node's states, from the lowest level up.
 
+    Examples
+    --------
     >>> fever = NoisyMax(
     ...     {"flu": {"yes": {"mild": 0.3, "high": 0.6}}},
     ...     leak={"mild": 0.01},
@@ -79,14 +97,13 @@ class NoisyMax:
     _: KW_ONLY
     order: Sequence[State]
 
-    def build(self, node: DiscreteVariable, parents: Sequence[DiscreteVariable]) -> NoisyMaxNode:
-        """Internal: the node."""
+    def _build(self, node: DiscreteVariable, parents: Sequence[DiscreteVariable]) -> NoisyMaxNode:
         what = f"The noisy-MAX {node.name!r}"
         order = np.array([state_code(node, state, what) for state in self.order])
         if sorted(order) != list(range(node.n_states)):
             raise BnlabError(f"{what} needs each of {listing(node.states)} once in its order.")
 
-        def line(given: Any) -> Array:
+        def cpt_row(given: Any) -> Array:
             chances = np.full(node.n_states, np.nan)
             for state, chance in _entries(given, "{level: probability}", what):
                 chances[state_code(node, state, what)] = _probability(chance, what)
@@ -96,8 +113,10 @@ class NoisyMax:
         links = []
         for parent, given in zip(parents, _by_parent(self.causes, parents, what), strict=True):
             entries = _entries(given, "{state of the cause: {level: probability}}", what)
-            links.append(_link(parent, {s: line(own) for s, own in entries}, node.n_states, what))
-        leak = line({} if self.leak is None else self.leak)
+            links.append(
+                _link(parent, {s: cpt_row(own) for s, own in entries}, node.n_states, what)
+            )
+        leak = cpt_row({} if self.leak is None else self.leak)
         return NoisyMaxNode(Family(node, tuple(parents), "noisy-max"), order, links, leak)
 
 
@@ -109,11 +128,11 @@ def _by_parent(causes: Any, parents: Sequence[DiscreteVariable], what: str) -> l
 
 
 def _link(
-    parent: DiscreteVariable, lines: Mapping[State, Array], n_levels: int, what: str
+    parent: DiscreteVariable, cpt_rows: Mapping[State, Array], n_levels: int, what: str
 ) -> Array:
     link = np.tile(np.eye(1, n_levels), (parent.n_states, 1))
-    for state, line in lines.items():
-        link[state_code(parent, state, what)] = line
+    for state, cpt_row in cpt_rows.items():
+        link[state_code(parent, state, what)] = cpt_row
     return link
 
 

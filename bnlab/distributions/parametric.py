@@ -1,4 +1,4 @@
-"""The short way to a new kind of numeric node: five formulas."""
+"""The short way to a new kind of node: five formulas for a number, or two for states."""
 
 from __future__ import annotations
 
@@ -6,25 +6,31 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bnlab.data.dataset import Dataset
-from bnlab.distributions.base import Columns, context_index
+from bnlab.distributions.base import Columns, Distribution, context_index, places_in
+from bnlab.distributions.categorical import Categorical, checked_cpt
 from bnlab.distributions.density import Density
 from bnlab.distributions.labelled import typed_parameters
-from bnlab.distributions.numerical_cdf import numerical_cdf
 from bnlab.distributions.smoothing import Smoothing
-from bnlab.distributions.stored import Record, Stored, flat_list
+from bnlab.distributions.stored import Stored, flat_list
+from bnlab.distributions.tables import DenseTable
 from bnlab.errors import BnlabError
-from bnlab.kernels.compiler import Array
-from bnlab.statistics.counts import Axes, configurations, slot_shape
-from bnlab.statistics.families import Family, spread_slots
+from bnlab.statistics.counts import Axes, Counts, configurations, slot_shape
+from bnlab.statistics.families import DENSE_SLOTS, Family, spread_slots
 from bnlab.statistics.moments import observed_slots
+from bnlab.types import Array, Record
 
 _DRAWS = 1024
+
+_QUANTILES = np.linspace(0, 1, 17)
+_OUTWARDS = 4.0 ** np.arange(-10, 16)  # In spans of the draws: the breaks beyond them.
+_COUNT_SPANS = 8  # How far beyond the draws counts are summed.
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,11 +45,11 @@ class Sums:
 
 
 class NumericNode(Density):
-    """A kind of node for numbers, with its own parameters for each configuration of its parents.
+    """A kind of node for numbers, written as five formulas.
 
-    Subclass it, write the five static methods below and `register` it. Its name is then a choice
-    of ``numeric=``, and it fits, streams, runs in EM, predicts with holes, samples and saves.
-    Parameters are passed by name, as arrays that broadcast. Its parents are discrete.
+    Subclass it, write the five static methods and `register` it. Its name is then a choice of
+    ``numeric=``, and it fits, streams, runs in EM, predicts with missing values, samples and saves.
+    It has its own parameters for each configuration of its parents, which are discrete.
     """
 
     is_gaussian_mixture = False
@@ -65,27 +71,88 @@ class NumericNode(Density):
     @staticmethod
     @abstractmethod
     def terms(values: Array) -> Sequence[Array]:
-        """The sufficient statistics: arrays with a term for each value, which bnlab sums."""
+        """Give the sufficient statistics, which bnlab sums over the rows.
+
+        Parameters
+        ----------
+        values : ndarray
+            The column's known values.
+
+        Returns
+        -------
+        list of ndarray
+            Each has a term for each value.
+        """
 
     @staticmethod
     @abstractmethod
     def fit(rows: Array, *sums: Array) -> Mapping[str, Array]:
-        """The parameters by name, from each configuration's weight of rows and sums of `terms`."""
+        """Estimate the parameters.
+
+        Parameters
+        ----------
+        rows : ndarray
+            The weight of the rows in each configuration of the parents.
+        *sums : ndarray
+            The sum of each of the `terms`, likewise.
+
+        Returns
+        -------
+        dict of ndarray
+            The parameters, by name.
+        """
 
     @staticmethod
     @abstractmethod
     def log_density(values: Array, **parameters: Array) -> Array:
-        """The log density, or log probability, of each value."""
+        """Compute the log density, or the log probability of a count.
+
+        Parameters
+        ----------
+        values : ndarray
+            Where to compute it.
+        **parameters : ndarray
+            By name, as arrays that broadcast.
+
+        Returns
+        -------
+        ndarray
+            In the shape to which they all broadcast.
+        """
 
     @staticmethod
     @abstractmethod
     def random(rng: np.random.Generator, **parameters: Array) -> Array:
-        """One random value for each entry of the parameters."""
+        """Draw random values.
+
+        Parameters
+        ----------
+        rng : numpy.random.Generator
+            The source of randomness.
+        **parameters : ndarray
+            By name, as arrays that broadcast.
+
+        Returns
+        -------
+        ndarray
+            One value for each entry of the parameters.
+        """
 
     @staticmethod
     @abstractmethod
     def mean_and_variance(**parameters: Array) -> tuple[Array, Array]:
-        """The mean and the variance for each entry of the parameters."""
+        """Compute the mean and the variance.
+
+        Parameters
+        ----------
+        **parameters : ndarray
+            By name, as arrays that broadcast.
+
+        Returns
+        -------
+        tuple of ndarray
+            Both, for each entry of the parameters.
+        """
 
     @classmethod
     def take_statistic(cls, data: Dataset, family: Family) -> Sums:
@@ -122,9 +189,9 @@ class NumericNode(Density):
         present = ~np.isnan(values)
         total[:, present] += self.log_density_at(values[present])
 
-    def log_density_at(self, numbers: Array, lines: Array | slice = np.s_[:]) -> Array:
+    def log_density_at(self, numbers: Array, configurations: Array | slice = np.s_[:]) -> Array:
         """``[configuration, number]``."""
-        found = self.log_density(numbers, **self._parameters_at((lines, None)))
+        found = self.log_density(numbers, **self._parameters_at((configurations, None)))
         if not (found < np.inf).all():
             raise BnlabError(
                 f"The form {self.family.form!r} gives {self.name!r} no density at "
@@ -132,9 +199,14 @@ class NumericNode(Density):
             )
         return found
 
-    def cdf_at(self, numbers: Array, lines: Array) -> Array:
+    def cdf_at(self, numbers: Array, configurations: Array) -> Array:
         """``[configuration, number]``, by summing or integrating the density."""
-        return np.array([self._cdf(numbers, self._parameters_at(line)) for line in lines])
+        return np.array(
+            [
+                self._cdf(numbers, self._parameters_at(configuration))
+                for configuration in configurations
+            ]
+        )
 
     def _cdf(self, numbers: Array, parameters: Mapping[str, Array]) -> Array:
         def density(values: Any) -> Array:
@@ -149,7 +221,9 @@ class NumericNode(Density):
         return self.mean_and_variance(**self.parameters)
 
     def sample(self, columns: Columns, size: int, rng: np.random.Generator) -> Array:
-        return np.asarray(self.random(rng, **self._parameters_at(self.lines(columns, size))))
+        return np.asarray(
+            self.random(rng, **self._parameters_at(self.configurations(columns, size)))
+        )
 
     def mapped(self, family: Family, move: Callable[[Array], Array]) -> NumericNode:
         return type(self)(family, {name: move(values) for name, values in self.parameters.items()})
@@ -178,3 +252,138 @@ class NumericNode(Density):
 
     def _parameters_at(self, index: Any) -> dict[str, Array]:
         return {name: values[index] for name, values in self.parameters.items()}
+
+
+class DiscreteNode(DenseTable):
+    """A kind of node with states, whose table follows from a few parameters.
+
+    Subclass it, write the two static methods and `register` it. Its name is then a choice in
+    ``kinds=``, and it fits, streams, runs in EM and saves. ``smoothing`` does not touch it.
+    """
+
+    _n_parameters = 0
+    _cells: Array | None = None  # Once states are reordered: where the formulas have each cell.
+
+    @staticmethod
+    @abstractmethod
+    def fit(counts: Array) -> Mapping[str, Any]:
+        """Estimate the parameters.
+
+        Parameters
+        ----------
+        counts : ndarray
+            With an axis for each parent, and then one for the node.
+
+        Returns
+        -------
+        dict
+            The parameters, by name.
+        """
+
+    @staticmethod
+    @abstractmethod
+    def table(shape: tuple[int, ...], **parameters: Any) -> Array:
+        """Compute the table from the parameters.
+
+        Parameters
+        ----------
+        shape : tuple of int
+            That of the counts.
+        **parameters : ndarray
+            What `fit` gave.
+
+        Returns
+        -------
+        ndarray
+            The probabilities, in that shape or one that broadcasts to it.
+        """
+
+    @classmethod
+    def check(cls, family: Family, smoothing: Smoothing) -> None:
+        if not family.is_dense_table:
+            raise BnlabError(
+                f"The form {family.form!r} is fitted from a full table, and that of "
+                f"{family.node.name!r} passes the limit of {DENSE_SLOTS:,} cells."
+            )
+
+    @classmethod
+    def estimate(cls, family: Family, counts: Counts, smoothing: Smoothing) -> DiscreteNode:
+        shape, parameters = counts.observed.shape, cls.fit(counts.observed.copy())
+        configurations = np.broadcast_to(cls.table(shape, **parameters), shape).reshape(
+            -1, shape[-1]
+        )
+        table = checked_cpt(family.node.name, configurations, family.discrete_parents)
+        node = cls(family, table.reshape(shape), counts)
+        node._n_parameters = sum(map(np.size, parameters.values()))
+        return node
+
+    def maximised(self, expected: Counts, smoothing: Smoothing) -> DiscreteNode:
+        if self._cells is None:
+            return self.estimate(self.family, expected, smoothing)
+        observed = expected.observed
+        as_fitted = observed.ravel()[self._cells.argsort(axis=None)].reshape(observed.shape)
+        counts: Any = self.expected([as_fitted])
+        fitted = self.estimate(self.family, counts, smoothing)
+        node = type(self)(self.family, fitted.probabilities.take(self._cells), expected)
+        node._n_parameters, node._cells = fitted._n_parameters, self._cells
+        return node
+
+    @property
+    def support(self) -> Array:
+        return np.zeros(0)
+
+    def log_prior(self, smoothing: Smoothing) -> float:
+        return 0.0
+
+    def remembered_statistic(self) -> Any:
+        return self.statistic
+
+    def reordered(self, family: Family) -> Distribution:
+        node: Any = super().reordered(family)
+        shape = self.probabilities.shape
+        cells = np.arange(math.prod(shape)).reshape(shape) if self._cells is None else self._cells
+        node._n_parameters = self._n_parameters
+        node._cells = cells[np.ix_(*map(places_in, self.family.discrete, family.discrete))]
+        return node  # type: ignore[no-any-return]
+
+    @property
+    def n_parameters(self) -> int:
+        return self._n_parameters
+
+    def record(self) -> Record:
+        record = {**super().record(), "n_parameters": [self._n_parameters]}
+        return record if self._cells is None else record | {"cells": flat_list(self._cells)}
+
+    @classmethod
+    def read(cls, family: Family, stored: Stored) -> Categorical:
+        table = DenseTable.read(family, stored)
+        node = cls(family, table.probabilities, table.statistic)
+        node._n_parameters = int(stored.array("n_parameters", least=0))
+        if stored.part("cells"):
+            cells = stored.array("cells", *table.probabilities.shape)
+            stored.require((np.sort(cells, axis=None) == np.arange(cells.size)).all(), "cells")
+            node._cells = cells.astype(np.int64)
+        return node
+
+
+def numerical_cdf(density: Callable[[Any], Array], draws: Array, numbers: Array) -> Array:
+    """The ``draws`` show where the mass lies, and whether it is on the whole numbers alone."""
+    from scipy.integrate import quad
+
+    least, most = float(draws.min()), float(draws.max())
+    span = (most - least) or 1.0
+    if (draws == np.round(draws)).all():
+        first, last = least - _COUNT_SPANS * span, most + _COUNT_SPANS * span
+        ends = np.arange(first if least < 0 else max(first, 0), last + 1)
+        masses = density(ends)
+    else:
+        # Zero is a break because many densities begin there, some with a pole.
+        outer = [least - span * _OUTWARDS, most + span * _OUTWARDS, [0]]
+        breaks = np.concatenate([np.quantile(draws, _QUANTILES), *outer])
+        breaks = np.union1d(breaks, numbers[(breaks.min() < numbers) & (numbers < breaks.max())])
+        parts = (
+            quad(lambda x: density(x)[0], *part, full_output=True) for part in pairwise(breaks)
+        )
+        ends, masses = breaks[1:], np.array([part[0] for part in parts])
+    found = np.append(0, masses.cumsum())[ends.searchsorted(numbers, "right")]
+    return np.where(np.isnan(numbers), np.nan, found)

@@ -9,9 +9,7 @@ from typing import Any, final
 import numpy as np
 
 from bnlab.errors import BnlabError
-from bnlab.kernels.compiler import Array
-
-Record = dict[str, Any]
+from bnlab.types import Array, Record
 
 
 @final

@@ -1,4 +1,4 @@
-"""A conditional probability table, held in full."""
+"""Conditional probability tables: held in full, or as a trie of the configurations seen."""
 
 from __future__ import annotations
 
@@ -6,31 +6,34 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bnlab.data.variables import DiscreteVariable
-from bnlab.distributions.backing_off import backed_off_table
-from bnlab.distributions.base import (
-    check_table_size,
+from bnlab.distributions.base import Columns, Distribution, check_table_size
+from bnlab.distributions.categorical import (
+    Categorical,
+    checked_cpt,
+    full_counts,
+    observed_cells,
 )
-from bnlab.distributions.categorical import Categorical, checked_lines, full_counts
 from bnlab.distributions.labelled import typed_array
 from bnlab.distributions.smoothing import (
     Backoff,
+    ContextTree,
     Smoothing,
-    imaginary_counts,
+    back_off,
+    backed_off_table,
     proportions,
+    pseudo_counts_of,
     smoothed,
 )
-from bnlab.distributions.sparse_table import SparseTable
-from bnlab.distributions.stored import Stored
-from bnlab.kernels.compiler import Array
+from bnlab.distributions.stored import Stored, statistic_record
+from bnlab.elimination.factors import Trie
 from bnlab.registry import register
-from bnlab.statistics.counts import (
-    Counts,
-    slot_shape,
-)
+from bnlab.statistics.counts import Axes, Counts, SparseCounts, slot_shape
 from bnlab.statistics.families import Family
+from bnlab.types import Array, Record
 
 
 @register("table")
@@ -41,38 +44,38 @@ class DenseTable(Categorical):
     def typed(
         cls, node: DiscreteVariable, parents: Sequence[DiscreteVariable], values: Any
     ) -> DenseTable:
-        """A table given by hand or by a file: nested by parent, or a line a configuration."""
+        """A table given by hand or by a file: nested by parent, or a CPT row a configuration."""
         family = Family(node, tuple(parents), "table")
         check_table_size(family, node.n_states)
         table = typed_array(values, family.discrete, f"The table of {node.name!r}")
-        lines = checked_lines(node.name, table.reshape(-1, node.n_states), parents)
-        return cls(family, lines.reshape(table.shape))
+        cpt_rows = checked_cpt(node.name, table.reshape(-1, node.n_states), parents)
+        return cls(family, cpt_rows.reshape(table.shape))
 
     @classmethod
     def estimate(cls, family: Family, counts: Any, smoothing: Smoothing) -> Categorical:
         if not family.is_dense_table and callable(smoothing):
-            # A function may have its own line for every context, seen or not.
+            # A function may have its own CPT row for every context, seen or not.
             return cls(family, smoothed(full_counts(counts), smoothing, family.node))
         if not family.is_dense_table:
             return SparseTable.estimate(family, counts, smoothing)
         if isinstance(smoothing, Backoff):
-            lines = backed_off_table(counts, smoothing)
+            cpt_rows = backed_off_table(counts, smoothing)
         else:
-            lines = smoothed(counts.observed, smoothing, family.node)
-        return cls(family, lines, counts).smoothed_by(smoothing, lines.shape[-1])
+            cpt_rows = smoothed(counts.observed, smoothing, family.node)
+        return cls(family, cpt_rows, counts).smoothed_by(smoothing, cpt_rows.shape[-1])
 
     def dense(self) -> Array:
         return self.probabilities
 
     def maximised(self, expected: Any, smoothing: Smoothing) -> Categorical:
-        """A configuration that no row reaches keeps its last line."""
+        """A configuration that no row reaches keeps its last CPT row."""
         if callable(smoothing) or isinstance(smoothing, Backoff) or not self.family.is_dense_table:
             return self.estimate(self.family, expected, smoothing)
-        imaginary = imaginary_counts(smoothing, self.node.n_states, self.n_contexts, self.node)
+        pseudo_counts = pseudo_counts_of(smoothing, self.node.n_states, self.n_contexts, self.node)
         table = DenseTable(
-            self.family, proportions(expected.observed + imaginary, self.probabilities)
+            self.family, proportions(expected.observed + pseudo_counts, self.probabilities)
         )
-        table.imaginary_rows = float(imaginary.sum())
+        table.pseudo_total = float(pseudo_counts.sum())
         return table
 
     def summary(self) -> pd.DataFrame:
@@ -97,6 +100,119 @@ class DenseTable(Categorical):
             return SparseTable.read(family, stored)
         axes, counted = family.discrete, stored.part("statistic")
         shape = [axis.n_states for axis in axes]
-        lines = stored.array("probabilities", math.prod(shape[:-1]), shape[-1])
+        cpt_rows = stored.array("probabilities", math.prod(shape[:-1]), shape[-1])
         counts = counted and Counts(axes, counted.array("values", *slot_shape(axes)))
-        return cls(family, checked_lines(stored.node, lines, axes[:-1]).reshape(shape), counts)
+        return cls(family, checked_cpt(stored.node, cpt_rows, axes[:-1]).reshape(shape), counts)
+
+
+class SparseTable(Categorical):
+    """A CPT row for each context seen. Any other takes that of its longest prefix that was."""
+
+    trie: Trie
+
+    def __init__(
+        self, family: Family, probabilities: Array, trie: Trie, counts: SparseCounts | None = None
+    ) -> None:
+        super().__init__(family, probabilities, counts)
+        self.trie = trie
+
+    @classmethod
+    def estimate(cls, family: Family, counts: SparseCounts, smoothing: Smoothing) -> Categorical:
+        *parents, node = counts.axes
+        live = np.flatnonzero((counts.cells[-1] < node.n_states) & (counts.values > 0))
+        context = np.zeros(len(live), np.int64)
+
+        def count_by_context(size: int) -> Array:
+            check_table_size(Family(node, (), "table"), size * node.n_states)
+            cells = context * node.n_states + counts.cells[-1, live]
+            totals = np.bincount(cells, counts.values[live], size * node.n_states)
+            return totals.reshape(size, node.n_states)
+
+        by_length, all_keys = [count_by_context(1)], []
+        for depth, parent in enumerate(parents):
+            observed = counts.cells[depth, live] < parent.n_states
+            live = live[observed]
+            keys = context[observed] * parent.n_states + counts.cells[depth, live]
+            keys, context = np.unique(keys, return_inverse=True)
+            all_keys.append(keys)
+            by_length.append(count_by_context(len(keys)))
+        tree = ContextTree.of(all_keys, [parent.n_states for parent in parents])
+        cpt_rows = np.concatenate(by_length)
+        if isinstance(smoothing, Backoff):
+            cpt_rows = back_off(cpt_rows, tree, smoothing, node)
+        else:
+            n_contexts = int(np.prod([float(parent.n_states) for parent in parents]))
+            cpt_rows[: tree.starts[-2]] = 0  # Only whole contexts have counts of their own.
+            cpt_rows = proportions(
+                cpt_rows + pseudo_counts_of(smoothing, node.n_states, n_contexts, node)
+            )
+        children = np.cumsum(np.append(1, np.bincount(tree.shorter[1:], minlength=len(cpt_rows))))
+        table = cls(family, cpt_rows, Trie(children, tree.states), counts)
+        return table.smoothed_by(smoothing, node.n_states)
+
+    def maximised(self, expected: SparseCounts, smoothing: Smoothing) -> Distribution:
+        return self.family.kind.estimate(self.family, expected, smoothing)
+
+    def dense(self) -> Array:
+        check_table_size(
+            self.family, self.node.n_states, "It is stored sparsely; query it instead."
+        )
+        shape = [axis.n_states for axis in self.axes]
+        return np.asarray(self.probabilities[self._contexts(np.indices(shape, sparse=True))])
+
+    def by_cell(self, counts: SparseCounts) -> Array:
+        (*parents, states), values = observed_cells(counts)
+        cells = self._contexts(parents) * self.node.n_states + states
+        return np.bincount(cells, values, self.probabilities.size).reshape(self.probabilities.shape)
+
+    def with_probabilities(self, probabilities: Array) -> SparseTable:
+        return SparseTable(self.family, probabilities, self.trie)
+
+    def configurations(self, columns: Columns, size: int) -> Array:
+        return np.broadcast_to(self._contexts([columns[axis.name] for axis in self.axes]), size)
+
+    def summary(self) -> pd.DataFrame:
+        """The cells that were seen."""
+        if self.statistic is None:
+            return self.to_frame()
+        cells, counts = observed_cells(self.statistic)
+        labels = [axis.labels for axis in self.family.discrete]
+        probability = self.probabilities[self._contexts(list(cells[:-1])), cells[-1]]
+        index = pd.MultiIndex(labels, cells, names=self.family.names)
+        return pd.DataFrame({"count": counts, "probability": probability}, index)
+
+    def record(self) -> Record:
+        return {**super().record(), "contexts": statistic_record(self.trie)}
+
+    @classmethod
+    def read(cls, family: Family, stored: Stored) -> SparseTable:
+        contexts, axes = Stored(stored.record["contexts"], stored.node), family.discrete
+        states = contexts.array("states", -1, least=0).astype(np.int64)
+        children = contexts.array("children", len(states) + 1, least=1, most=len(states))
+        ends = children[0] == 1 and children[-1] == len(states)
+        stored.require(ends and (np.diff(children) >= 0).all(), "contexts")
+        cpt_rows = stored.array("probabilities", len(states), axes[-1].n_states)
+        counted = stored.part("statistic")
+        counts = counted and read_sparse_counts(counted, axes)
+        trie = Trie(children.astype(np.int64), states)
+        return cls(family, checked_cpt(stored.node, cpt_rows), trie, counts)
+
+    def _contexts(self, parent_states: Sequence[Array]) -> Array:
+        width = max((axis.n_states for axis in self.axes), default=1)
+        shorter = np.repeat(np.arange(len(self.trie.states)), np.diff(self.trie.children))
+        # Numbered breadth first, the contexts are sorted by (shorter context, state).
+        keys = np.append(shorter * width + self.trie.states[1:], -1)
+        context, matched = np.zeros((), np.int64), np.ones((), bool)
+        for states in parent_states:
+            wanted = context * width + states
+            place = np.searchsorted(keys[:-1], wanted)
+            matched = matched & (keys[place] == wanted)
+            context = np.where(matched, place + 1, context)
+        return context
+
+
+def read_sparse_counts(stored: Stored, axes: Axes) -> SparseCounts:
+    values = stored.array("values", -1)
+    cells = stored.array("cells", len(axes), len(values), least=0)
+    stored.require((slot_shape(axes) > cells.T).all(), "cells")
+    return SparseCounts(axes, cells.astype(np.uint16), values)

@@ -16,22 +16,22 @@ from bnlab.distributions.density import Density
 from bnlab.distributions.smoothing import (
     Backoff,
     Smoothing,
-    imaginary_counts,
-    imaginary_log_likelihood,
+    log_dirichlet_prior,
     proportions,
+    pseudo_counts_of,
     smoothed,
     tilted,
 )
 from bnlab.distributions.stored import Stored
 from bnlab.elimination.normalising import safe_log
 from bnlab.errors import BnlabError
-from bnlab.kernels.compiler import Array, read_only
+from bnlab.kernels.compiler import read_only
 from bnlab.kernels.words import add_word_terms
 from bnlab.registry import register
-from bnlab.statistics.counts import slot_shape
+from bnlab.statistics.counts import WordCounts, slot_shape, take_word_counts
 from bnlab.statistics.families import Family, spread_slots
 from bnlab.statistics.moments import observed_slots
-from bnlab.statistics.word_counts import WordCounts, take_word_counts
+from bnlab.types import Array
 
 TEXT_MODELS = ("multinomial", "bernoulli", "complement")
 
@@ -93,25 +93,25 @@ class WordModel(Density):
             absent = np.maximum(statistic.documents[seen, None] - counts, 0)
             both = np.stack([counts, absent], axis=-1)
             if callable(smoothing):
-                lines = smoothed(both, smoothing, family.node)
+                cpt_rows = smoothed(both, smoothing, family.node)
             else:
-                lines = proportions(both + imaginary_counts(smoothing, 2, len(seen)))
-            node = cls(family, lines[..., 0], statistic)
+                cpt_rows = proportions(both + pseudo_counts_of(smoothing, 2, len(seen)))
+            node = cls(family, cpt_rows[..., 0], statistic)
         else:
             if family.form == "complement":
                 counts = np.maximum(counts.sum(axis=0) - counts, 0)
-            lines = smoothed(counts, smoothing, family.node)
-            node = cls(family, lines, statistic)
+            cpt_rows = smoothed(counts, smoothing, family.node)
+            node = cls(family, cpt_rows, statistic)
         # Words have no parents to back off from, so back-off adds one to each count.
         return node.smoothed_by(
-            1.0 if isinstance(smoothing, Backoff) else smoothing, lines.shape[-1]
+            1.0 if isinstance(smoothing, Backoff) else smoothing, cpt_rows.shape[-1]
         )
 
     def log_prior(self, smoothing: Smoothing) -> float:
-        lines = self.probabilities
+        cpt_rows = self.probabilities
         if self.family.form == "bernoulli":
-            lines = np.stack([lines, 1 - lines], axis=-1)
-        return imaginary_log_likelihood(lines, smoothing, self.n_contexts, self.family.node)
+            cpt_rows = np.stack([cpt_rows, 1 - cpt_rows], axis=-1)
+        return log_dirichlet_prior(cpt_rows, smoothing, self.n_contexts, self.family.node)
 
     @property
     def support(self) -> Array:
@@ -121,12 +121,12 @@ class WordModel(Density):
     def shifted(self, step: Array) -> tuple[WordModel, Callable[[WordCounts], Array]]:
         seen = observed_slots(self.axes)
         if self.family.form == "multinomial":
-            lines, gradient = tilted(self.probabilities, step)
-            return WordModel(self.family, lines), lambda words: gradient(words.counts[seen])
+            cpt_rows, gradient = tilted(self.probabilities, step)
+            return WordModel(self.family, cpt_rows), lambda words: gradient(words.counts[seen])
         odds = self.probabilities * np.exp(step.reshape(self.probabilities.shape))
-        lines = odds / (odds + 1 - self.probabilities)
-        return WordModel(self.family, lines), lambda words: (
-            words.counts[seen] - words.documents[seen, None] * lines
+        cpt_rows = odds / (odds + 1 - self.probabilities)
+        return WordModel(self.family, cpt_rows), lambda words: (
+            words.counts[seen] - words.documents[seen, None] * cpt_rows
         ).ravel()
 
     @property
@@ -135,8 +135,13 @@ class WordModel(Density):
         return self.family.form == "bernoulli" and not isinstance(self.vocabulary, range)
 
     def sample(self, columns: Columns, size: int, rng: np.random.Generator) -> Array:
-        words, lines = np.array(self.vocabulary, object), self.lines(columns, size)
-        texts = [" ".join(words[rng.random(len(words)) < self.probabilities[k]]) for k in lines]
+        words, configurations = (
+            np.array(self.vocabulary, object),
+            self.configurations(columns, size),
+        )
+        texts = [
+            " ".join(words[rng.random(len(words)) < self.probabilities[k]]) for k in configurations
+        ]
         return np.array(texts, object)
 
     @property

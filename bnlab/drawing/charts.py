@@ -13,7 +13,8 @@ from matplotlib.axis import Axis
 
 from bnlab.drawing.style import GREY, SLATE, shortened, tint
 from bnlab.errors import BnlabError
-from bnlab.output import FilePath, replacing
+from bnlab.output import replacing
+from bnlab.types import FilePath
 
 _UNDATED: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": None}
 

@@ -7,7 +7,8 @@ import graphviz
 
 from bnlab.drawing.nodes import node_colours
 from bnlab.drawing.sketch import Sketch
-from bnlab.drawing.style import FONT, GREY, INK, tint, visible
+from bnlab.drawing.style import FONT, GREY, INK, tint
+from bnlab.text import visible
 
 
 def to_dot(sketches: Sequence[Sketch], title: str, direction: str) -> str:

@@ -1,17 +1,25 @@
-"""A finished picture of graphs, in each of its formats."""
+"""`draw`, and the finished picture of graphs that it gives, in each of its formats."""
 
 import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
+from bnlab.docstrings import documented
+from bnlab.drawing.differences import pick_out_differences, sketch_difference
 from bnlab.drawing.layers import DIRECTIONS
+from bnlab.drawing.models import neighbourhood, sketch_model
 from bnlab.drawing.page import compose
+from bnlab.drawing.placement import LAYOUTS
 from bnlab.drawing.shapes import Scene
 from bnlab.drawing.sketch import Sketch
 from bnlab.drawing.svg import to_svg
-from bnlab.errors import BnlabError
-from bnlab.output import FilePath, replacing
+from bnlab.errors import BnlabError, unknown
+from bnlab.output import replacing
+from bnlab.types import FilePath
 
 SUFFIXES = (".svg", ".png", ".pdf", ".dot", ".gv")
 MAX_NODES = 3_000
@@ -36,6 +44,7 @@ def check_size(n_nodes: int, n_arcs: int) -> None:
         )
 
 
+@documented
 class Drawing:
     """What `draw` returns. It shows itself in a notebook, and is laid out when first needed."""
 
@@ -55,7 +64,13 @@ class Drawing:
         return to_svg(self._scene)
 
     def save(self, path: FilePath) -> None:
-        """Write the format that the suffix names: .svg, .png, .pdf or .dot."""
+        """Write the picture.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file, ending in .svg, .png, .pdf or .dot.
+        """
         kind = picture_format(path)
         if kind in ("dot", "svg"):
             content = (self.dot if kind == "dot" else self.svg).encode()
@@ -84,3 +99,98 @@ class Drawing:
     def _scene(self) -> Scene:
         check_size(*self._counts)
         return compose(self._sketches, self._title, self._layout)
+
+
+@documented
+def draw(
+    models: Any,
+    path: FilePath | None = None,
+    *,
+    title: str = "",
+    target: str | None = None,
+    evidence: Mapping[str, Any] | None = None,
+    difference: bool = False,
+    around: str | Sequence[str] | None = None,
+    layout: str = "auto",
+    min_frequency: float | None = None,
+) -> Drawing:
+    """Draw a graph, a network or a fitted classifier, or several side by side.
+
+    Parameters
+    ----------
+    models : DAG, Network, classifier, list or mapping
+        What to draw. A mapping gives each panel its name.
+    path : str or path-like
+        A file to save the picture to, ending in .svg, .png, .pdf or .dot.
+    title : str
+        A heading.
+    target : str
+        The node to show as the class. A classifier knows its own.
+    evidence : mapping
+        Show each node's posterior given this, as bars. An empty mapping shows the priors.
+    difference : bool
+        Lay two models over each other, instead of side by side.
+    around : str or list of str
+        Show only these nodes and their Markov blankets.
+    layout : {"auto", "down", "right", "column"}
+        "down" and "right" are layers. "column" suits dense graphs.
+    min_frequency : float
+        Of a model with many networks, show the arcs that are in at least this share of them.
+
+    Returns
+    -------
+    Drawing
+        It shows itself in a notebook.
+
+    Examples
+    --------
+    >>> import bnlab
+    >>> bnlab.draw(bnlab.DAG({"wet": ["rain", "sprinkler"]}))
+    <Drawing of 3 nodes and 2 arcs>
+    """
+    if path is not None:
+        picture_format(path)
+    if layout not in LAYOUTS:
+        raise unknown("layout", layout, LAYOUTS)
+    if min_frequency is not None and not 0 <= min_frequency <= 1:
+        raise BnlabError(f"min_frequency is a share from 0 to 1, not {min_frequency!r}.")
+    if difference and evidence is not None:
+        raise BnlabError("A difference shows arcs alone. Draw the posteriors side by side.")
+    sketches = []
+    for name, model in named_models(models):
+        sketch = replace(
+            sketch_model(model, target=target, min_frequency=min_frequency), title=name
+        )
+        if evidence is not None:
+            from bnlab.drawing.posteriors import with_posteriors
+
+            sketch = with_posteriors(sketch, model, evidence)
+        sketches.append(sketch)
+    sketches = [sketch_difference(sketches)] if difference else pick_out_differences(sketches)
+    if around is not None:
+        centres = [around] if isinstance(around, str) else list(around)
+        sketches = [neighbourhood(sketch, centres) for sketch in sketches]
+    if title and difference:
+        sketches = [replace(sketches[0], title="")]
+    drawing = Drawing(sketches, str(title), layout)
+    if path is not None:
+        drawing.save(path)
+    return drawing
+
+
+def named_models(models: Any) -> list[tuple[str, Any]]:
+    """One model, or a list or a mapping of them, as (name, model). A lone one has no name."""
+    if not isinstance(models, Mapping | list | tuple):
+        return [("", models)]
+    if not models:
+        raise BnlabError("There is no model to show.")
+    if isinstance(models, Mapping):
+        return [(str(name), model) for name, model in models.items()]
+    if len(models) == 1:
+        return [("", models[0])]
+    kinds = [type(model).__name__ for model in models]
+    counts = Counter(kinds)
+    return [
+        (kind if counts[kind] == 1 else f"{kind} {number}", model)
+        for number, (kind, model) in enumerate(zip(kinds, models, strict=True), start=1)
+    ]

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.image import AxesImage
 
+from bnlab.docstrings import documented
 from bnlab.drawing.charts import axes_for, literal, name_rows
 from bnlab.drawing.style import BLUE, GREY, INK, NAVY, ORANGE, SLATE, shortened, tint
 from bnlab.errors import BnlabError
@@ -22,11 +23,22 @@ _ORANGES = LinearSegmentedColormap.from_list(
 ).with_extremes(bad=tint(GREY, 0.3))
 
 
+@documented
 def dependence(matrix: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """A heat map of the dependence between attributes given the class.
 
-    ``matrix`` comes from `bnlab.conditional_dependence`. Attributes that depend on each other are
-    put together. Of a wide table, the 40 with the strongest dependence are shown.
+    Attributes that depend on each other are put together. Of a wide table, the 40 with the
+    strongest dependence are shown.
+
+    Parameters
+    ----------
+    matrix : DataFrame
+        What `conditional_dependence` gave.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     if not isinstance(matrix, pd.DataFrame) or list(matrix.index) != list(matrix.columns):
         raise BnlabError("Pass the square table that conditional_dependence(X, y) returns.")

@@ -24,7 +24,7 @@ def with_posteriors(sketch: Sketch, model: Any, evidence: Mapping[str, Any]) -> 
     evidence = {name: value for name, value in evidence.items() if pd.isna(value) is not True}
     marginals = network.marginals(evidence)
     given = {find_node(network.variables, name).name: value for name, value in evidence.items()}
-    case, nodes, key = network.case(evidence), [], dict(sketch.key)
+    case, nodes, key = network._case(evidence), [], dict(sketch.key)
     for node in sketch.nodes:
         posterior, value = marginals.get(node.name), given.get(node.name)
         if node.name in case.data.variables:
@@ -55,7 +55,7 @@ def network_of(model: Any) -> Network:
 
 
 def _finding(value: Any, posterior: Any) -> str:
-    """Evidence that leaves some doubt, in words."""
+    """Uncertain evidence, in words."""
     if isinstance(value, Mapping | pd.Series):
         words = f"likelihood {', '.join(f'{state}: {v}' for state, v in value.items())}"
         return words if len(words) <= 40 else "a likelihood for each state"

@@ -1,7 +1,8 @@
 """The colours and the treatment of text that every picture shares."""
 
-import re
 import textwrap
+
+from bnlab.text import visible
 
 # After Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 BLUE = "#0072b2"
@@ -25,15 +26,6 @@ WHITE = "#ffffff"
 FONT = "Arial,Liberation Sans,Helvetica,sans-serif"
 
 _LONGEST_WORD = 44
-# What XML forbids or a font cannot show, and the marks that reverse the text after them.
-_INVISIBLE = re.compile(
-    "[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
-)
-
-
-def visible(text: object) -> str:
-    """Spell out control characters, other than a line break."""
-    return _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
 
 
 def shortened(text: object, most: int = 40) -> str:

@@ -3,7 +3,8 @@
 from html import escape
 
 from bnlab.drawing.shapes import Group, Path, Scene, Shape, Text
-from bnlab.drawing.style import FONT, visible
+from bnlab.drawing.style import FONT
+from bnlab.text import visible
 
 
 def to_svg(scene: Scene) -> str:

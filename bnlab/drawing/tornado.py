@@ -3,6 +3,7 @@
 import pandas as pd
 from matplotlib.axes import Axes
 
+from bnlab.docstrings import documented
 from bnlab.drawing.charts import add_legend, axes_for, name_rows, set_title, tidy
 from bnlab.drawing.style import BLUE, INK, ORANGE, SLATE
 from bnlab.errors import BnlabError
@@ -10,11 +11,21 @@ from bnlab.errors import BnlabError
 _COLUMNS = {"node", "parents", "parameter", "low", "high"}
 
 
+@documented
 def tornado(sensitivity: pd.DataFrame, *, most: int = 12, ax: Axes | None = None) -> Axes:
-    """How far a posterior swings as each of the ``most`` weightiest parameters is moved.
+    """How far a posterior swings as each parameter is lowered and raised.
 
-    ``sensitivity`` comes from ``network.sensitivity(node, state, evidence)``. Each bar runs from
-    the posterior as it is to the posterior with one parameter lowered, or raised.
+    Parameters
+    ----------
+    sensitivity : DataFrame
+        What `Network.sensitivity` gave.
+    most : int
+        How many parameters to show, the weightiest first.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     if not (isinstance(sensitivity, pd.DataFrame) and _COLUMNS.issubset(sensitivity.columns)):
         raise BnlabError("This chart takes what network.sensitivity(node, state) returns.")

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from bnlab.classifiers.explanation import Explanation
+from bnlab.classifiers.explaining.explanation import Explanation
+from bnlab.docstrings import documented
 from bnlab.drawing.charts import axes_for, name_rows, set_title, tidy
 from bnlab.drawing.style import BLUE, GREY, INK, NAVY, ORANGE, SLATE, shortened
 from bnlab.errors import BnlabError
@@ -15,6 +16,7 @@ from bnlab.errors import BnlabError
 Step = tuple[str, float]
 
 
+@documented
 def weight_of_evidence(
     explanation: Explanation,
     *,
@@ -23,11 +25,25 @@ def weight_of_evidence(
     most: int = 12,
     ax: Axes | None = None,
 ) -> Axes:
-    """How the prior and each attribute add up to the log-odds of ``label`` against ``against``.
+    """How the prior and each attribute add up to the log-odds of one class against another.
 
-    ``explanation`` comes from ``model.explain(row)``. The default classes are the prediction and
-    the runner-up. Past the ``most`` weightiest, attributes share one bar. A text is split into
-    its words, and a bar that runs off the chart is a zero that rules a class out.
+    A text is split into its words. A bar that runs off the chart is a zero that rules a class out.
+
+    Parameters
+    ----------
+    explanation : Explanation
+        What ``model.explain(row)`` gave.
+    label : class
+        By default it is the prediction.
+    against : class
+        By default it is the runner-up.
+    most : int
+        How many attributes get a bar of their own. The others share one.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     if not isinstance(explanation, Explanation):
         raise BnlabError("This chart takes what model.explain(row) returns.")

@@ -11,7 +11,7 @@ import numpy as np
 from bnlab.elimination.contraction import Arithmetic, Shape, contract_compiled, contract_in_numpy
 from bnlab.elimination.factors import Scope
 from bnlab.elimination.junction import JunctionTree
-from bnlab.kernels.compiler import Array
+from bnlab.types import Array
 
 COMPILED_TREE_CELLS = 150_000  # A smaller tree never waits for the compiler.
 SMALL_CLIQUE_CELLS = 2048
@@ -21,7 +21,7 @@ _WHOLE = slice(None)
 States = Mapping[int, int]  # By observed variable.
 
 
-class Table(NamedTuple):
+class Potential(NamedTuple):
     scope: Scope
     values: Array
 
@@ -40,12 +40,12 @@ class Clique:
     placings: dict[int, tuple[Shape, Shape]] = field(default_factory=dict)
     product: list[Array] = field(default_factory=list)  # The tables; just one, if that is small.
 
-    def add(self, number: int, table: Table) -> None:
+    def add(self, number: int, table: Potential) -> None:
         self.tables[number] = self.aligned(table)
         own = [variable for variable in self.variables if variable in table.scope]
         self.placings[number] = self.axes_outside(table.scope), tuple(map(own.index, table.scope))
 
-    def aligned(self, table: Table) -> Array:
+    def aligned(self, table: Potential) -> Array:
         scope, values = table
         order = [scope.index(variable) for variable in self.variables if variable in scope]
         return np.asarray(values.transpose(order)[self.widening(scope)])
@@ -84,7 +84,7 @@ class CliqueTree:
         self,
         plan: JunctionTree,
         n_states: Sequence[int],
-        tables: Sequence[Table],
+        tables: Sequence[Potential],
         arithmetic: Arithmetic,
     ) -> None:
         self.plan, self.n_states, self.arithmetic = plan, n_states, arithmetic
@@ -102,10 +102,10 @@ class CliqueTree:
                 self.cliques[parent].children.append(number)
         for number, (scope, values) in enumerate(tables):
             self.cliques[plan.homes[number]].add(
-                number, Table(scope, arithmetic.from_plain(values))
+                number, Potential(scope, arithmetic.from_plain(values))
             )
         for clique in self.cliques:
-            own = list(clique.tables.values()) or [clique.aligned(Table((), self.one))]
+            own = list(clique.tables.values()) or [clique.aligned(Potential((), self.one))]
             if clique.is_small:
                 own = [functools.reduce(arithmetic.times, own, np.full(clique.shape, self.one))]
             clique.product = [np.ascontiguousarray(table) for table in own]
@@ -119,7 +119,9 @@ class CliqueTree:
             [],
         )
 
-    def collect(self, states: States, likelihoods: Mapping[int, list[Table]]) -> list[Collected]:
+    def collect(
+        self, states: States, likelihoods: Mapping[int, list[Potential]]
+    ) -> list[Collected]:
         """The pass up, given log likelihoods by clique. Only what has changed is computed again."""
         states_before, stale, before = self._last
         stale = stale | likelihoods.keys()
@@ -148,7 +150,7 @@ class CliqueTree:
         return run(self.arithmetic, shape, tables, summed)
 
     def _step(
-        self, number: int, states: States, log_likelihoods: list[Table], done: list[Collected]
+        self, number: int, states: States, log_likelihoods: list[Potential], done: list[Collected]
     ) -> Collected:
         clique = self.cliques[number]
         shape, tables = clique.shape, clique.product

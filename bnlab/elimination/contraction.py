@@ -10,7 +10,7 @@ import numpy as np
 
 from bnlab.elimination.normalising import log_sum, safe_log
 from bnlab.kernels.cliques import sum_products
-from bnlab.kernels.compiler import Array
+from bnlab.types import Array
 
 Shape = tuple[int, ...]
 

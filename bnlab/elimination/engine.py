@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,11 +13,11 @@ from bnlab.elimination.lookups import Lookups, make_lookups
 from bnlab.elimination.stacked import eliminate_stacked, stacked_factors
 from bnlab.elimination.workspace import MAX_PLAN_BYTES, Step, Workspace, check_cost
 from bnlab.kernels import packed
-from bnlab.kernels.backward import spread_beliefs, trace_best_states
-from bnlab.kernels.compiler import Array, read_only
-from bnlab.kernels.elimination import Question, eliminate_rows
-from bnlab.kernels.rows import distinct_rows
+from bnlab.kernels.codes import distinct_rows
+from bnlab.kernels.compiler import read_only
+from bnlab.kernels.elimination import Question, eliminate_rows, spread_beliefs, trace_best_states
 from bnlab.kernels.threads import blocks, in_threads
+from bnlab.types import Array
 
 _BLOCK_ROWS = 16_384
 _SLOW_BLOCK_ROWS = 1024
@@ -25,8 +26,7 @@ _STACKED_ROWS, _STACKED_CELLS = 1024, 2**20
 _CACHED_LOOKUPS = 8
 
 
-@dataclass(frozen=True, eq=False)
-class Beliefs:
+class Beliefs(NamedTuple):
     """Posteriors summed over rows, each row times its weight."""
 
     log_evidence: Array  # by row
@@ -131,8 +131,8 @@ class Engine:
         """Answer a small batch by one plan, unless lookups will do or that plan is too costly."""
         observed = np.flatnonzero(evidence.column >= 0)
         codes = evidence.codes[evidence.column[observed]]
-        holed = observed[codes.max(axis=1) >= self._packed.n_states[observed]].tolist()
-        uncertain = [variable for variable in holed if not self._is_leaf[variable]]
+        incomplete = observed[codes.max(axis=1) >= self._packed.n_states[observed]].tolist()
+        uncertain = [variable for variable in incomplete if not self._is_leaf[variable]]
         looked_up = lookups.covers_all and all(scope == kept for scope in self._row_scopes)
         if (looked_up and not uncertain) or len(self._packed.trie_state):
             return False
@@ -144,7 +144,7 @@ class Engine:
             if workspace.work * len(answers) > _STACKED_CELLS:
                 return False
             steps, needed = workspace.steps(), workspace.needed_factors()
-        leaves = set(holed).difference(uncertain)
+        leaves = set(incomplete).difference(uncertain)
         factors = stacked_factors(self._n_states, self._row_scopes, self._factors, evidence, leaves)
         factors, by_variable = (
             [factors[f] for f in needed],
@@ -163,7 +163,7 @@ class Engine:
 
         def answer(block: slice) -> None:
             lookups.add_to(answers[block], evidence.codes, block.start)
-            is_done = all_gathered and not lookups.meets_holes(evidence.codes[:, block])
+            is_done = all_gathered and not lookups.meets_missing(evidence.codes[:, block])
             if is_done and not direct:
                 return
             gathered = np.concatenate([np.array(direct, bool), lookups.covered])

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bnlab.kernels.compiler import Array
 from bnlab.kernels.packed import DENSE, PER_ROW, SPARSE, Factors
+from bnlab.types import Array
 
 Scope = tuple[int, ...]
 
@@ -23,7 +23,7 @@ class Trie:
 class Factor:
     """A node's log table, over its parents and then itself.
 
-    With a ``trie``, the values have a line for each context in place of an axis for each parent.
+    With a ``trie``, the values have a CPT row for each context in place of an axis for each parent.
     """
 
     scope: Scope
@@ -35,9 +35,9 @@ class Factor:
 class Evidence:
     """What each row observes.
 
-    ``codes[column[variable], row]`` is a state, or a larger number for a hole; ``column`` is -1
-    for a variable that no row observes. ``likelihoods(rows)`` gives ``[row, cell]``: the flattened
-    log values of the engine's row factors, side by side.
+    ``codes[column[variable], row]`` is a state, or a larger number for a missing_code; ``column``
+    is -1 for a variable that no row observes. ``likelihoods(rows)`` gives ``[row, cell]``: the
+    flattened log values of the engine's row factors, side by side.
     """
 
     codes: Array
@@ -72,7 +72,7 @@ def pack(
     trie_roots = [root for root, factor in zip(roots, factors, strict=True) if factor.trie]
     values = _joined([factor.values.ravel() for factor in factors], np.float64)
     offsets = _starts([factor.values.size for factor in factors])[:-1]
-    vetoes = np.minimum.reduceat(values, offsets) == -np.inf if factors else np.empty(0, bool)
+    has_zeros = np.minimum.reduceat(values, offsets) == -np.inf if factors else np.empty(0, bool)
 
     def by_factor(for_rows: Array | list[int], for_tables: Array | list[int]) -> Array:
         return _joined([np.array(for_rows), np.array(for_tables)], np.int64)
@@ -86,7 +86,7 @@ def pack(
         storage=by_factor([PER_ROW] * n_by_row, [SPARSE if f.trie else DENSE for f in factors]),
         offset=by_factor(_starts(sizes[:n_by_row])[:-1], offsets),
         child=by_factor([-1] * n_by_row, [factor.scope[-1] for factor in factors]),
-        can_veto=by_factor([1] * n_by_row, vetoes).astype(bool),
+        has_zeros=by_factor([1] * n_by_row, has_zeros).astype(bool),
         trie_root=by_factor([0] * n_by_row, roots),
         trie_children=_joined(
             [trie.children + root for trie, root in zip(tries, trie_roots, strict=True)], np.int64

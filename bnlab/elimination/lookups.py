@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from bnlab.elimination.factors import Factor, Scope
-from bnlab.kernels.compiler import Array
 from bnlab.kernels.gather import gather_rows
+from bnlab.types import Array
 
 _MERGED_CELLS = 4096  # Neighbouring tables are added together while they stay in the first cache.
 _LARGEST_CELLS = 2**20
@@ -16,11 +16,13 @@ _LARGEST_CELLS = 2**20
 
 @dataclass(frozen=True, eq=False)
 class Lookups:
-    """Tables with a line of answers for each combination of codes. A hole's line is all zeros."""
+    """Tables of log factors by combination of codes. A missing value's entries are zeros."""
 
     covered: Array  # by factor
     covers_all: bool
-    parent_columns: Array  # Those in which a hole calls for elimination. A leaf just drops out.
+    parent_columns: (
+        Array  # Those in which a missing value calls for elimination. A leaf just drops out.
+    )
     parent_states: Array
     columns: Array
     strides: Array
@@ -30,7 +32,7 @@ class Lookups:
     def add_to(self, answers: Array, codes: Array, start: int) -> None:
         gather_rows(codes, start, self.columns, self.strides, self.offsets, self.values, answers)
 
-    def meets_holes(self, codes: Array) -> bool:
+    def meets_missing(self, codes: Array) -> bool:
         return bool((codes.max(axis=1)[self.parent_columns] >= self.parent_states).any())
 
 

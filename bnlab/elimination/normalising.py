@@ -1,10 +1,12 @@
 """From log joints to posteriors, without underflow."""
 
+from __future__ import annotations
+
 import numpy as np
 
-from bnlab.kernels.compiler import Array
 from bnlab.kernels.gather import divide_by_row_sum, subtract_row_maximum
 from bnlab.kernels.threads import blocks, in_threads
+from bnlab.types import Array
 
 _BLOCK_ROWS = 32_768
 _FEW_CELLS = 64
@@ -39,3 +41,10 @@ def safe_log(probabilities: Array) -> Array:
     """The logarithm, with -inf for zero and no warning."""
     with np.errstate(divide="ignore"):
         return np.asarray(np.log(probabilities))
+
+
+def softmax(scores: Array) -> Array:
+    """Probabilities from logs, along the last axis."""
+    posterior = np.array(scores, order="C")
+    normalise(posterior.reshape(-1, scores.shape[-1]))
+    return posterior

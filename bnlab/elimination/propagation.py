@@ -5,6 +5,7 @@ less than 1e-308 a cell, which is nothing beside evidence that is likelier than 
 For less likely evidence the same passes run in logarithms.
 """
 
+import functools
 import math
 from collections.abc import Sequence
 from functools import cached_property
@@ -13,12 +14,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnlab.elimination.cliques import CliqueTree, Collected, States, Table
-from bnlab.elimination.contraction import LOGS, PLAIN, Shape
-from bnlab.elimination.draws import draw_states
+from bnlab.elimination.cliques import CliqueTree, Collected, Potential, States
+from bnlab.elimination.contraction import LOGS, PLAIN, Arithmetic, Shape
 from bnlab.elimination.factors import Scope
 from bnlab.elimination.junction import JunctionTree
-from bnlab.kernels.compiler import Array
+from bnlab.kernels.codes import distinct_rows
+from bnlab.kernels.threads import blocks
+from bnlab.types import Array
 
 _LEAST_PLAIN = 1e-200
 _LEAST_DIVISOR = 1e-50
@@ -38,7 +40,7 @@ class Propagator:
         self,
         plan: JunctionTree,
         n_states: Sequence[int],
-        tables: Sequence[Table],
+        tables: Sequence[Potential],
         likelihood_scopes: Sequence[Scope] = (),
     ) -> None:
         self.plan, self.n_states, self.tables = plan, n_states, tables
@@ -51,15 +53,15 @@ class Propagator:
         self.spans = [slice(start, stop) for start, stop in pairwise(bounds.tolist())]
         self.variable_of_cell = np.repeat(np.arange(len(n_states)), n_states)
 
-    def propagate(self, states: States, log_likelihoods: Sequence[Table] = ()) -> "Calibrated":
+    def propagate(self, states: States, log_likelihoods: Sequence[Potential] = ()) -> "Calibrated":
         """Take in one case. A likelihood is over one variable, or over a scope that was planned."""
-        by_clique: dict[int, list[Table]] = {}
+        by_clique: dict[int, list[Potential]] = {}
         log_scale = 0.0
         for scope, values in log_likelihoods:
             log_scale += (peak := float(values.max()))
             if scope and peak > -math.inf:
                 home = self._homes[scope] if len(scope) > 1 else self.plan.owners[scope[0]]
-                by_clique.setdefault(home, []).append(Table(scope, values - peak))
+                by_clique.setdefault(home, []).append(Potential(scope, values - peak))
         tree = self._plain
         collected = tree.collect(states, by_clique)
         if any(collected[root].message < _LEAST_PLAIN for root in self._roots):
@@ -201,3 +203,46 @@ class Calibrated:
         return message.reshape(
             message.shape + (1,) * (len(self._collected[number].shape) - message.ndim)
         )
+
+
+_BLOCK_CELLS = 2**22
+
+
+def draw_states(
+    arithmetic: Arithmetic,
+    shape: Shape,
+    tables: Sequence[Array],
+    given: Array,
+    rng: np.random.Generator,
+) -> Array:
+    """``[axis, draw]``: states of the last axes, by the tables' product, ``given`` the first."""
+    n_given, n_draws = given.shape
+    own_shape = shape[n_given:]
+    positions, context = distinct_rows(given, n_draws)
+    chances, cells = np.subtract(1, rng.random(n_draws)), np.empty(n_draws, np.intp)
+    for block in blocks(len(positions), max(1, _BLOCK_CELLS // math.prod(own_shape))):
+        states = given[:, positions[block]]
+        weights = np.empty((states.shape[1], *own_shape))
+        weights[...] = functools.reduce(arithmetic.times, (_cpt_rows(t, states) for t in tables))
+        weights = weights.reshape(len(weights), -1)
+        arithmetic.divide(weights, weights.max(axis=1, keepdims=True), out=weights)
+        running = arithmetic.to_plain(weights).cumsum(axis=1)
+        draws = np.flatnonzero((block.start <= context) & (context < block.stop))
+        cpt_rows = context[draws] - block.start
+        cells[draws] = _first_reaching(running, cpt_rows, chances[draws] * running[cpt_rows, -1])
+    return np.array(np.unravel_index(cells, own_shape))
+
+
+def _cpt_rows(table: Array, states: Array) -> Array:
+    index = (codes if length > 1 else 0 for codes, length in zip(states, table.shape, strict=False))
+    return np.asarray(table[tuple(index)])
+
+
+def _first_reaching(running: Array, cpt_rows: Array, targets: Array) -> Array:
+    """`numpy.searchsorted`, for each target in its own CPT row."""
+    low, high = np.zeros(len(cpt_rows), np.intp), np.full(len(cpt_rows), running.shape[1] - 1)
+    for _ in range((running.shape[1] - 1).bit_length()):
+        middle = (low + high) >> 1
+        is_short = running[cpt_rows, middle] < targets
+        low, high = np.where(is_short, middle + 1, low), np.where(is_short, high, middle)
+    return low

@@ -1,7 +1,7 @@
 """One plan for a whole small batch, run in numpy with a last axis for the rows.
 
-A variable with a hole in any row is eliminated in all of them, against a factor that holds each
-row to what it observed. That wastes cells, but it needs no compiler.
+A variable with a missing value in any row is eliminated in all of them, against a factor that holds
+each row to what it observed. That wastes cells, but it needs no compiler.
 """
 
 import functools
@@ -14,7 +14,7 @@ import numpy as np
 from bnlab.elimination.factors import Evidence, Factor, Scope
 from bnlab.elimination.normalising import log_sum
 from bnlab.elimination.workspace import Step
-from bnlab.kernels.compiler import Array
+from bnlab.types import Array
 
 
 def eliminate_stacked(
@@ -26,7 +26,7 @@ def eliminate_stacked(
 ) -> Array:
     """``[kept variable..., row]``: the log joint, with axes of length 1 where it does not vary.
 
-    The factors have a last axis for the rows. ``codes`` are by variable, holes and all.
+    The factors have a last axis for the rows. ``codes`` are by variable, missing or not.
     """
     position = {v: place for place, v in enumerate([*(step.variable for step in steps), *kept])}
     buckets: list[list[Factor]] = [[] for _ in range(len(steps) + 1)]
@@ -50,9 +50,9 @@ def stacked_factors(
     row_scopes: Sequence[Scope],
     tables: Sequence[Factor],
     evidence: Evidence,
-    holed_leaves: Collection[int],
+    incomplete_leaves: Collection[int],
 ) -> list[Factor]:
-    """Row factors and then tables. In a leaf, a hole is one more state, which says nothing."""
+    """Row factors and then tables. In a leaf, "missing" is one more state, with likelihood 1."""
     factors, likelihoods = [], evidence.likelihoods_of(slice(0, evidence.n_rows)).T
     for scope in row_scopes:
         shape = [n_states[variable] for variable in scope]
@@ -60,7 +60,7 @@ def stacked_factors(
         factors.append(Factor(scope, own.reshape(*shape, -1)))
     for table in tables:
         values = table.values
-        if table.scope[-1] in holed_leaves:
+        if table.scope[-1] in incomplete_leaves:
             values = np.concatenate([values, np.zeros((*values.shape[:-1], 1))], axis=-1)
         factors.append(Factor(table.scope, values[..., None]))
     return factors

@@ -8,7 +8,6 @@ import numpy as np
 
 from bnlab.elimination.factors import Scope
 from bnlab.errors import BnlabError, listing
-from bnlab.kernels.compiler import Array
 from bnlab.kernels.elimination import Space
 from bnlab.kernels.packed import (
     ARENA,
@@ -22,6 +21,7 @@ from bnlab.kernels.packed import (
     Plan,
 )
 from bnlab.kernels.planning import plan_query
+from bnlab.types import Array
 
 MAX_PLAN_BYTES = 2 * 2**30
 MAX_NODES = 20_000  # The planner keeps a byte for each pair of unobserved nodes.
@@ -149,7 +149,7 @@ class Workspace:
             self.space = _space(_FIRST_CELLS, _FIRST_CELLS)
 
     def try_other_orders(self) -> None:
-        """Plan again with other leanings, for about as long as the best plan would take to run."""
+        """Try randomised elimination orders, for about as long as the best would take to run."""
         self._check_width()
         best, least = self.plan, self.work
         if not _COSTLY_WORK < least < _HOPELESS_WORK:

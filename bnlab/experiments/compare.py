@@ -6,22 +6,29 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlab.errors import BnlabError, warn
-from bnlab.experiments.candidates import Candidate, Encode, Models, choose_baseline, resolve_models
+from bnlab.docstrings import documented
+from bnlab.errors import BnlabError, pass_on, warn
 from bnlab.experiments.comparison import Comparison
-from bnlab.experiments.cross_validation import ModelFailure, Progress, counting, cross_validate
+from bnlab.experiments.cross_validation import ModelFailure, counting, cross_validate
 from bnlab.experiments.decomposition import DRAWS, decompose_all, on_halves_of_a_pool
-from bnlab.experiments.folds import Folds
-from bnlab.experiments.metrics import MetricChoice, find_metrics
-from bnlab.experiments.notices import pass_on
+from bnlab.experiments.metrics.standard import MetricChoice, find_metrics
+from bnlab.experiments.models.candidates import (
+    Candidate,
+    Encode,
+    Models,
+    choose_baseline,
+    resolve_models,
+)
 from bnlab.experiments.preparation import make_task
+from bnlab.experiments.splits.resampling import Folds
 from bnlab.experiments.sweeps import training_sizes, with_fewer_rows
 from bnlab.experiments.task import Task
-from bnlab.output import FilePath
+from bnlab.types import FilePath, Progress
 
 MAX_ATTRIBUTES_FOR_DEFAULT_AODE = 100
 
 
+@documented
 def compare(
     data: pd.DataFrame | FilePath,
     target: str | None = None,
@@ -49,35 +56,58 @@ def compare(
 
     Parameters
     ----------
-    data : a DataFrame, a table file or the name of a built-in table.
-    target : the class column; by default the last.
-    models : names with options (``"kdb:k=3"``), structure files or scikit-learn classifiers, in
-        a list or by name in a mapping. By default the baselines, textbook naive Bayes, naive
-        Bayes with TAN's options, TAN, KDB and AODE.
-    folds : the number of stratified folds (10 by default); "leave-one-out"; a scikit-learn
+    data : DataFrame, str or path-like
+        The table, its file, or the name of a built-in table.
+    target : str
+        The class column. By default it is the last.
+    models : list or mapping
+        Names with options ("kdb:k=3"), structure files or scikit-learn classifiers, in a list or by
+        name in a mapping. By default they are the baselines, textbook naive Bayes, naive Bayes with
+        TAN's options, TAN, KDB and AODE.
+    folds : int, str, splitter, array-like or path-like
+        The number of stratified folds, which is 10 by default; "leave-one-out"; a scikit-learn
         splitter; or each row's fold, as a sequence or a file, where several columns are repeats.
-    repeats : how many times to draw the folds.
-    test : a table to test on, in place of folds.
-    groups : a column, or a value for each row. Rows that share one stay in the same fold.
-    time : a column of numbers or dates, or True for the order of the rows. Each period is tested
-        after training on those before it.
-    metric : what the tests and the verdict are about; by default accuracy, or cost if there are
-        costs. A name such as "f1" or "log_loss", a function, or a scikit-learn scorer. Of a list,
-        the first decides and the others are measured too.
-    costs : ``{true class: {predicted class: cost}}``, where other errors cost 1. Every model with
+    repeats : int
+        How many times to draw the folds.
+    test : DataFrame, str or path-like
+        A table to test on, in place of folds.
+    groups : str or array-like
+        A column, or a value for each row. Rows that share one stay in the same fold.
+    time : str, array-like or True
+        A column of numbers or dates, or True for the order of the rows. Each period is tested after
+        training on those before it.
+    metric : str, callable or list
+        What the tests and the verdict are about: a name such as "f1" or "log_loss", a function, or
+        a scikit-learn scorer. Of a list, the first decides and the others are measured too. By
+        default it is accuracy, or cost if there are costs.
+    costs : mapping, DataFrame, square array or str
+        ``{true class: {predicted class: cost}}``, where other errors cost 1. Every model with
         probabilities then predicts the class of least expected cost.
-    baseline : the model to test the others against; by default ``nb``, or else the first.
-    positive : the class that metrics such as F1 and AUC are about. By default it is the rarer of
-        two classes; with more, they are averaged over the classes.
-    weights : a column of row weights, for training and for scoring.
-    learning_curves : True, or a list of row counts, to score smaller training sets too.
-    bias_variance : also split each error rate, as `bnlab.bias_variance` does.
-    encode : who gets the table as numbers: True for other libraries' models, False for none, or
+    baseline : str
+        The model to test the others against. By default it is naive Bayes, or else the first.
+    positive : hashable
+        The class that metrics such as F1 and AUC are about. By default it is the rarer of two
+        classes; with more, they are averaged over the classes.
+    weights : str
+        A column of row weights, for training and for scoring.
+    learning_curves : bool or list of int
+        True, or the numbers of rows, to score smaller training sets too.
+    bias_variance : bool
+        Whether to split each error rate too, as `bnlab.bias_variance` does.
+    encode : bool or list of str
+        Which models get the table as numbers: True for those of other libraries, False for none, or
         a list of names. By default, an estimator that can take the table gets it as it is.
-    reading : options of `read_table`, for the files.
-    name : what to call the table in the report.
-    random_state : the seed of the folds, and of any model that has not been given its own.
-    progress : called with the number of fits done and the total, after each fit.
+    reading : mapping
+        Options of `read_table`, for the files.
+    name : str
+        What to call the table in the report.
+    random_state : int
+        The seed of the folds, and of any model that has not been given its own.
+
+    Returns
+    -------
+    Comparison
+        The scores, the tests and the verdict.
 
     Examples
     --------

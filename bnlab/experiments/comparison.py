@@ -1,9 +1,10 @@
 """The result of comparing models on one table."""
 
-import json
+import platform
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from html import escape
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -11,30 +12,47 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+import bnlab
+from bnlab.docstrings import documented
 from bnlab.errors import BnlabError, unknown
-from bnlab.experiments.candidates import describe_model
-from bnlab.experiments.contrasts import Contrast, contrast, name_test
-from bnlab.experiments.controls import find_controls, worth_drawing
-from bnlab.experiments.estimators import class_positions, fit_copy, is_network_classifier
-from bnlab.experiments.evaluation import Evaluation
-from bnlab.experiments.findings import gather_findings
-from bnlab.experiments.metrics import headline_metrics
-from bnlab.experiments.provenance import versions
+from bnlab.experiments.evaluation import Contrast, Evaluation, contrast, name_test
+from bnlab.experiments.metrics.standard import headline_metrics
+from bnlab.experiments.models.candidates import describe_model
+from bnlab.experiments.models.controls import find_controls, worth_drawing
+from bnlab.experiments.models.estimators import class_positions, fit_copy, is_network_classifier
 from bnlab.experiments.task import Task
-from bnlab.experiments.verdict import Findings, choices_note, encoding_note
-from bnlab.output import FilePath
+from bnlab.experiments.verdict import Conclusions, choices_note, encoding_note, gather_findings
+from bnlab.text import as_json
+from bnlab.types import FilePath
 
 PER_CLASS_METRICS = ("precision", "recall", "f1", "auc")
 
+_LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "numba")
 
+
+@documented
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """What :func:`bnlab.compare` found. Start with ``verdict``, ``summary`` and ``report``.
+    """What `compare` found. Start with `verdict`, `summary` and `report`.
 
-    ``task`` holds the table and its folds, and ``evaluations`` each model's out-of-fold
-    predictions. ``learning_curves``, if asked for, has a row per model and training size, with
-    the columns ``model``, ``rows`` and one for each metric. ``bias_variance``, if asked for, is
-    what `bnlab.bias_variance` gives.
+    Parameters
+    ----------
+    task : object
+        The table and its splits: ``X``, ``y``, ``classes``, each row's ``folds``, and ``splits()``.
+    evaluations : dict
+        Each model's out-of-fold predictions, with its ``score(metric)`` and 95%
+        ``interval(metric)``.
+    metric : str
+        What the tests and the verdict are about.
+    baseline : str
+        The model that the others were tested against.
+    random_state : int
+        The seed.
+    learning_curves : DataFrame
+        If they were asked for: a row for each model and training size, with the columns ``model``,
+        ``rows`` and one for each metric.
+    bias_variance : DataFrame
+        If it was asked for: what `bnlab.bias_variance` gives.
     """
 
     task: Task
@@ -145,17 +163,54 @@ class Comparison:
         }
 
     def probabilities(self, model: str, *, repeat: int = 0) -> pd.DataFrame:
-        """Each row's class probabilities, from the fold in which it was held out."""
+        """Give each row's class probabilities, from the fold in which it was held out.
+
+        Parameters
+        ----------
+        model : str
+            The name of one of the models.
+        repeat : int
+            Which repeat of the folds, from 0.
+
+        Returns
+        -------
+        DataFrame
+            A row for each tested row, and a column for each class.
+        """
         said = self._evaluation(model).predictions[repeat]
         return pd.DataFrame(said.probabilities, said.table.index[said.rows], self.task.classes)
 
     def predictions(self, model: str, *, repeat: int = 0) -> pd.Series:
-        """Each row's predicted class, likewise."""
+        """Give each row's predicted class, from the fold in which it was held out.
+
+        Parameters
+        ----------
+        model : str
+            The name of one of the models.
+        repeat : int
+            Which repeat of the folds, from 0.
+
+        Returns
+        -------
+        Series
+            An entry for each tested row.
+        """
         said = self._evaluation(model).predictions[repeat]
         return pd.Series(said.classes[said.predicted], said.table.index[said.rows], name=model)
 
     def per_class(self, model: str) -> pd.DataFrame:
-        """A row per class of `confusion`: its rows, and its scores against the other classes."""
+        """Score each class against the others.
+
+        Parameters
+        ----------
+        model : str
+            The name of one of the models.
+
+        Returns
+        -------
+        DataFrame
+            A row for each class of `confusion`, with its rows, precision, recall, F1 and AUC.
+        """
         evaluation, sizes = self._evaluation(model), self.confusion(model).sum(axis=1)
         table = pd.DataFrame({"rows": sizes}).rename_axis("class")
         places = pd.Index(self.task.classes).get_indexer(sizes.index)
@@ -165,9 +220,18 @@ class Comparison:
         return table
 
     def confusion(self, model: str) -> pd.DataFrame:
-        """Rows by true and predicted class: weighted, and averaged over the repeats.
+        """Count the rows by true and predicted class.
 
-        A class that is only declared is left out, unless the model predicted it.
+        Parameters
+        ----------
+        model : str
+            The name of one of the models.
+
+        Returns
+        -------
+        DataFrame
+            Weighted, and averaged over the repeats. A class that is only declared is left out,
+            unless the model predicted it.
         """
         counts = self._evaluation(model).confusion
         used = np.flatnonzero(counts.sum(axis=0) + counts.sum(axis=1))
@@ -178,9 +242,17 @@ class Comparison:
         )
 
     def fitted(self, model: str) -> Any:
-        """The model fitted on all the rows, which happens the first time it is asked for.
+        """Fit a model on all the rows, the first time that it is asked for.
 
-        One of bnlab's takes the costs of the comparison with it.
+        Parameters
+        ----------
+        model : str
+            The name of one of the models.
+
+        Returns
+        -------
+        estimator
+            One of bnlab's takes the costs of the comparison with it.
         """
         if model not in self._fitted:
             task, found = self.task, self._evaluation(model)
@@ -191,20 +263,39 @@ class Comparison:
         return self._fitted[model]
 
     def report(self, path: FilePath) -> None:
-        """Write one self-contained HTML page."""
+        """Write one self-contained HTML page.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file.
+        """
         from bnlab.experiments.report.comparison_page import write_comparison_report
 
         write_comparison_report(self, path)
 
     def save_figures(self, folder: FilePath, format: str = "pdf") -> list[Path]:
-        """Write each chart of the report to a file of its own, as "pdf", "svg" or "png"."""
+        """Write each chart of the report to a file of its own.
+
+        Parameters
+        ----------
+        folder : str or path-like
+            Where to. It is made if need be.
+        format : {"pdf", "svg", "png"}
+            The kind of file.
+
+        Returns
+        -------
+        list of Path
+            The files.
+        """
         from bnlab.experiments.report.comparison_page import save_comparison_figures
 
         return save_comparison_figures(self, folder, format)
 
     def draw(self, path: FilePath) -> None:
         """Draw the compared graphs side by side, each fitted on all the rows and shown once."""
-        from bnlab.drawing.graphs import draw
+        from bnlab.drawing.drawing import draw
         from bnlab.drawing.models import sketch_model
 
         owners: dict[object, list[str]] = {}
@@ -216,7 +307,13 @@ class Comparison:
         draw({"\nand ".join(names): self.fitted(names[0]) for names in owners.values()}, path)
 
     def to_json(self) -> str:
-        """The scores, tests, verdict and settings. An undefined number is null."""
+        """Write out the scores, tests, verdict and settings.
+
+        Returns
+        -------
+        str
+            JSON, in which an undefined number is null.
+        """
         record = {
             "models": [self._model_record(name) for name in self.evaluations],
             "best": self.best,
@@ -230,8 +327,7 @@ class Comparison:
             record["bias_variance"] = self.bias_variance.reset_index().to_dict("records")
         if self.task.costs is not None:
             record["costs"] = self.task.costs.tolist()
-        with_nulls = json.loads(json.dumps(record, default=str), parse_constant=lambda _: None)
-        return json.dumps(with_nulls, indent=2)
+        return as_json(record)
 
     def __repr__(self) -> str:
         table = self._overview.to_string(float_format="{:.3f}".format, na_rep="-")
@@ -268,7 +364,7 @@ class Comparison:
         return scores.sort_values(key=lambda each: -(sign * each).round(12), kind="stable")
 
     @cached_property
-    def _findings(self) -> Findings:
+    def _findings(self) -> Conclusions:
         tests = (self.tests, self.graph_effects)
         return gather_findings(self.evaluations, self._ranked, self.metric, self.baseline, *tests)
 
@@ -292,3 +388,8 @@ class Comparison:
                 metric: evaluation.fold_scores(metric).tolist() for metric in self.task.metrics
             },
         }
+
+
+def versions() -> dict[str, str]:
+    own = {"bnlab": bnlab.__version__, "python": platform.python_version()}
+    return own | {library: version(library) for library in _LIBRARIES}

@@ -10,17 +10,15 @@ import numpy as np
 import pandas as pd
 
 from bnlab.classifiers.graph_classifier import GraphClassifier
-from bnlab.errors import BnlabError
-from bnlab.experiments import estimators
-from bnlab.experiments.candidates import Candidate
+from bnlab.errors import BnlabError, noting_warnings
 from bnlab.experiments.evaluation import Evaluation
-from bnlab.experiments.notices import collecting_warnings
-from bnlab.experiments.predictions import Floats
-from bnlab.experiments.resampling import Split
+from bnlab.experiments.models import estimators
+from bnlab.experiments.models.candidates import Candidate
+from bnlab.experiments.splits.resampling import Split
 from bnlab.experiments.task import Task
 from bnlab.kernels.compiler import working_seconds
+from bnlab.types import Floats, Progress
 
-Progress = Callable[[int, int], None]
 _TrainingSet = tuple[Any, pd.Series, Floats | None]
 _Parts = Iterator[tuple[_TrainingSet, Any]]
 
@@ -77,7 +75,7 @@ def _evaluate(
         parts = _copied(task, *(coded or (task.X, task.tested.X)))
     for number, (split, part) in enumerate(zip(task.resampling.splits, parts, strict=True)):
         try:
-            with collecting_warnings(found.notes):
+            with noting_warnings(found.notes):
                 # A fold often lacks a rare class, which troubles only scikit-learn's scorers.
                 warnings.filterwarnings("ignore", "No row has the declared class")
                 _run_fold(found, split, *part)
@@ -120,7 +118,7 @@ def _only_counted(task: Task, model: Any) -> bool:
         and task.resampling.design == "folds"
         and all(split.train is None for split in task.resampling.splits)
         and isinstance(model, GraphClassifier)
-        and type(model).__module__.startswith("bnlab.")
+        and model.depends_on != "rows"
         and all(isinstance(dtype, pd.CategoricalDtype) for dtype in task.X.dtypes)
     )
 

@@ -8,19 +8,20 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bnlab.errors import BnlabError
-from bnlab.experiments.candidates import Candidate, Encode, Models, resolve_models
-from bnlab.experiments.cross_validation import Progress, counting, cross_validate
-from bnlab.experiments.folds import MAX_REPEATS
-from bnlab.experiments.notices import pass_on
+from bnlab.checks import check_whole
+from bnlab.docstrings import documented
+from bnlab.errors import BnlabError, pass_on
+from bnlab.experiments.cross_validation import counting, cross_validate
+from bnlab.experiments.models.candidates import Candidate, Encode, Models, resolve_models
 from bnlab.experiments.preparation import make_task
-from bnlab.experiments.resampling import Resampling, Split
+from bnlab.experiments.splits.resampling import MAX_REPEATS, Resampling, Split
 from bnlab.experiments.task import Task
-from bnlab.network.schema import check_whole
+from bnlab.types import Progress
 
 DRAWS = 50
 
 
+@documented
 def bias_variance(
     data: Any,
     target: str | None = None,
@@ -34,20 +35,41 @@ def bias_variance(
     random_state: int = 0,
     progress: Progress | None = None,
 ) -> pd.DataFrame:
-    """Split each model's error rate into bias and variance: a row per model.
+    """Split each model's error rate into bias and variance (Kohavi and Wolpert 1996).
 
     Variance is the error that comes of which rows the model happened to be trained on, and bias is
     the rest, the table's own noise included. Naive Bayes has little variance and much bias, so it
     wins on small tables and loses on large ones.
 
     As in Weka's ``BVDecompose``, a pool of twice ``rows`` is set aside. Each model is trained on
-    ``repeats`` random halves of it, and tested on the other rows, or on the table ``test``.
+    random halves of it, and tested on the other rows.
 
     Parameters
     ----------
-    rows : the size of each training set; by default a quarter of the table, or half with ``test``.
-        With a list, the result has a row per model and size.
-    data, target, models, weights, encode, random_state, progress : as in `compare`.
+    data : DataFrame, str or path-like
+        The table, its file, or the name of a built-in table.
+    target : str
+        The class column. By default it is the last.
+    models : list or mapping
+        The models, as for `compare`.
+    rows : int or list of int
+        The size of each training set. By default it is a quarter of the table, or half with
+        ``test``.
+    repeats : int
+        How many training sets to draw.
+    test : DataFrame, str or path-like
+        A table to test on, in place of the other rows.
+    weights : str
+        A column of row weights.
+    encode : bool or list of str
+        Which models get the table as numbers, as for `compare`.
+    random_state : int
+        The seed of the draws.
+
+    Returns
+    -------
+    DataFrame
+        The columns error, bias and variance, with a row for each model, or for each model and size.
 
     Examples
     --------

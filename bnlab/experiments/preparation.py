@@ -17,12 +17,10 @@ from bnlab.data.labelled import Labelled
 from bnlab.data.spelling import find_name, match_columns
 from bnlab.data.target import find_column, split_target
 from bnlab.errors import BnlabError, listing, warn
-from bnlab.experiments.copies import are_counts
-from bnlab.experiments.estimators import class_positions
-from bnlab.experiments.folds import Folds
-from bnlab.experiments.metrics import METRICS, Metric, find_metric
-from bnlab.experiments.resampling import on_test_table
-from bnlab.experiments.splitting import choose_splits, names_a_method
+from bnlab.experiments.metrics.standard import METRICS, Metric, find_metric
+from bnlab.experiments.models.estimators import class_positions
+from bnlab.experiments.splits.copies import are_counts
+from bnlab.experiments.splits.resampling import Folds, choose_splits, names_a_method, on_test_table
 from bnlab.experiments.task import Task, find_class
 from bnlab.formats.tables.expected import expected_columns
 from bnlab.formats.tables.options import ReadOptions, as_list

@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from bnlab.data.variables import DiscreteVariable
+from bnlab.docstrings import documented
 from bnlab.errors import BnlabError, listing, warn
 from bnlab.graph.dag import DAG
 from bnlab.graph.equivalence import cpdag, structural_hamming_distance
-from bnlab.network.divergence import kl_divergence
+from bnlab.network.analysis.divergence import kl_divergence
 from bnlab.network.network import Network
-from bnlab.network.sampling import RandomState
+from bnlab.types import RandomState
 
 MEASURES = {
     "shd": "structural Hamming distance",
@@ -25,17 +26,25 @@ MEASURES = {
 _SAMPLED_ROWS = 100_000
 
 
+@documented
 def score_recovery(truth: Network, learned: Network | DAG) -> pd.Series:
     """Measure a learned graph, or a fitted network, against the true one.
 
+    Parameters
+    ----------
+    truth : Network
+        The network that the rows were sampled from.
+    learned : Network or DAG
+        What was learned from them.
+
     Returns
     -------
-    shd : the structural Hamming distance.
-    precision, recall : of arcs. One is right if its two nodes are joined alike in both CPDAGs, so
-        a direction that no data could tell is not held against it. NaN where there are no arcs.
-    edge_precision, edge_recall : the same, whatever the direction.
-    kl : the Kullback-Leibler divergence of ``learned`` from ``truth`` in nats; NaN for a bare
-        graph. Unless both are discrete, it is estimated from a sample, with a notice of its error.
+    Series
+        ``shd`` is the structural Hamming distance. ``precision`` and ``recall`` are of arcs: one is
+        right if its two nodes are joined alike in both CPDAGs. ``edge_precision`` and
+        ``edge_recall`` ignore direction. ``kl`` is the Kullback-Leibler divergence in nats, or NaN
+        for a bare graph. Unless both networks are discrete it is estimated from a sample, with a
+        warning that gives its error.
     """
     graph = learned.dag if isinstance(learned, Network) else learned
     if not isinstance(truth, Network) or not isinstance(graph, DAG):

@@ -1,4 +1,4 @@
-"""Harder versions of a task: with fewer training rows, with holes, or with wrong labels."""
+"""Harder versions of a task: with fewer training rows, missing values or wrong labels."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from bnlab.checks import check_whole
 from bnlab.errors import BnlabError
-from bnlab.experiments.folds import shuffled_by_class
 from bnlab.experiments.task import Task
-from bnlab.network.schema import check_whole
+from bnlab.types import Integers
 
 _POINTS = 7
 _FEWEST_ROWS = 10
@@ -62,7 +62,7 @@ def with_share_of_rows(task: Task, share: float) -> Task:
     return with_fewer_rows(task, size)
 
 
-def with_holes(task: Task, share: float) -> Task:
+def with_missing(task: Task, share: float) -> Task:
     """Each cell of the attributes is emptied with this chance, in training and in testing."""
     random = np.random.default_rng([task.random_state, 1])
 
@@ -98,7 +98,7 @@ class Sweep(NamedTuple):
 SWEEPS = {
     "rows": Sweep(with_fewer_rows, "training rows", is_share=False),
     "training_share": Sweep(with_share_of_rows, "share of the training rows"),
-    "holes": Sweep(with_holes, "share of cells emptied"),
+    "holes": Sweep(with_missing, "share of cells emptied"),
     "noise": Sweep(with_label_noise, "share of wrong training labels"),
 }
 
@@ -108,3 +108,10 @@ def check_sweep_value(sweep: str, value: Any) -> None:
         check_whole("A number of rows", value, 1)
     elif isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1:
         raise BnlabError(f"Expected a share from 0 to 1, such as 0.2, not {value!r}.")
+
+
+def shuffled_by_class(truth: Integers, random: np.random.Generator) -> Integers:
+    """The rows of the first class in random order, then those of the second, and so on."""
+    shuffled = random.permutation(len(truth))
+    narrow = truth.astype(np.min_scalar_type(truth.max()))  # Small integers sort by radix.
+    return shuffled[np.argsort(narrow[shuffled], kind="stable")]

@@ -14,11 +14,12 @@ from bnlab.data.spelling import find_name
 from bnlab.data.survey import binary_columns
 from bnlab.data.table import Table
 from bnlab.errors import BnlabError, unknown
-from bnlab.experiments.copies import Copies
-from bnlab.experiments.metrics import Metric, MetricChoice, find_metric
-from bnlab.experiments.predictions import Floats, Integers, Predictions
-from bnlab.experiments.resampling import Resampling
-from bnlab.experiments.uncertainty import Uncertainty
+from bnlab.experiments.metrics.predictions import Predictions
+from bnlab.experiments.metrics.standard import Metric, MetricChoice, find_metric
+from bnlab.experiments.significance.uncertainty import Uncertainty
+from bnlab.experiments.splits.copies import Copies
+from bnlab.experiments.splits.resampling import Resampling
+from bnlab.types import Floats, Integers
 
 _MANY_COPIES = 0.02  # Of the tested rows.
 

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from bnlab.experiments.comparison import PER_CLASS_METRICS, Comparison
-from bnlab.experiments.contrasts import Contrast
-from bnlab.experiments.metrics import Metric
-from bnlab.experiments.significance import format_p
+from bnlab.experiments.evaluation import Contrast
+from bnlab.experiments.metrics.standard import Metric
+from bnlab.experiments.significance.tests import format_p
+from bnlab.text import counted
 
 
 class TextTable(NamedTuple):
@@ -18,10 +19,6 @@ class TextTable(NamedTuple):
     caption: str
     cells: pd.DataFrame
     best: frozenset[tuple[str, str]] = frozenset()
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def formatted(scores: pd.DataFrame, metrics: Iterable[Metric]) -> pd.DataFrame:

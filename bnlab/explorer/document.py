@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 
-from bnlab.drawing.style import visible
+from bnlab.text import visible
 
 _WEB = files("bnlab.explorer") / "web"
 _STYLES = ("base", "frame", "graph", "tabs")

@@ -13,7 +13,7 @@ from bnlab.drawing.sketch import Arc, Card, Node, Pair, Sketch
 from bnlab.drawing.style import ORANGE, PURPLE, shortened
 from bnlab.drawing.svg import path_data
 from bnlab.explorer.models import PageModel
-from bnlab.explorer.networks import Record
+from bnlab.types import Record
 
 # web/view/card.js draws the cards by these.
 _HEAD, _ROW, _PAD, _MOST_ROWS = 24, 18, 4, 8

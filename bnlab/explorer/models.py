@@ -1,19 +1,23 @@
-"""A network or a classifier as the page runs it: a weighted mean of networks."""
+"""Models as the page runs them: a weighted mean of networks, each with its elimination order."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from bnlab import registry
 from bnlab.data.variables import Variable
+from bnlab.distributions.density import Density, connected
+from bnlab.distributions.kernel_density import REACH
 from bnlab.drawing.models import notes_of, unused_in
+from bnlab.elimination.junction import JunctionTree, junction_tree
 from bnlab.elimination.normalising import log_sum
 from bnlab.errors import BnlabError
-from bnlab.explorer.networks import PlannedNetwork, Record, short
-from bnlab.kernels.compiler import Array
 from bnlab.network.evidence import encode_case
 from bnlab.network.network import Network
+from bnlab.types import Array, Record
 
 MAX_NUMBERS = 3_000_000
 MAX_OPERATIONS = 40_000_000
@@ -24,12 +28,14 @@ class PageModel:
 
     def __init__(self, model: Any, most_numbers: int = MAX_NUMBERS) -> None:
         self.networks = _networks_of(model)
-        self.target: str | None = model.target_ if hasattr(model, "has_own_rule") else None
+        self.target: str | None = model.target_ if hasattr(model, "_has_own_rule") else None
         self.model: Any = self.networks[0] if self.target is None else model
         first = self.networks[0]
         self.variables = {name: first.variables[name] for name in first.dag.topological_order}
-        self._weights = model.network_shares() if self.target is not None else np.ones(1)
-        self._powers: Mapping[str, float] = model.attribute_weights_ if _has_powers(model) else {}
+        self._weights = model._network_shares() if self.target is not None else np.ones(1)
+        self._powers: Mapping[str, float] = (
+            model.attribute_weights_ if getattr(model, "weighs_attributes", False) else {}
+        )
         self._planned = list(map(PlannedNetwork, self.networks))
         self._check_cost(most_numbers)
 
@@ -93,20 +99,15 @@ class PageModel:
         return np.asarray(np.divide(wanted, learned, np.ones_like(wanted), where=learned > 0))
 
 
-def _has_powers(model: Any) -> bool:
-    """Weighted naive Bayes's is the one rule that the page knows, besides the usual."""
-    return registry.name_of(type(model)) == "wanbia"
-
-
 def _networks_of(model: Any) -> tuple[Network, ...]:
-    if not hasattr(model, "has_own_rule"):
+    if not hasattr(model, "_has_own_rule"):
         if isinstance(network := getattr(model, "network_", model), Network):
             return (network,)
         raise BnlabError(
             f"It is a {type(model).__name__}, and the page needs probabilities. "
             "Pass a Network or a fitted bnlab classifier."
         )
-    if model.fitted().has_own_rule() and not _has_powers(model):
+    if model._fitted()._has_own_rule() and not getattr(model, "weighs_attributes", False):
         raise BnlabError(
             "It answers by a rule of its own, and the page can compute only a network or a mean "
             "of networks. Explore one of its networks_, or use explain."
@@ -115,3 +116,108 @@ def _networks_of(model: Any) -> tuple[Network, ...]:
     if any(network.variables != networks[0].variables for network in networks):
         raise BnlabError("Its networks differ in their nodes or states. Explore one of networks_.")
     return networks
+
+
+class PlannedNetwork:
+    """Its costs come from shapes, so they are known before any table is written out."""
+
+    def __init__(self, network: Network) -> None:
+        self._network, self._inference = network, network.inference
+        for node in self._inference.densities:
+            if node.family.form not in _DENSITIES:
+                raise BnlabError(
+                    f"Its node {node.name!r} has the form {node.family.form!r}, and the page can "
+                    "compute only with discrete, Gaussian and kernel nodes."
+                )
+        self._sizes = [table.node.n_states for table in self._inference.tables]
+        self._blocks = connected(self._inference.densities)
+        self._scopes = [self._inference.scope(t.family.names) for t in self._inference.tables]
+
+    @property
+    def n_numbers(self) -> int:
+        """How many the page must hold."""
+        in_densities = sum(node.n_parameters for node in self._inference.densities)
+        return sum(map(self._cells, self._scopes)) + in_densities
+
+    @property
+    def n_operations(self) -> int:
+        """About how many cells the page passes over when the evidence changes."""
+        return self._tree.cells + sum(
+            self._cells(self._parents_of(block)) * (len(block) + len(block) ** 3 // 100)
+            for block in self._blocks
+        )
+
+    @cached_property
+    def _tree(self) -> JunctionTree:
+        of_blocks = filter(None, map(self._parents_of, self._blocks))
+        return junction_tree(self._sizes, [*self._scopes, *of_blocks])
+
+    def record(self) -> Record:
+        """A ``Network`` of web/types.d.ts, but for its weight."""
+        nodes, scope = self._inference.nodes, self._inference.scope
+        return {
+            "nodes": [
+                {
+                    "name": node.name,
+                    "parents": self._network.dag.parents(node.name),
+                    "table": None if len(node.tables) == 1 else _table(node.to_frame()),
+                }
+                for node in nodes
+            ],
+            "names": [table.name for table in self._inference.tables],
+            "sizes": self._sizes,
+            "factors": [
+                {"node": node.name, "scope": scope(t.family.names), "values": short(t.dense())}
+                for node in nodes
+                for t in node.tables
+            ],
+            "blocks": list(map(self._block, self._blocks)),
+            "order": list(map(int, self._tree.order)),
+        }
+
+    def _block(self, members: Sequence[Density]) -> Record:
+        names = [node.name for node in members]
+        nodes = [
+            {
+                "form": node.family.form,
+                "name": node.name,
+                "scope": self._parents_of([node]),
+                "inputs": [names.index(parent) for parent in node.inputs],
+                **_DENSITIES[node.family.form](node),
+            }
+            for node in members
+        ]
+        return {"scope": self._parents_of(members), "nodes": nodes}
+
+    def _parents_of(self, members: Sequence[Density]) -> tuple[int, ...]:
+        names = dict.fromkeys(axis.name for node in members for axis in node.axes)
+        return self._inference.scope(list(names))
+
+    def _cells(self, scope: Sequence[int]) -> int:
+        return math.prod(self._sizes[variable] for variable in scope)
+
+
+def short(probabilities: Array) -> list[float]:
+    """Flat, and to 15 digits, so that 0.3 is not written as 0.30000000000000004."""
+    return [float(f"{value:.15g}") for value in np.ravel(probabilities).tolist()]
+
+
+def _table(frame: pd.DataFrame) -> Record:
+    given = [str(name) for name in frame.index.names if name is not None]
+    labels = frame.index.to_frame().astype(str).to_numpy()[:, : len(given)].tolist()
+    values = frame.astype(object).where(frame.notna(), "").to_numpy().tolist()
+    rows = [{"states": states, "values": row} for states, row in zip(labels, values, strict=True)]
+    return {"given": given, "columns": list(map(str, frame.columns)), "rows": rows}
+
+
+def _parameters(node: Any) -> Record:
+    return {name: getattr(node, name).tolist() for name in node.saved_arrays}
+
+
+def _curves(node: Any) -> Record:
+    knots, heights = ([part.tolist() for part in parts] for parts in zip(*node.curves, strict=True))
+    return _parameters(node) | {"knots": knots, "heights": heights, "reach": REACH}
+
+
+# The forms that web/engine/numbers.js knows.
+_DENSITIES: dict[str, Callable[[Any], Record]] = {"gaussian": _parameters, "kernel": _curves}

@@ -9,31 +9,27 @@ from typing import Any
 
 import pandas as pd
 
-from bnlab.drawing.drawing import check_size
-from bnlab.drawing.graphs import named_models
+from bnlab.docstrings import documented
+from bnlab.drawing.drawing import check_size, named_models
 from bnlab.errors import BnlabError, listing
 from bnlab.explorer.document import document
 from bnlab.explorer.layout import lay_out
 from bnlab.explorer.models import MAX_NUMBERS, PageModel
-from bnlab.explorer.networks import Record
-from bnlab.explorer.rows import telling_rows
+from bnlab.explorer.rows import disputed_rows
 from bnlab.formats.tables.reader import open_table
 from bnlab.network.evidence import find_node
-from bnlab.output import FilePath, check_no_rows, write_text
+from bnlab.output import check_no_rows, write_text
+from bnlab.types import FilePath, Record
 
 MAX_MODELS = 8
 
 
+@documented
 class Explorer:
     """What `explore` returns. It shows itself in a notebook."""
 
     def __init__(self, content: Record) -> None:
         self._content = content
-
-    @property
-    def content(self) -> Record:
-        """Internal: the ``Page`` of web/types.d.ts."""
-        return self._content
 
     @cached_property
     def html(self) -> str:
@@ -42,7 +38,18 @@ class Explorer:
         return document(self._content["title"] or names, "page.js", self._content)
 
     def frame(self, height: int = 680) -> str:
-        """The page as an ``<iframe>`` of this many pixels' height, to put in another page."""
+        """The page as an ``<iframe>``, to put in another page.
+
+        Parameters
+        ----------
+        height : int
+            In pixels.
+
+        Returns
+        -------
+        str
+            The element, which holds the whole page.
+        """
         return (
             '<iframe title="Explorer" sandbox="allow-scripts" style="box-sizing: border-box; '
             f'width: 100%; height: {height:d}px; border: 1px solid #d5dce4; border-radius: 8px" '
@@ -50,7 +57,13 @@ class Explorer:
         )
 
     def save(self, path: FilePath) -> None:
-        """Write the page to a file whose name ends in .html."""
+        """Write the page.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file, ending in .html.
+        """
         check_page_name(path)
         write_text(path, self.html)
 
@@ -62,6 +75,7 @@ class Explorer:
         return f"<Explorer of {names}>"
 
 
+@documented
 def explore(
     *models: Any,
     path: FilePath | None = None,
@@ -70,22 +84,33 @@ def explore(
     title: str = "",
     include_rows: bool = False,
 ) -> Explorer:
-    """A page that shows models side by side, and answers exactly as their evidence is changed.
-
-    Parameters
-    ----------
-    models : Networks or fitted classifiers, or one list or mapping by name of them.
-    path : Where to save the page, as .html.
-    rows : A table. The page then holds up to 200 of its rows, those on which the models disagree.
-    target : The node that the page first asks about. A classifier knows its own.
-    title : A heading.
-    include_rows : Whether the page may hold training values, as that of a kernel density does.
+    """Make a page that shows models side by side, and answers exactly as the evidence is changed.
 
     A model that the page cannot run exactly is refused, with the reason.
 
-    >>> from bnlab import Network
-    >>> explore(Network.from_tables({"rain": []}, {"rain": ["yes", "no"]}, {"rain": [0.2, 0.8]}))
-    <Explorer of 'Network'>
+    Parameters
+    ----------
+    *models : Network or classifier
+        Up to eight fitted models, or one list or mapping by name of them.
+    path : str or path-like
+        A file to save the page to, ending in .html.
+    rows : DataFrame or path
+        A table. The page then holds up to 200 of its rows, those on which the models disagree.
+    target : str
+        The node that the page first asks about. A classifier knows its own.
+    title : str
+        A heading.
+
+    Returns
+    -------
+    Explorer
+        It shows itself in a notebook.
+
+    Examples
+    --------
+    >>> import bnlab
+    >>> bnlab.explore(bnlab.TAN().fit(bnlab.load_dataset("weather"), "play"))
+    <Explorer of 'TAN'>
     """
     if path is not None:
         check_page_name(path)
@@ -108,7 +133,7 @@ def explore(
         {"name": name, "arcs": own, **model.record()}
         for (name, model), own in zip(taken.items(), arcs, strict=True)
     ]
-    tried = None if rows is None else telling_rows(runnable, rows, asked)
+    tried = None if rows is None else disputed_rows(runnable, rows, asked)
     content = {"title": str(title), "asked": asked, **places, "models": records, "rows": tried}
     explorer = Explorer(content)
     if path is not None:

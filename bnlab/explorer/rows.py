@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bnlab.checks import as_number
 from bnlab.data.spelling import match_columns
-from bnlab.data.variables import MISSING_STATE, Variable, as_number
+from bnlab.data.variables import MISSING_STATE, Variable
 from bnlab.errors import BnlabError
 from bnlab.explorer.models import PageModel
-from bnlab.explorer.networks import Record
+from bnlab.types import Record
 
 MAX_ROWS = 200
 
 
-def telling_rows(models: Sequence[PageModel], frame: pd.DataFrame, asked: str) -> Record:
+def disputed_rows(models: Sequence[PageModel], frame: pd.DataFrame, asked: str) -> Record:
     """``Rows`` of web/types.d.ts. With one model, it is the truth that it disagrees with."""
     if not isinstance(frame, pd.DataFrame) or frame.empty:
         raise BnlabError("rows is a DataFrame with one row or more, or a table file.")

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import IO, cast
 
 from bnlab.errors import BnlabError
-from bnlab.output import FilePath, note_input, replacing
+from bnlab.output import note_input, replacing
+from bnlab.types import FilePath
 
 _GZIP = b"\x1f\x8b"
 

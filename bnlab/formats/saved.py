@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bnlab import __version__
-from bnlab.distributions.stored import Record
+from bnlab.docstrings import documented
 from bnlab.errors import BnlabError, warn
 from bnlab.formats.opening import read_bytes, write_bytes
 from bnlab.network.network import Network
 from bnlab.network.records import networks_record, read_networks
-from bnlab.output import FilePath
+from bnlab.types import FilePath, Record
 
 if TYPE_CHECKING:
     from bnlab.classifiers.base import BayesClassifier
@@ -34,18 +34,33 @@ def save_classifier(model: BayesClassifier, path: FilePath) -> None:
             f"A classifier is saved as .json, not as {path}. For its network in another format, "
             "save model.network_ or use bnlab convert."
         )
+    from bnlab.classifiers.records import classifier_record
+
     networks, variables = model.saved_networks(), {**model.variables_}
     variables[model.target_] = model.class_variable_
     for network in networks:
         variables |= network.variables  # Hidden nodes too.
-    _write(path, {"classifier": model.record(), **networks_record(variables.values(), networks)})
+    _write(
+        path,
+        {"classifier": classifier_record(model), **networks_record(variables.values(), networks)},
+    )
 
 
+@documented
 def load_classifier(path: FilePath) -> BayesClassifier:
-    """Open a classifier written by its ``save`` method or by ``bnlab fit``.
+    """Open a classifier that was written by its ``save`` method or by ``bnlab fit``.
 
-    It gives the posteriors that it gave before. The file runs no code, so a classifier or a kind
-    of node of your own must be registered first.
+    The file runs no code, so a classifier or a kind of node of your own must be registered first.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The JSON file.
+
+    Returns
+    -------
+    BayesClassifier
+        It gives the posteriors that it gave when it was saved.
     """
     model = load_model(path)
     if isinstance(model, Network):
@@ -63,7 +78,7 @@ def load_network(path: FilePath) -> Network:
             f"{path} holds a classifier of {len(model.networks_)} networks, not one. "
             "Open it with load_classifier, and choose from its networks_."
         )
-    if not model.is_its_network():
+    if not model._is_its_network():
         warn(
             f"{path} holds a {type(model).__name__}, which does more than ask its network, so this "
             "network is not the classifier: its posteriors differ. For the classifier's own, use "
@@ -114,9 +129,9 @@ def _read(document: Record) -> Network | BayesClassifier:
         (network,) = networks
         return network
 
-    from bnlab.classifiers.base import BayesClassifier
+    from bnlab.classifiers.records import read_classifier
 
-    return BayesClassifier.read(document["classifier"], variables, networks)
+    return read_classifier(document["classifier"], variables, networks)
 
 
 def _checksum(content: Record) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
+from bnlab.docstrings import documented
 from bnlab.errors import BnlabError, listing, warn
 from bnlab.graph.dag import DAG, GraphLike, graph_of, node_set
 from bnlab.graph.separation import Nodes
@@ -12,8 +13,17 @@ MAX_ADJUSTMENT_SETS = 1_000
 Neighbours = dict[str, set[str]]
 
 
+@documented
 class AdjustmentSets(list[frozenset[str]]):
-    """A list of sets of nodes, smallest first, that prints as a plain answer, its ``verdict``."""
+    """A list of sets of nodes, smallest first, that prints as a plain answer.
+
+    Parameters
+    ----------
+    sets : iterable of frozenset
+        The sets.
+    verdict : str
+        The answer in words.
+    """
 
     def __init__(self, sets: Iterable[frozenset[str]], verdict: str) -> None:
         super().__init__(sets)
@@ -23,16 +33,32 @@ class AdjustmentSets(list[frozenset[str]]):
         return "\n".join([self.verdict, *(f"  {', '.join(sorted(s))}" for s in self if s)])
 
 
+@documented
 def adjustment_sets(
     dag: GraphLike, cause: Nodes, effect: Nodes, *, unobserved: Nodes = ()
 ) -> AdjustmentSets:
-    """The minimal sets Z for which P(effect | do(cause)) is the mean of P(effect | cause, Z).
+    """Find the minimal sets Z such that P(effect | do(cause)) is the mean of P(effect | cause, Z).
 
-    The arcs are taken as causes. Such a set blocks every path from the cause to the effect but
-    the causal ones, and holds nothing that is on or below those (Shpitser, VanderWeele and Robins
-    2010). The cause and the effect are each a node or several, and no set holds an ``unobserved``
-    node. The list is empty if no set will do, and holds just the empty set if none is needed.
+    The arcs are taken as causes. Such a set blocks every path from the cause to the effect but the
+    causal ones, and holds nothing that is on or below those (Shpitser, VanderWeele and Robins
+    2010).
 
+    Parameters
+    ----------
+    cause : str or list of str
+        The node or nodes that would be set.
+    effect : str or list of str
+        The node or nodes that would respond.
+    unobserved : str or list of str
+        Nodes that no set may hold.
+
+    Returns
+    -------
+    AdjustmentSets
+        It is empty if no set will do, and holds just the empty set if none is needed.
+
+    Examples
+    --------
     >>> dag = DAG({"drug": ["age"], "recovery": ["age", "drug"]})
     >>> adjustment_sets(dag, "drug", "recovery") == [{"age"}]
     True

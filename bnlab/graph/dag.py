@@ -6,18 +6,25 @@ import heapq
 from collections.abc import Container, Hashable, Iterable, Iterator, Mapping
 from typing import Any
 
+from bnlab.docstrings import documented
 from bnlab.drawable import Drawable
 from bnlab.errors import BnlabError, listing, unknown
-from bnlab.output import FilePath
+from bnlab.types import FilePath
 
 
+@documented
 class DAG(Drawable):
-    """An immutable directed acyclic graph, given as each node's parents.
+    """An immutable directed acyclic graph. Two are equal if they have the same nodes and arcs.
 
-    The order of a node's parents names the axes of its table. A node that appears only as a
-    parent has none of its own. Two graphs are equal if they have the same nodes and arcs.
-    A name of any type stands for its text, as a table's columns do: ``0`` is the node ``"0"``.
+    Parameters
+    ----------
+    parents : mapping
+        Each node's parents, whose order is that of the axes of its table. A node that appears only
+        as a parent has none of its own. A name of any type stands for its text, so ``0`` is the
+        node "0".
 
+    Examples
+    --------
     >>> dag = DAG({"rain": [], "wet": ["rain"]})
     >>> dag.arcs
     (('rain', 'wet'),)
@@ -44,7 +51,20 @@ class DAG(Drawable):
     def from_arcs(
         cls, arcs: Iterable[tuple[Hashable, Hashable]], nodes: Iterable[Hashable] = ()
     ) -> DAG:
-        """Build from (parent, child) pairs; ``nodes`` sets the order and adds isolated ones."""
+        """Build a graph from its arcs.
+
+        Parameters
+        ----------
+        arcs : iterable of (parent, child)
+            The arcs.
+        nodes : iterable
+            Nodes to come first, in this order. They need have no arcs.
+
+        Returns
+        -------
+        DAG
+            The graph.
+        """
         parents: dict[str, list[str]] = {str(node): [] for node in nodes}
         listed = sorted(arcs, key=str) if isinstance(arcs, set | frozenset) else arcs
         for parent, child in (map(str, arc) for arc in listed):
@@ -55,7 +75,18 @@ class DAG(Drawable):
 
     @classmethod
     def from_networkx(cls, graph: Any) -> DAG:
-        """Parents are put in the order of the graph's nodes, whatever the order of its edges."""
+        """Convert a networkx graph.
+
+        Parameters
+        ----------
+        graph : networkx.DiGraph
+            Parents are put in the order of its nodes, whatever the order of its edges.
+
+        Returns
+        -------
+        DAG
+            The graph.
+        """
         if not graph.is_directed():
             raise BnlabError("The networkx graph is undirected. Pass a DiGraph.")
         place = {node: position for position, node in enumerate(graph)}
@@ -63,14 +94,31 @@ class DAG(Drawable):
 
     @classmethod
     def from_model_string(cls, text: str) -> DAG:
-        """Read bnlearn's notation, such as ``[a][b|a][c|a:b]``."""
+        """Read bnlearn's notation.
+
+        Parameters
+        ----------
+        text : str
+            Such as ``[a][b|a][c|a:b]``.
+
+        Returns
+        -------
+        DAG
+            The graph.
+        """
         from bnlab.formats.networks import model_string
 
         return model_string.parse(text)
 
     @classmethod
     def load(cls, path: FilePath) -> DAG:
-        """Read the graph in a DOT file, a file with a model string, or any network file."""
+        """Read the graph in a DOT file, a file with a model string, or any network file.
+
+        Returns
+        -------
+        DAG
+            The graph.
+        """
         from bnlab.formats.networks import files
 
         return files.load_dag(path)
@@ -91,15 +139,33 @@ class DAG(Drawable):
         return self._order
 
     def parents(self, node: Hashable) -> tuple[str, ...]:
-        """A node's parents, in the order of its table's axes."""
+        """List a node's parents.
+
+        Returns
+        -------
+        tuple of str
+            In the order of its table's axes.
+        """
         return self._parents[self._known(node)]
 
     def children(self, node: Hashable) -> tuple[str, ...]:
-        """A node's children, in the graph's order."""
+        """List a node's children.
+
+        Returns
+        -------
+        tuple of str
+            In the graph's order.
+        """
         return tuple(self._children[self._known(node)])
 
     def to_networkx(self) -> Any:
-        """The graph as a ``networkx.DiGraph``."""
+        """Convert to networkx.
+
+        Returns
+        -------
+        networkx.DiGraph
+            The same nodes and arcs.
+        """
         import networkx
 
         graph = networkx.DiGraph()
@@ -108,13 +174,19 @@ class DAG(Drawable):
         return graph
 
     def to_model_string(self) -> str:
-        """The graph in bnlearn's notation."""
+        """Write the graph in bnlearn's notation.
+
+        Returns
+        -------
+        str
+            Such as ``[a][b|a][c|a:b]``.
+        """
         from bnlab.formats.networks import model_string
 
         return model_string.write(self)
 
     def save(self, path: FilePath) -> None:
-        """Write the graph in the format that the file's suffix names."""
+        """Write the graph as DOT or as a model string."""
         from bnlab.formats.networks import files
 
         files.save_dag(self, path)

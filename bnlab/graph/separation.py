@@ -2,17 +2,26 @@
 
 from collections.abc import Hashable, Iterable, Iterator
 
+from bnlab.docstrings import documented
 from bnlab.errors import BnlabError, listing
 from bnlab.graph.dag import DAG, graph_of, node_set
 
 Nodes = Hashable | Iterable[Hashable]
 
 
+@documented
 def markov_blanket(dag: DAG, node: Hashable) -> tuple[str, ...]:
-    """A node's parents, children and children's other parents, in the graph's order.
+    """Find a node's parents, children and children's other parents.
 
     Given these, no other node says anything about it (Pearl 1988).
 
+    Returns
+    -------
+    tuple of str
+        In the graph's order.
+
+    Examples
+    --------
     >>> markov_blanket(DAG({"rain": [], "hose": [], "wet": ["rain", "hose"]}), "rain")
     ('hose', 'wet')
     """
@@ -22,12 +31,29 @@ def markov_blanket(dag: DAG, node: Hashable) -> tuple[str, ...]:
     return tuple(other for other in dag if other in blanket and other != str(node))
 
 
+@documented
 def d_separated(dag: DAG, first: Nodes, second: Nodes, *, given: Nodes = ()) -> bool:
-    """Whether every network on this graph makes two nodes, or sets, independent given others.
+    """Tell whether every network on a graph makes two nodes independent, given some others.
 
-    A path is blocked at a given node that it runs through or forks at, and at a collider
-    (a -> c <- b) unless that or one of its descendants is given. All paths must be blocked.
+    A path is blocked at a given node that it runs through or forks at, and at a collider (a -> c <-
+    b) unless that or one of its descendants is given. All paths must be blocked.
 
+    Parameters
+    ----------
+    first : str or list of str
+        A node, or several.
+    second : str or list of str
+        Another, or several.
+    given : str or list of str
+        The nodes that are conditioned on.
+
+    Returns
+    -------
+    bool
+        Whether they are d-separated.
+
+    Examples
+    --------
     >>> dag = DAG({"wet": ["rain", "hose"]})
     >>> d_separated(dag, "rain", "hose"), d_separated(dag, "rain", "hose", given="wet")
     (True, False)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from bnlab.kernels.compiler import Array
+from bnlab.types import Array
 
 # Weights that agree to this many decimals tie, so that the order of summing cannot decide.
 TIE_DECIMALS = 12

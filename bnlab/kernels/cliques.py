@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from bnlab.kernels.compiler import Array, inner_kernel, kernel
+from bnlab.kernels.compiler import inner_kernel, kernel
+from bnlab.types import Array
 
 
 @kernel

@@ -10,9 +10,9 @@ from collections.abc import Callable
 from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from bnlab.types import Array
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 PATIENCE = 0.25  # The seconds that a kernel may run uncompiled, over all its calls.

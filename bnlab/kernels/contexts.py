@@ -1,10 +1,10 @@
 """Class counts in the contexts that some rows ask about, one parent deeper at a time.
 
-No table is built. The asking rows number their contexts, and the counted rows are dropped as soon
-as they match none, so memory follows the asking rows and not the product of the state counts.
-Context 0 stands for a hole on the asking side, and for no match on the counted side.
+No table is built. The query rows number their contexts, and the counted rows are dropped as soon
+as they match none, so memory follows the query rows and not the product of the state counts.
+Context 0 stands for a missing value on the query side, and for no match on the counted side.
 
-``own[row]`` is the weight that an asking row itself has among the counted ones, under the class
+``own[row]`` is the weight that an queries row itself has among the counted ones, under the class
 ``own_class[row]``. It is subtracted, which gives the answer of a model fitted without it.
 """
 
@@ -12,7 +12,8 @@ import math
 
 import numpy as np
 
-from bnlab.kernels.compiler import Array, kernel, lean_kernel
+from bnlab.kernels.compiler import kernel, lean_kernel
+from bnlab.types import Array
 
 SMALLEST_FACTOR = 1e-35  # Eight of these multiply without underflow.
 FACTORS_PER_PRODUCT = 8
@@ -23,9 +24,9 @@ _OUTLIER_ALLOWANCE = 0.02  # Keeps a few hopeless rows from deciding which paren
 _FAILURES_ALLOWED = 2
 
 
-def new_index(n_asking: int) -> Array:
-    """Scratch space for numbering contexts: lines of numbers, of keys, and of the slots in use."""
-    return np.zeros((3, 1 << (8 * n_asking + 256).bit_length()), np.int64)
+def new_index(n_queries: int) -> Array:
+    """Scratch space for numbering contexts: rows of numbers, of keys, and of the slots in use."""
+    return np.zeros((3, 1 << (8 * n_queries + 256).bit_length()), np.int64)
 
 
 @lean_kernel
@@ -41,7 +42,7 @@ def _hashed_slot(index: Array, key: int) -> int:
 def _number(
     contexts: Array, states: Array, slots: int, direct: bool, index: Array, longer: Array
 ) -> int:
-    """Number the asking rows' contexts once extended by a column, and return how many there are."""
+    """Number the query rows' contexts once extended by a column, and return how many there are."""
     count = 0
     for row in range(len(contexts)):
         number = 0
@@ -67,7 +68,7 @@ def _forget(index: Array, count: int) -> None:
 def _extend(
     contexts: Array,
     n_contexts: int,
-    asking: Array,
+    queries: Array,
     counted: Array,
     slots: int,
     live: Array,
@@ -81,7 +82,7 @@ def _extend(
 ) -> tuple[int, int]:
     """Extend both sides by a column and count by class. ``live[i]`` is a row and its context."""
     direct = (n_contexts + 1) * slots <= index.shape[1]
-    count = _number(contexts, asking, slots, direct, index, longer)
+    count = _number(contexts, queries, slots, direct, index, longer)
     for context in range(count + 1):
         for label in range(counts.shape[1]):
             counts[context, label] = 0.0
@@ -102,7 +103,7 @@ def multiply_likelihoods(
     counted: Array,
     classes: Array,
     weights: Array,
-    asking: Array,
+    queries: Array,
     own_class: Array,
     own: Array,
     slots: Array,
@@ -117,49 +118,49 @@ def multiply_likelihoods(
 
     A row of ``families`` is the node's column, then its parents', padded with -1. An estimate is
     (count + s × base) / (total + s) with s = ``strength[family, depth]``. The base is the last
-    estimate if it ``backs_off``, and otherwise ``prior[family, state]``. A hole in the node
-    gives no factor, and a hole in a parent ends the list of parents there.
+    estimate if it ``backs_off``, and otherwise ``prior[family, state]``. A missing value in the
+    node gives no factor, and a missing value in a parent ends the list of parents there.
     """
-    n_depths, n_asking, n_classes = product.shape
+    n_depths, n_queries, n_classes = product.shape
     live, in_cell = np.empty((len(classes), 2), np.uint32), np.empty((len(classes), 2), np.uint32)
-    contexts, cells = np.empty(n_asking, np.uint32), np.empty(n_asking, np.uint32)
-    totals, counts = np.empty((n_asking + 2, n_classes)), np.empty((n_asking + 2, n_classes))
-    estimate, base = np.empty((n_asking, n_classes)), np.empty(n_asking)
+    contexts, cells = np.empty(n_queries, np.uint32), np.empty(n_queries, np.uint32)
+    totals, counts = np.empty((n_queries + 2, n_classes)), np.empty((n_queries + 2, n_classes))
+    estimate, base = np.empty((n_queries, n_classes)), np.empty(n_queries)
     for family in range(len(families)):
         node = families[family, 0]
-        hole, n_live, n_contexts = slots[node] - 1, int(np.int64(0)), int(np.int64(1))
+        missing_code, n_live, n_contexts = slots[node] - 1, int(np.int64(0)), int(np.int64(1))
         for label in range(n_classes):
             totals[1, label] = 0.0
         for row in range(len(classes)):
-            if counted[node, row] != hole:
+            if counted[node, row] != missing_code:
                 live[n_live, 0], live[n_live, 1] = row, 1
                 totals[1, classes[row]] += weights[row]
                 n_live += 1
-        for row in range(n_asking):
-            contexts[row] = asking[node, row] != hole
+        for row in range(n_queries):
+            contexts[row] = queries[node, row] != missing_code
         for depth in range(n_depths):
             column = families[family, depth]
             if column >= 0:
                 if depth:
                     n_contexts, n_live = _extend(
-                        contexts, n_contexts, asking[column], counted[column], slots[column],
+                        contexts, n_contexts, queries[column], counted[column], slots[column],
                         live, n_live, classes, weights, index, contexts, live, totals,
                     )  # fmt: skip
                 _extend(
-                    contexts, n_contexts, asking[node], counted[node], slots[node],
+                    contexts, n_contexts, queries[node], counted[node], slots[node],
                     live, n_live, classes, weights, index, cells, in_cell, counts,
                 )  # fmt: skip
             if not depth:
                 seen = 0.0
                 for label in range(n_classes):
                     seen += totals[1, label]
-                for row in range(n_asking):
-                    base[row] = prior[family, asking[node, row]] if contexts[row] else 1.0
+                for row in range(n_queries):
+                    base[row] = prior[family, queries[node, row]] if contexts[row] else 1.0
                     if backs_off and contexts[row]:
                         same = 1.0 - own[row]
                         for label in range(n_classes):
                             same += counts[cells[row], label]
-                        base[row] = same / (seen - own[row] + hole)
+                        base[row] = same / (seen - own[row] + missing_code)
                     for label in range(n_classes):
                         estimate[row, label] = base[row]
             if column >= 0:
@@ -207,7 +208,7 @@ def refine_posteriors(
     counted: Array,
     classes: Array,
     weights: Array,
-    asking: Array,
+    queries: Array,
     own_class: Array,
     own: Array,
     slots: Array,
@@ -217,20 +218,20 @@ def refine_posteriors(
     posterior: Array,
 ) -> None:
     """Take ``posterior[row, class]`` from the marginal to P(class | parents), backing off."""
-    n_asking, n_classes = posterior.shape
-    live, contexts = np.empty((len(classes), 2), np.uint32), np.empty(n_asking, np.uint32)
-    counts = np.empty((n_asking + 2, n_classes))
+    n_queries, n_classes = posterior.shape
+    live, contexts = np.empty((len(classes), 2), np.uint32), np.empty(n_queries, np.uint32)
+    counts = np.empty((n_queries + 2, n_classes))
     for row in range(len(classes)):
         live[row, 0], live[row, 1] = row, 1
-    for row in range(n_asking):
+    for row in range(n_queries):
         contexts[row] = 1
     n_contexts, n_live = int(np.int64(1)), len(classes)
     for column in parents:
         n_contexts, n_live = _extend(
-            contexts, n_contexts, asking[column], counted[column], slots[column],
+            contexts, n_contexts, queries[column], counted[column], slots[column],
             live, n_live, classes, weights, index, contexts, live, counts,
         )  # fmt: skip
-        for row in range(n_asking):
+        for row in range(n_queries):
             if contexts[row]:
                 total = strength - own[row]
                 for label in range(n_classes):

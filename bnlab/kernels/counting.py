@@ -7,7 +7,8 @@ flattened, last column fastest, and starts at ``counts[starts[family]]``.
 
 import numpy as np
 
-from bnlab.kernels.compiler import Array, inner_kernel, kernel, lean_kernel, popcount, unless_small
+from bnlab.kernels.compiler import inner_kernel, kernel, lean_kernel, popcount, unless_small
+from bnlab.types import Array
 
 _ROWS_IN_CACHE = 2048
 

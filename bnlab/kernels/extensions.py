@@ -7,7 +7,8 @@ import math
 
 import numpy as np
 
-from bnlab.kernels.compiler import Array, lean_kernel, popcount
+from bnlab.kernels.compiler import lean_kernel, popcount
+from bnlab.types import Array
 
 CELLS_AT_ONCE = 4  # Each word of a candidate is then fetched once for all of them.
 WORDS_IN_CACHE = 512
@@ -25,7 +26,7 @@ def _split_cells(
     n_held: int,
     cells: Array,
 ) -> None:
-    """Add the rows of each ``held`` cell to its line, by each candidate's states but the last."""
+    """Add each ``held`` cell's counts to ``cells``, by each candidate's states but the last."""
     a, b, c, d = held[0], held[1], held[2], held[3]
     slot = 1
     for candidate in candidates:
@@ -59,9 +60,9 @@ def extend_by_bitsets(
     scratch: Array,
     cells: Array,
 ) -> None:
-    """Count each cell of the family, the child being last, into a line of ``cells``, all zeros.
+    """Count each cell of the family, the child being last, into a row of ``cells``, all zeros.
 
-    A line holds the cell's count, then its split by the states of each candidate. ``matching``
+    A table row holds the cell's count, then its split by the states of each candidate. ``matching``
     has a row of words for each column of the family and `CELLS_AT_ONCE` more, and ``scratch``
     three rows of as many entries.
     """
@@ -114,10 +115,10 @@ def extend_by_bitsets(
 def finish_cells(
     n_states: Array, candidates: Array, cells: Array, contexts: Array
 ) -> tuple[int, int]:
-    """Complete what `extend_by_bitsets` counted, and move the lines that occur to the top.
+    """Complete what `extend_by_bitsets` counted, and move the table rows that occur to the top.
 
     A candidate's last state is what its others leave over. ``contexts`` starts as zeros and sums
-    the lines over the child. Returns how many lines each array has left.
+    the table rows over the child. Returns how many table rows each array has left.
     """
     width = len(cells) // len(contexts)
     n_cells = n_contexts = 0

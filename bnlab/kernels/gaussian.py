@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from bnlab.kernels.compiler import Array, lean_kernel, unless_small
+from bnlab.kernels.compiler import lean_kernel, unless_small
+from bnlab.types import Array
 
 
 def _moments_in_numpy(values: Array, groups: Array, weights: Array, moments: Array) -> None:

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from bnlab.kernels.compiler import Array, kernel, unless_small
+from bnlab.kernels.compiler import kernel, unless_small
+from bnlab.types import Array
 
 
 def _in_numpy(counts: Array, starts: Array, shapes: Array, nats: Array, rows: Array) -> None:

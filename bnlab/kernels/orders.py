@@ -6,7 +6,8 @@ score ``scores[s]`` and the nodes ``members[s]``, padded with -1.
 
 import math
 
-from bnlab.kernels.compiler import Array, lean_kernel
+from bnlab.kernels.compiler import lean_kernel
+from bnlab.types import Array
 
 
 @lean_kernel

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from bnlab.kernels.compiler import Array
+from bnlab.types import Array
 
 # What becomes of a variable in one row. A wanted one is summed, but never pruned.
 OBSERVED, SUMMED, WANTED, MAXIMISED, KEPT = range(5)
@@ -21,7 +21,7 @@ class Factors(NamedTuple):
     storage: Array  # by factor: DENSE, SPARSE or PER_ROW
     offset: Array  # by factor: its first value
     child: Array  # by factor: the variable over which it sums to one, or -1
-    can_veto: Array  # by factor: whether it may hold a zero probability
+    has_zeros: Array  # by factor: whether it may hold a zero probability
     trie_root: Array  # by factor: its first context
     trie_children: Array  # context c has the children trie_children[c] to trie_children[c + 1]
     trie_state: Array  # by context: the parent's state that leads to it

@@ -2,7 +2,7 @@
 
 import math
 
-from bnlab.kernels.compiler import Array, inner_kernel, lean_kernel, unless_small
+from bnlab.kernels.compiler import inner_kernel, lean_kernel, unless_small
 from bnlab.kernels.packed import (
     ARENA,
     KEPT,
@@ -18,6 +18,7 @@ from bnlab.kernels.packed import (
     Factors,
     Plan,
 )
+from bnlab.types import Array
 
 _SATURATED = 2**50  # Sizes stop growing here, far past any limit and far from overflow.
 _FEW = 6  # With this few variables, dropping unconnected ones saves nothing.
@@ -28,7 +29,7 @@ def prune(factors: Factors, gathered: Array, kept: Array, plan: Plan) -> int:
     """List the factors that matter and their unobserved variables; return how many of those.
 
     An unobserved node with nothing observed or asked below it sums to one and is dropped. So is
-    a factor that was ``gathered``, unless a hole in this row kept it from being looked up.
+    a factor that was ``gathered``, unless a missing value in this row kept it from being looked up.
     """
     for variable in range(len(plan.role)):
         plan.needed[variable] = plan.role[variable] != SUMMED
@@ -40,15 +41,15 @@ def prune(factors: Factors, gathered: Array, kept: Array, plan: Plan) -> int:
     for factor in range(len(factors.child)):
         if factors.child[factor] >= 0 and not plan.needed[factors.child[factor]]:
             continue
-        has_hole = False
+        has_missing = False
         for axis in range(factors.scope_start[factor], factors.scope_start[factor + 1]):
             variable = factors.scope[axis]
             if OBSERVED < plan.role[variable] < KEPT:
-                has_hole = plan.needed[variable] = True
+                has_missing = plan.needed[variable] = True
                 if plan.position[variable] < 0:
                     plan.order[n_free], plan.position[variable] = variable, n_free
                     n_free += 1
-        if has_hole or not gathered[factor]:
+        if has_missing or not gathered[factor]:
             plan.source[n_factors] = factor
             n_factors += 1
     plan.sizes[N_FACTORS], plan.sizes[N_KEPT] = n_factors, len(kept)
@@ -67,7 +68,7 @@ def drop_unconnected(factors: Factors, n_free: int, plan: Plan) -> int:
         for table in range(n_reached, n_factors):
             factor = plan.source[table]
             first, last = factors.scope_start[factor], factors.scope_start[factor + 1]
-            reached = factors.can_veto[factor]
+            reached = factors.has_zeros[factor]
             for axis in range(first, last):
                 variable = factors.scope[axis]
                 reached |= plan.role[variable] != OBSERVED and plan.needed[variable]

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from bnlab.kernels.compiler import Array, kernel, lean_kernel
+from bnlab.kernels.compiler import kernel, lean_kernel
+from bnlab.types import Array
 
 LEVELS = 4
 MOST_CUTS = 2**LEVELS - 1
@@ -62,12 +63,3 @@ def draw_cuts(counts: Array, starts: Array, n_bins: Array, chances: Array, is_cu
                 low = high = 0
             bounds[2 * interval + 1, 0], bounds[2 * interval + 1, 1] = low, cut
             bounds[2 * interval + 2, 0], bounds[2 * interval + 2, 1] = cut, high
-
-
-@lean_kernel
-def recode(codes: Array, columns: Array, starts: Array, new_codes: Array, recoded: Array) -> None:
-    """``recoded[place] = new_codes[starts[place] + codes[columns[place]]]``."""
-    for place in range(len(columns)):
-        old, new, lookup = codes[columns[place]], recoded[place], new_codes[starts[place] :]
-        for row in range(len(old)):
-            new[row] = lookup[old[row]]

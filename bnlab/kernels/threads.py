@@ -5,15 +5,22 @@ numba's own ``parallel=True`` breaks after a fork and inside other thread pools;
 
 import os
 import threading
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_IN_HAND = 2
 _POOL_NAME = "bnlab-kernel"
+
+_thread_pools = cache(ThreadpoolController)
 
 
 @cache
@@ -44,3 +51,24 @@ def in_threads(
 def blocks(length: int, size: int) -> list[slice]:
     """Consecutive slices of at most ``size`` that cover ``range(length)``."""
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+
+
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """For small matrices, in work that already shares the cores.
+
+    BLAS threads would only compete, and would let the number of cores show in the last digits.
+    """
+    return _thread_pools().limit(limits=1, user_api="blas")  # type: ignore[no-any-return]
+
+
+def ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[tuple[Item, Result]]:
+    """Each item with ``work(item)``, in order. Only a few are in memory at a time."""
+    begun: deque[tuple[Item, Future[Result]]] = deque()
+    with ThreadPoolExecutor(_IN_HAND) as pool:
+        for item in items:
+            begun.append((item, pool.submit(work, item)))
+            if len(begun) == _IN_HAND:
+                item, future = begun.popleft()
+                yield item, future.result()
+        for item, future in begun:
+            yield item, future.result()

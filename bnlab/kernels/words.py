@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from bnlab.kernels.compiler import Array, lean_kernel, unless_small
+from bnlab.kernels.compiler import lean_kernel, unless_small
+from bnlab.types import Array
 
 
 @unless_small(lambda _, words, *rest: 1e-6 * len(words))

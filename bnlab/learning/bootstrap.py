@@ -4,40 +4,51 @@ from __future__ import annotations
 
 import inspect
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bnlab.checks import as_number, check_whole
 from bnlab.data.columns import ColumnChoice
 from bnlab.data.dataset import Dataset
-from bnlab.data.variables import as_number
+from bnlab.docstrings import documented
 from bnlab.errors import BnlabError, listing, unknown, warn
 from bnlab.graph.dag import DAG
-from bnlab.graph.equivalence import cpdag
-from bnlab.graph.partial import PartialGraph
+from bnlab.graph.equivalence import PartialGraph, cpdag
 from bnlab.learning.encoding import encode_table
 from bnlab.learning.scorer import node_names
 from bnlab.learning.structure import Search
-from bnlab.network.schema import ColumnOptions, Numeric, check_whole
+from bnlab.network.fitting.schema import ColumnOptions, Numeric
+from bnlab.types import Progress
 
 MAX_RESAMPLES = 100_000
 
 
 class ArcConfidence:
-    """The graphs learned from resampled tables, and what they agree on.
+    """The graphs that `bootstrap_structure` learned, and what they agree on.
 
-    ``table`` has a row for each pair that was ever joined, strongest first. Its ``strength`` is
-    the share of graphs that join the pair, and ``direction`` the share of those that point from
-    ``parent`` to ``child``, where an edge that could go either way counts half.
+    Parameters
+    ----------
+    graphs : sequence of DAG
+        The graph of each resample.
+    search : object
+        The search that found them, whose rules `averaged` keeps.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row for each pair that was ever joined, strongest first. Its ``strength`` is the share of
+        graphs that join the pair, and ``direction`` the share of those that point from ``parent``
+        to ``child``, where an edge that could go either way counts half.
     """
 
     def __init__(self, graphs: Sequence[DAG], search: Search) -> None:
         self.graphs, self._search = tuple(graphs), search
         self._number = {name: node for node, name in enumerate(node_names(search.problem.data))}
-        allowed, number = search.problem.rules.allowed, self._number
+        allowed, number = search.problem.allowed, self._number
         votes: Counter[tuple[str, str]] = Counter()  # In halves.
         for graph in self.graphs:
             free = {frozenset(edge) for edge in cpdag(graph).edges}
@@ -53,28 +64,38 @@ class ArcConfidence:
         self.table = pd.DataFrame(rows, columns=["parent", "child", "strength", "direction"])
 
     def averaged(self, threshold: float = 0.5) -> DAG:
-        """The graph of the pairs that at least this share of the resamples join.
+        """Make one graph of the pairs that most resamples join.
 
-        Clear directions are kept, and the other edges are turned so as to add no collider. An
-        arc that would break the search's rules is left out, with a warning.
+        Clear directions are kept, and the other edges are turned so as to add no collider. An arc
+        that would break the search's rules is left out, with a warning.
+
+        Parameters
+        ----------
+        threshold : float, default=0.5
+            The least share of the resamples that must join a pair.
+
+        Returns
+        -------
+        DAG
+            The averaged graph.
         """
-        rules, number = self._search.problem.rules, self._number
+        problem, number = self._search.problem, self._number
         kept = self.table[self.table["strength"] >= check_threshold(threshold)]
         arcs = [(number[p], number[c]) for p, c in zip(kept["parent"], kept["child"], strict=True)]
         graph = PartialGraph(len(number), arcs)
-        for child, parents in enumerate(rules.required):
+        for child, parents in enumerate(problem.required):
             for parent in parents:
                 graph.orient(parent, child)
         for place in np.argsort(-kept["direction"].to_numpy(), kind="stable"):
             if kept["direction"].iloc[place] > 0.75 and graph.can_orient(*arcs[place]):
                 graph.orient(*arcs[place])
         graph.propagate()
-        turned, parents_of, lost = graph.extension(), list(rules.required), []
+        turned, parents_of, lost = graph.extension(), list(problem.required), []
         for one, other in arcs:
             parent, child = (one, other) if one in turned[other] else (other, one)
             if parent in parents_of[child]:
                 continue
-            if rules.allowed[parent, child] and len(parents_of[child]) < rules.max_parents:
+            if problem.allowed[parent, child] and len(parents_of[child]) < problem.max_parents:
                 parents_of[child] = tuple(sorted((*parents_of[child], parent)))
             else:
                 lost.append(tuple(list(number)[node] for node in (one, other)))
@@ -87,6 +108,7 @@ class ArcConfidence:
         return f"Arcs in {len(self.graphs):,} resamples\n{shown if len(self.table) else 'none'}"
 
 
+@documented
 def bootstrap_structure(
     data: Any,
     *,
@@ -96,12 +118,29 @@ def bootstrap_structure(
     missing: str = "skip",
     categorical: ColumnChoice = None,
     sample_weight: Any = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
     **options: Any,
 ) -> ArcConfidence:
-    """Learn a graph from each of many resamples of the rows.
+    """Learn a graph from each of many resamples of the rows, to see which arcs hold.
 
-    Takes every option of `learn_structure`. ``progress(done, total)`` is called after each graph.
+    Parameters
+    ----------
+    n_resamples : int
+        How many graphs to learn.
+    **options
+        The other options of `learn_structure`.
+
+    Returns
+    -------
+    ArcConfidence
+        Each arc's strength and direction.
+
+    Examples
+    --------
+    >>> import bnlab
+    >>> found = bnlab.bootstrap_structure(bnlab.load_dataset("iris"), n_resamples=5, method="tabu")
+    >>> float(found.table["strength"].max())
+    1.0
     """
     check_whole("The number of resamples", n_resamples, 1, MAX_RESAMPLES)
     known = list(inspect.signature(Search.of).parameters)[1:]

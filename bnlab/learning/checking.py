@@ -7,47 +7,67 @@ from typing import Any
 
 import pandas as pd
 
+from bnlab.checks import checked_alpha
 from bnlab.data.columns import ColumnChoice
 from bnlab.data.dataset import Dataset
 from bnlab.data.spelling import find_name
+from bnlab.docstrings import documented, documented_like
 from bnlab.errors import BnlabError, warn
 from bnlab.graph.dag import GraphLike, graph_of, node_names_in
 from bnlab.graph.separation import Nodes, implied_independences
 from bnlab.learning.encoding import encode_for, encode_table
-from bnlab.learning.independence import IndependenceTest, Tester, checked_alpha
-from bnlab.learning.kinds import arcs_into, own_kinds
-from bnlab.learning.multiple_tests import holm
-from bnlab.learning.observed import arc_gains
+from bnlab.learning.independence import IndependenceTest, Test, Tester
+from bnlab.learning.null_distributions import holm
 from bnlab.learning.problem import numbered
 from bnlab.learning.scorer import node_names
-from bnlab.learning.scores.catalogue import ScoreLike, make_score
-from bnlab.network.schema import ColumnOptions, Numeric
+from bnlab.learning.scores import ScoreLike, make_score
+from bnlab.learning.scoring import arc_gains, arcs_into, own_kinds
+from bnlab.network.fitting.schema import ColumnOptions, Numeric
 
 MAX_IMPLIED_TESTS = 600_000
 
 Claim = tuple[str, str, tuple[str, ...]]  # Two nodes, and those given.
 
 
+@documented
 def independence_test(
     data: Any,
     first: Hashable,
     second: Hashable,
     given: Nodes = (),
     *,
-    test: str | None = None,
+    test: str | Test | None = None,
     numeric: Numeric = "gaussian",
     bins: int = 10,
     missing: str = "skip",
     categorical: ColumnChoice = None,
     sample_weight: Any = None,
 ) -> IndependenceTest:
-    """Test whether two columns of a DataFrame are independent, given some others.
+    """Test whether two columns of a table are independent, given some others.
 
-    ``test`` is "g2" (the likelihood ratio, for any columns), "chi2" (Pearson's, for categories) or
-    "correlation" (partial correlation, for numbers). The default is G², or the last where every
-    column is numeric. Rows with a hole in these columns are left out. The other options are those
-    of `learn_structure`.
+    Parameters
+    ----------
+    data : DataFrame
+        The table. Rows with a missing value in these columns are left out.
+    first : str
+        One column.
+    second : str
+        The other.
+    given : str or list of str
+        The columns to condition on.
+    test : str or callable
+        "g2" is the likelihood ratio, for any columns. "chi2" is Pearson's, for categories.
+        "correlation" is the partial correlation, for numbers. It may also be a registered name, or
+        a function of a `Hypothesis`. The default is "correlation" where every column is numeric,
+        and otherwise "g2".
 
+    Returns
+    -------
+    IndependenceTest
+        The statistic and its p-value.
+
+    Examples
+    --------
     >>> from bnlab import load_dataset
     >>> print(independence_test(load_dataset("weather"), "outlook", "play"))
     G² = 4.789 with 2 degree(s) of freedom, on 14 rows: p = 0.15
@@ -62,13 +82,19 @@ def independence_test(
     return _tested(rows, [(names[0], names[1], names[2:])], test)[0]
 
 
+@documented
 @dataclass(frozen=True, repr=False)
 class StructureCheck:
     """The independences that a graph implies, each tested on a table.
 
-    ``independences`` has a row for each pair with no arc, the most doubtful first: ``first``,
-    ``second``, ``given``, the fields of an `IndependenceTest`, ``adjusted_p_value`` (by Holm's
-    method) and ``rejected``, which is whether that is below ``alpha``.
+    Parameters
+    ----------
+    independences : DataFrame
+        A row for each pair with no arc, the smallest p-value first: ``first``, ``second``,
+        ``given``, the fields of an `IndependenceTest`, ``adjusted_p_value`` (by Holm's method) and
+        ``rejected``, which is whether that is below ``alpha``.
+    alpha : float
+        The level over all the tests.
     """
 
     independences: pd.DataFrame
@@ -98,24 +124,37 @@ class StructureCheck:
         return self.verdict
 
 
+@documented_like(independence_test)
 def check_structure(
     dag: GraphLike,
     data: Any,
     *,
     alpha: float = 0.05,
-    test: str | None = None,
+    test: str | Test | None = None,
     numeric: Numeric = "gaussian",
     bins: int = 10,
     missing: str = "skip",
     categorical: ColumnChoice = None,
     sample_weight: Any = None,
 ) -> StructureCheck:
-    """Test on a DataFrame the independences that a graph, or a network's graph, implies.
+    """Test on a table the independences that a graph implies.
 
-    Each node is tested against each earlier one that is not its parent, given its parents. If the
-    graph is right, the chance that any test is rejected is about ``alpha`` or less. The other
-    options are those of `independence_test`.
+    Each node is tested against each earlier one that is not its parent, given its parents.
 
+    Parameters
+    ----------
+    dag : DAG, mapping or Network
+        The graph. A network reads the table with its own states and cut points.
+    alpha : float
+        If the graph is right, the chance that any test is rejected is about this or less.
+
+    Returns
+    -------
+    StructureCheck
+        The verdict, and every test.
+
+    Examples
+    --------
     >>> from bnlab import load_dataset
     >>> naive = {"petal_length": ["species"], "petal_width": ["species"]}
     >>> check_structure(naive, load_dataset("iris")).fits
@@ -136,24 +175,34 @@ def check_structure(
     return StructureCheck(table, alpha)
 
 
+@documented_like(independence_test)
 def arc_strengths(
     dag: GraphLike,
     data: Any,
     *,
     score: ScoreLike = "bic",
-    test: str | None = None,
+    test: str | Test | None = None,
     numeric: Numeric = "gaussian",
     bins: int = 10,
     missing: str = "skip",
     categorical: ColumnChoice = None,
     sample_weight: Any = None,
 ) -> pd.DataFrame:
-    """How much a DataFrame supports each arc of a graph or a network, the strongest first.
+    """Measure how much a table supports each arc of a graph.
 
-    A network's noisy nodes, and its other kinds, are scored and tested as what they are.
-    A row has ``parent``, ``child``, the ``gain`` in the score that the arc brings (below zero, the
-    graph is better without it), and the fields of an `independence_test` of the two, given the
-    child's other parents. Its p-values are not adjusted, and flatter a graph learned on these rows.
+    Parameters
+    ----------
+    dag : DAG, mapping or Network
+        The graph. A network's noisy nodes, and its other kinds, are scored and tested as what they
+        are.
+
+    Returns
+    -------
+    DataFrame
+        A row for each arc, the strongest first: ``parent``, ``child``, the ``gain`` in the score
+        that the arc brings, and the fields of an `IndependenceTest` of the two, given the child's
+        other parents. Below a gain of zero, the graph is better without the arc. The p-values are
+        not adjusted, and flatter a graph that was learned on these rows.
     """
     graph, measure = graph_of(dag), make_score(score)
     rows = encode_for(dag, data, ColumnOptions(numeric, bins, missing), categorical, sample_weight)
@@ -175,7 +224,9 @@ def arc_strengths(
     return table.sort_values("gain", ascending=False, kind="stable", ignore_index=True)
 
 
-def _tested(rows: Dataset, claims: Sequence[Claim], test: str | None) -> list[IndependenceTest]:
+def _tested(
+    rows: Dataset, claims: Sequence[Claim], test: str | Test | None
+) -> list[IndependenceTest]:
     tester, number = Tester(rows), {name: node for node, name in enumerate(node_names(rows))}
     outcomes = [
         tester.run(

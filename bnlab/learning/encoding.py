@@ -12,7 +12,7 @@ from bnlab.data.table import Table
 from bnlab.data.variables import ContinuousVariable, TextVariable
 from bnlab.errors import BnlabError, listing, warn
 from bnlab.graph.dag import graph_of
-from bnlab.network.schema import ColumnOptions, settle_schema, warn_of_codes
+from bnlab.network.fitting.schema import ColumnOptions, settle_schema, warn_of_codes
 
 
 def encode_table(

@@ -1,42 +1,61 @@
 """Tests of conditional independence."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
+from bnlab import registry
+from bnlab.checks import as_number
 from bnlab.data.dataset import Dataset
-from bnlab.data.variables import as_number
-from bnlab.errors import BnlabError, listing, unknown
-from bnlab.kernels.compiler import Array
-from bnlab.kernels.rows import distinct_rows
+from bnlab.docstrings import documented
+from bnlab.errors import BnlabError, listing
+from bnlab.kernels.codes import distinct_rows
 from bnlab.learning import null_distributions as null
-from bnlab.learning.observed import complete_rows, has_holes
-from bnlab.learning.scorer import Parents, Scorer, node_names, with_parent
-from bnlab.learning.scores.catalogue import LogLikelihood
+from bnlab.learning.scorer import (
+    Parents,
+    Scorer,
+    complete_rows,
+    has_missing,
+    node_names,
+    with_parent,
+)
+from bnlab.learning.scores import LogLikelihood
 from bnlab.statistics.counts import count_sparse
 from bnlab.statistics.moments import take_moments
 from bnlab.statistics.regressions import NO_SPREAD
-
-TESTS = {"g2": "G²", "chi2": "χ²", "correlation": "partial correlation"}
+from bnlab.types import Array
 
 _CACHED_CELLS = 2**25
 _ROWS_PER_DEGREE = 5
 _SMALL_GROUP = 20
-_NO_DOUBT = 1e-5
+_CERTAIN = 1e-5
 
 
+@documented
 @dataclass(frozen=True)
 class IndependenceTest:
-    """The outcome of a test. A small ``p_value`` speaks against independence.
+    """The outcome of a test. A small p-value speaks against independence.
 
-    ``test`` is "g2", "chi2" or "correlation", whose ``statistic`` is the partial correlation.
-    ``n_rows`` is the weight of the rows that it was counted on. ``is_rough`` says that they are
-    under five for each degree of freedom, so that only a strong dependence would show. The p-value
-    allows for rare states, small groups and heavy tails, and is then above the χ² distribution's.
+    Parameters
+    ----------
+    test : str
+        The name of the test.
+    statistic : float
+        G², χ² or the partial correlation. It is NaN for a test that gave only a p-value.
+    degrees_of_freedom : float
+        They count only the states and groups that occur.
+    p_value : float
+        It allows for rare states, small groups and heavy tails, and is then above the χ²
+        distribution's.
+    n_rows : float
+        The weight of the rows that it was counted on.
+    is_rough : bool
+        Whether those are under five for each degree of freedom, so that only a strong dependence
+        would show.
     """
 
     test: str
@@ -46,24 +65,26 @@ class IndependenceTest:
     n_rows: float
     is_rough: bool = True
 
-    @property
-    def weakness(self) -> "Weakness":
-        """Internal: for ranking tests whose p-values may have underflowed to zero."""
-        return Weakness(self.p_value, -self.statistic / (self.degrees_of_freedom or math.inf))
-
     def __str__(self) -> str:
-        return (
-            f"{TESTS[self.test]} = {self.statistic:.4g} with {self.degrees_of_freedom:,.6g} "
-            f"degree(s) of freedom, on {self.n_rows:,.10g} rows: "
-            + (f"p = {self.p_value:.3g}" if self.p_value else "p < 1e-300")
-        )
+        label = getattr(registry.lookup("test", self.test), "label", self.test)
+        if not math.isnan(self.statistic):
+            label += (
+                f" = {self.statistic:.4g} with {self.degrees_of_freedom:,.6g} degree(s) of freedom"
+            )
+        p_value = f"p = {self.p_value:.3g}" if self.p_value else "p < 1e-300"
+        return f"{label}, on {self.n_rows:,.10g} rows: {p_value}"
 
 
 class Weakness(NamedTuple):
-    """Compares as greater the more independent a pair looks."""
+    """Compares as greater the more independent a pair looks, even where p-values underflow."""
 
     p_value: float
     tie_break: float
+
+    @classmethod
+    def of(cls, test: IndependenceTest) -> "Weakness":
+        freedom = test.degrees_of_freedom
+        return cls(test.p_value, -abs(test.statistic) / freedom if freedom > 0 else 0.0)
 
 
 class _Claim(NamedTuple):
@@ -80,50 +101,142 @@ class _Claim(NamedTuple):
         return cls(one, other, tuple(map(nodes.index, given)))
 
 
+@documented
+@dataclass(frozen=True, eq=False)
+class Hypothesis:
+    """That two columns are independent given some others: what a test of your own is given.
+
+    A test is a function from this to a p-value, or to an `IndependenceTest`. Pass it as ``test=``,
+    or name it with ``register(name, "test")``. It may declare the traits ``label``, which is what
+    its statistic is called, and ``takes``, which is "categories" or "numbers" if it needs them.
+
+    Parameters
+    ----------
+    first : str
+        One of the two columns.
+    second : str
+        The other.
+    given : tuple of str
+        The columns that are conditioned on.
+    rows : Dataset
+        Just these columns, in the rows that have them all. ``rows.to_frame()`` spells them out, and
+        ``rows.row_weights`` has their weights.
+
+    Examples
+    --------
+    >>> import bnlab
+    >>> from scipy.stats import kendalltau
+    >>> def kendall(hypothesis):
+    ...     frame = hypothesis.rows.to_frame()
+    ...     return kendalltau(frame[hypothesis.first], frame[hypothesis.second]).pvalue
+    >>> iris = bnlab.load_dataset("iris")
+    >>> bnlab.independence_test(iris, "petal_length", "petal_width", test=kendall).p_value < 0.01
+    True
+    """
+
+    first: str
+    second: str
+    given: tuple[str, ...]
+    rows: Dataset
+    _claim: _Claim = field(repr=False)
+    _g_squared: Callable[[], IndependenceTest] = field(repr=False)
+
+
+Test = Callable[[Hypothesis], IndependenceTest | float]
+
+
+@registry.register("g2", "test", label="G²")
+def g_test(hypothesis: Hypothesis) -> IndependenceTest:
+    """The likelihood-ratio test, for columns of any kind."""
+    found, rows, claim = hypothesis._g_squared(), hypothesis.rows, hypothesis._claim
+    if rows.numbers:
+        return _with_numbers(found, rows, claim)
+    mean = null.expected_g_squared(rows, *claim)
+    return replace(found, p_value=null.p_value(found.statistic, found.degrees_of_freedom, mean))
+
+
+@registry.register("chi2", "test", label="χ²", takes="categories")
+def pearson_test(hypothesis: Hypothesis) -> IndependenceTest:
+    return _pearson(hypothesis.rows, hypothesis._claim, g_test(hypothesis).p_value)
+
+
+@registry.register("correlation", "test", label="partial correlation", takes="numbers")
+def correlation_test(hypothesis: Hypothesis) -> IndependenceTest:
+    rows, claim = hypothesis.rows, hypothesis._claim
+    return _checked_on_ranks(_partial_correlation(rows, claim), rows, claim)
+
+
+def find_test(test: str | Test) -> Test:
+    """The function that an option names, or the one that it is."""
+    return test if callable(test) else registry.find("test", str(test))
+
+
 class Tester:
     """Runs many tests on one table, whose nodes are numbered as in `node_names`.
 
-    With holes, each test uses the rows that observe all of its variables.
+    With missing values, each test uses the rows that observe all of its variables.
     """
 
     def __init__(self, data: Dataset) -> None:
         if data.weights is not None and (data.weights % 1).any():
             # Such weights count no cases. Uneven ones tell less than their total (Kish 1965).
             data = data.weighted(data.weights * min(1, data.total_weight / (data.weights**2).sum()))
-        self._data = data
-        self._whole = None if has_holes(data) else Scorer(data, LogLikelihood())
+        self._data, self._names = data, node_names(data)
+        self._whole = None if has_missing(data) else Scorer(data, LogLikelihood())
         self._sees_every_state = self._whole is not None and all(
             np.bincount(data.states(variable.name), minlength=variable.n_states).all()
             for variable in data.discrete
         )
         self._on_rows_with = lru_cache(_CACHED_CELLS // (16 * data.n_rows) + 1)(self._scorer)
 
-    def run(self, test: str | None, one: int, other: int, given: Parents) -> IndependenceTest:
+    def run(
+        self, test: str | Test | None, one: int, other: int, given: Parents
+    ) -> IndependenceTest:
         """With no ``test`` named: partial correlation among numbers, and otherwise G²."""
         nodes = sorted((one, other, *given))
-        if test is None:
-            test = "correlation" if nodes[0] >= len(self._data.discrete) else "g2"
-        if test not in TESTS:
-            raise unknown("test", test, TESTS)
-        rows = complete_rows(self._data, nodes)
-        if misfits := {"chi2": list(rows.numbers), "correlation": list(rows.column)}.get(test):
+        usual = correlation_test if nodes[0] >= len(self._data.discrete) else g_test
+        function = usual if test is None else find_test(test)
+        name, rows = registry.title_of(function), complete_rows(self._data, nodes)
+        takes = getattr(function, "takes", "")
+        if misfits := {"categories": list(rows.numbers), "numbers": list(rows.column)}.get(takes):
             raise BnlabError(
-                f"The test {test!r} is for {'categories' if test == 'chi2' else 'numbers'}, unlike "
-                f"{listing(misfits)}. Use the test 'g2', which takes both."
+                f"The test {name!r} is for {takes}, unlike {listing(misfits)}. Use the test 'g2', "
+                "which takes both."
             )
         if not rows.n_rows:
-            return IndependenceTest(test, 0.0, 0.0, 1.0, 0.0)
-        claim = _Claim.among(nodes, one, other, given)
-        if test == "correlation":
-            return _checked_on_ranks(_partial_correlation(rows, claim), rows, claim)
-        found = self.g_squared(one, other, given)
-        if rows.numbers:
-            return _with_numbers(found, rows, claim)
-        mean = null.expected_g_squared(rows, *claim)
-        found = replace(
-            found, p_value=null.p_value(found.statistic, found.degrees_of_freedom, mean)
+            return IndependenceTest(name, 0.0, 0.0, 1.0, 0.0)
+        first, second, *others = (self._names[node] for node in (one, other, *given))
+        claim, shared = (
+            _Claim.among(nodes, one, other, given),
+            partial(self.g_squared, one, other, given),
         )
-        return found if test == "g2" else _pearson(rows, claim, found.p_value)
+        found = function(Hypothesis(first, second, tuple(others), rows, claim, shared))
+        p_value = as_number(found.p_value if isinstance(found, IndependenceTest) else found)
+        if p_value is None or not 0 <= p_value <= 1:
+            raise BnlabError(
+                f"The test {name!r} must give a p-value from 0 to 1, but gave {found!r:.80} for "
+                f"{first!r} and {second!r}."
+            )
+        if isinstance(found, IndependenceTest):
+            return found
+        return IndependenceTest(name, math.nan, math.nan, p_value, rows.total_weight, False)
+
+    def best_separator(
+        self, test: str | Test, one: int, other: int, sets: Iterable[Parents], alpha: float
+    ) -> tuple[Weakness, Parents]:
+        """Of some sets of given nodes, the one under which a pair looks most independent."""
+        if find_test(test) is not g_test:
+            return max((Weakness.of(self.run(test, one, other, given)), given) for given in sets)
+        # Plain G² comes from shared counts, and the full test can only raise its p-value.
+        found = {given: self.g_squared(one, other, given) for given in sets}
+        weakness, given = max((Weakness.of(each), given) for given, each in found.items())
+        statistic, freedom = found[given].statistic, found[given].degrees_of_freedom
+        are_categories = max(one, other, *given) < len(self._data.discrete)
+        # No margins bring the mean of G² to twice its degrees of freedom.
+        is_certain = are_categories and null.p_value(statistic, freedom, 2 * freedom) < alpha
+        if weakness.p_value <= alpha and not is_certain:
+            weakness = Weakness.of(self.run(test, one, other, given))
+        return weakness, given
 
     def g_squared(self, one: int, other: int, given: Parents) -> IndependenceTest:
         """G² from counts that tests share. `run` gives the same, or a larger p-value."""
@@ -143,15 +256,6 @@ class Tester:
             freedom = math.prod(scorer.counter.n_states[[one, other]] - 1.0)
         return likelihood_ratio_test(gain, freedom, scorer.counter.total_weight)
 
-    def is_beyond_doubt(self, found: IndependenceTest, nodes: Parents, alpha: float) -> bool:
-        """Whether a `g_squared` of categories is so large that `run` would reject too.
-
-        No margins bring the mean of G² to twice its degrees of freedom.
-        """
-        freedom = found.degrees_of_freedom
-        are_categories = max(nodes) < len(self._data.discrete)
-        return are_categories and null.p_value(found.statistic, freedom, 2 * freedom) < alpha
-
     def prepare_pairs(self) -> None:
         """Count all pairs at once, which is far quicker than one test at a time."""
         if self._whole:
@@ -160,12 +264,6 @@ class Tester:
     def _scorer(self, nodes: Parents) -> Scorer | None:
         rows = complete_rows(self._data, nodes)
         return Scorer(rows, LogLikelihood()) if rows.n_rows else None
-
-
-def checked_alpha(alpha: object) -> float:
-    if not 0 < (level := as_number(alpha) or 0) < 1:
-        raise BnlabError(f"alpha must be between 0 and 1, such as 0.01; got {alpha!r}.")
-    return level
 
 
 def likelihood_ratio_test(gain: float, freedom: float, n_rows: float) -> IndependenceTest:
@@ -252,8 +350,8 @@ def _checked_on_ranks(found: IndependenceTest, rows: Dataset, claim: _Claim) -> 
 
 
 def _at_least(found: IndependenceTest, p_value: float) -> IndependenceTest:
-    """The p-value of a second test stands in for the first's, unless it too leaves no doubt."""
-    return replace(found, p_value=p_value) if p_value > max(found.p_value, _NO_DOUBT) else found
+    """The p-value of a second test stands in for the first's, unless it too rejects by far."""
+    return replace(found, p_value=p_value) if p_value > max(found.p_value, _CERTAIN) else found
 
 
 def _names(rows: Dataset, claim: _Claim) -> list[str]:
@@ -270,8 +368,8 @@ def _pearson(rows: Dataset, claim: _Claim, p_value_of_g: float) -> IndependenceT
 
     contexts, margins, seen = groups()[1], [], []
     for axis in one, other:
-        examples, lines = groups(axis)
-        margins.append(np.bincount(lines, counts.values)[lines])
+        examples, groups_of = groups(axis)
+        margins.append(np.bincount(groups_of, counts.values)[groups_of])
         seen.append(np.bincount(contexts[examples]))
     expected = margins[0] * (margins[1] / np.bincount(contexts, counts.values)[contexts])
     statistic = counts.values @ (counts.values / expected - 1)

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from bnlab.data.dataset import Dataset
-from bnlab.kernels.compiler import Array
-from bnlab.statistics.extensions import group_rows
+from bnlab.statistics.counts import group_rows
+from bnlab.types import Array
 
 # A cell that expects more than this is nearly normal. One that expects less never passes the other.
 _LARGE_CELL, _MOST_IN_A_SMALL_CELL = 20, 60
@@ -103,7 +103,7 @@ def is_curved(data: Dataset, name: str, groups: Array, inputs: Sequence[str]) ->
     """Whether curves in the inputs explain more of a number than a line in each group does."""
     if not inputs or data.n_rows < _ROWS_FOR_CURVES * len(inputs):
         return False
-    numbers, weights = [data.numbers[each] for each in inputs], _weights(data)
+    numbers, weights = [data.numbers[each] for each in inputs], data.row_weights
     left = np.column_stack([data.numbers[name], *_curves(numbers)])
     for rows in _rows_by_context(groups):
         left[rows] = _unexplained(left[rows], [x[rows] for x in numbers], weights[rows])
@@ -116,7 +116,7 @@ def residuals(
     data: Dataset, name: str, contexts: Array, inputs: Sequence[str], *, curves: bool
 ) -> Array:
     """What lines or curves in the inputs leave of a number in each context, in deviations."""
-    left, weights = np.zeros(data.n_rows), _weights(data)
+    left, weights = np.zeros(data.n_rows), data.row_weights
     for rows in _rows_by_context(contexts):
         basis = [data.numbers[each][rows] for each in inputs]
         basis = _curves(basis) if curves else basis
@@ -146,7 +146,7 @@ def normal_scores(data: Dataset, values: Array, contexts: Array, blur: float, se
     """
     from scipy.special import ndtri
 
-    scores, weights = np.empty(data.n_rows), _weights(data)
+    scores, weights = np.empty(data.n_rows), data.row_weights
     noise = np.random.default_rng(seed).normal(size=data.n_rows)
     values = values + blur * noise
     for rows in _rows_by_context(contexts):
@@ -161,7 +161,7 @@ def p_value_of_residuals(data: Dataset, pair: Sequence[int], contexts: Array) ->
     It assumes nothing of how the numbers are distributed (after Shah and Peters 2020).
     """
     statistic = freedom = mean = 0.0
-    weights = _weights(data)
+    weights = data.row_weights
     for rows in _rows_by_context(contexts):
         numbers, root = [x[rows] for x in data.numbers.values()], np.sqrt(weights[rows, None])
         basis, spans = _curves(numbers), []
@@ -178,10 +178,6 @@ def p_value_of_residuals(data: Dataset, pair: Sequence[int], contexts: Array) ->
     return p_value(statistic, freedom, mean)
 
 
-def _weights(data: Dataset) -> Array:
-    return np.ones(data.n_rows) if data.weights is None else data.weights
-
-
 def _rows_by_context(contexts: Array) -> Iterator[Array]:
     yield from np.split(contexts.argsort(kind="stable"), np.bincount(contexts).cumsum()[:-1])
 
@@ -192,3 +188,12 @@ def _unexplained(values: Array, inputs: Sequence[Array], weights: Array) -> Arra
     design, root = np.column_stack([np.ones(len(values)), *scaled]), np.sqrt(weights)[:, None]
     values = values - values[0]
     return np.asarray(values - design @ np.linalg.lstsq(root * design, root * values)[0])
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's (1979) step-down adjustment for several tests. Undefined tests do not count."""
+    raw = np.asarray(p_values, dtype=float)
+    order = np.argsort(raw)[: np.count_nonzero(~np.isnan(raw))]
+    adjusted = raw.copy()
+    adjusted[order] = np.maximum.accumulate(raw[order] * np.arange(len(order), 0, -1)).clip(max=1)
+    return [float(p_value) for p_value in adjusted]

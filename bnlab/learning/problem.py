@@ -3,86 +3,219 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterable
+import operator
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from bnlab.data.dataset import Dataset
+from bnlab.docstrings import documented
 from bnlab.errors import BnlabError, unknown
 from bnlab.graph.dag import DAG
-from bnlab.kernels.compiler import Array
+from bnlab.learning.independence import Test, Tester
 from bnlab.learning.scorer import Graph, Scorer, node_names, possible_arcs
-from bnlab.learning.scores.base import Score
-from bnlab.network.schema import check_whole
+from bnlab.learning.scores import Score
+from bnlab.types import Array
 
 Arcs = Iterable[tuple[Hashable, Hashable]] | DAG | None
 
 
+@documented
 @dataclass(frozen=True)
-class Rules:
-    """Over nodes numbered as in `node_names`. ``allowed[parent, child]`` includes the required."""
+class SearchProblem:
+    """What a search is given: scores and tests on a table, and the rules that its graph must keep.
 
+    A search is a function from this to a graph: a list with the tuple of each node's parents,
+    where a node is its position in `names`. Pass it as ``method=``, or name it with
+    ``register(name, "search")``. bnlab checks the graph against the rules, and runs the search
+    inside structural EM if the table has missing values.
+
+    Parameters
+    ----------
+    data : Dataset
+        The rows.
+    score : Score
+        What is to be maximised. `family_score` applies it.
+    required : list of tuple
+        The parents that each node must have.
+    allowed : ndarray of bool
+        ``allowed[parent, child]`` says whether the graph may have that arc.
+    max_parents : int
+        The most parents of any node, the required ones included.
+    start : list of tuple
+        A graph to start from, which keeps the rules.
+    rng : numpy.random.Generator
+        The source of any random choices.
+    test : str or callable
+        The test of independence. `p_value` applies it.
+    alpha : float
+        The level of the tests.
+
+    Notes
+    -----
+    A search may declare these traits to `register`, or as attributes of the function.
+
+    - ``ignores``: which of "score", "test" and "start" it has no use for. The user is told.
+    - ``takes_missing``: True if it deals with missing values itself.
+    - ``max_nodes``: the most columns that it takes.
+    - ``is_optimal``: True if it promises the best graph, so that the rules are never tightened.
+
+    Examples
+    --------
+    >>> import bnlab
+    >>> def best_earlier_parent(problem):
+    ...     graph = list(problem.required)
+    ...     for child, parents in enumerate(graph):
+    ...         if not parents and problem.max_parents:
+    ...             options = [(), *((p,) for p in range(child) if problem.allowed[p, child])]
+    ...             graph[child] = max(options, key=lambda each: problem.family_score(child, each))
+    ...     return graph
+    >>> iris = bnlab.load_dataset("iris")
+    >>> bnlab.learn_structure(iris, method=best_earlier_parent).parents("petal_width")
+    ('species',)
+    """
+
+    data: Dataset
+    score: Score
     required: Graph
     allowed: Array
     max_parents: int
-    unbanned: Array  # What would be allowed if no arc were forbidden.
-
-    @classmethod
-    def of(
-        cls,
-        data: Dataset,
-        required: list[tuple[str, str]],
-        forbidden: list[tuple[str, str]],
-        max_parents: int | None,
-    ) -> Rules:
-        names = node_names(data)
-        if max_parents is not None:
-            check_whole("max_parents", max_parents, 0)
-        place = {name: node for node, name in enumerate(names)}
-        allowed = possible_arcs(data)
-        limit = len(names) if max_parents is None else min(int(max_parents), len(names))
-        needed = numbered(skeleton := DAG.from_arcs(required), data)
-        check_keeps(skeleton, forbidden, limit, "The required arcs")
-
-        constant = _constant_columns(data)
-        allowed[constant, :] = allowed[:, constant] = False
-        for node, parents in enumerate(needed):
-            allowed[list(parents), node], allowed[node, list(parents)] = True, False
-        unbanned = allowed.copy()
-        for parent, child in forbidden:
-            allowed[place[parent], place[child]] = False
-        return cls(needed, allowed, limit, unbanned)
-
-
-@dataclass(frozen=True)
-class Problem:
-    data: Dataset
-    score: Score
-    rules: Rules
     start: Graph
     rng: np.random.Generator
-    alpha: float  # The level of tests of independence.
+    test: str | Test
+    alpha: float
+    _unbanned: Array  # What would be allowed if no arc were forbidden.
 
-    @cached_property
-    def scorer(self) -> Scorer:
-        return Scorer(self.data, self.score, self.rules.allowed)
+    @property
+    def names(self) -> list[str]:
+        """The nodes in the order of their numbers: the discrete columns, then the numeric ones."""
+        return node_names(self.data)
 
     @property
     def tolerance(self) -> float:
         """Scores this close are equal but for rounding."""
         return 1e-11 * self.data.total_weight
 
-    @property
-    def arcs_by_chance(self) -> float:
-        """How many pairs of independent numeric or two-state columns the score would join."""
-        if not (price := self.score.price(self.data.total_weight)) > 0:
-            return 0.0
-        # An arc between two of these has one parameter, so twice its gain is χ² with one degree.
-        simple = np.append(self.data.slots == 3, np.ones(len(self.data.numbers), bool))
-        allowed = self.rules.allowed[np.ix_(simple, simple)]
-        return np.count_nonzero(allowed | allowed.T) / 2 * math.erfc(math.sqrt(price))
+    def family_score(self, child: int, parents: Iterable[int]) -> float:
+        """Score one node given its parents. A graph's score is the sum over its nodes.
+
+        Parameters
+        ----------
+        child : int
+            The node.
+        parents : iterable of int
+            Its parents. A number cannot be the parent of a category.
+
+        Returns
+        -------
+        float
+            Higher is better. Each family is counted only once.
+        """
+        above = tuple(sorted(map(int, parents)))
+        if above and child < len(self.data.discrete) <= above[-1]:
+            return -math.inf
+        return self._scorer.family(int(child), above)
+
+    def additions(self, child: int, parents: Iterable[int]) -> Array:
+        """Score a family with each other node as one more parent, far faster than one by one.
+
+        Parameters
+        ----------
+        child : int
+            The node.
+        parents : iterable of int
+            Its parents so far.
+
+        Returns
+        -------
+        ndarray
+            By added node: the family's score, or minus infinity if that arc is not allowed.
+        """
+        return self._scorer.additions(int(child), tuple(sorted(map(int, parents)))).copy()
+
+    def p_value(self, one: int, other: int, given: Iterable[int] = ()) -> float:
+        """Test whether two nodes are independent given some others.
+
+        Parameters
+        ----------
+        one : int
+            A node.
+        other : int
+            Another.
+        given : iterable of int
+            The nodes that are conditioned on.
+
+        Returns
+        -------
+        float
+            Below ``alpha``, independence is rejected.
+        """
+        return self._tester.run(self.test, one, other, tuple(sorted(given))).p_value
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        return Scorer(self.data, self.score, self.allowed)
+
+    @cached_property
+    def _tester(self) -> Tester:
+        return Tester(self.data)
+
+
+SearchMethod = Callable[[SearchProblem], Graph]
+
+
+def allowed_arcs(data: Dataset, required: Graph) -> Array:
+    """``[parent, child]``: all that the columns' kinds and the required arcs leave open."""
+    allowed, constant = possible_arcs(data), _constant_columns(data)
+    allowed[constant, :] = allowed[:, constant] = False
+    for node, parents in enumerate(required):
+        allowed[list(parents), node], allowed[node, list(parents)] = True, False
+    return allowed
+
+
+def arcs_by_chance(problem: SearchProblem) -> float:
+    """How many pairs of independent numeric or two-state columns the score would join."""
+    data = problem.data
+    if not (penalty := problem.score.price(data.total_weight)) > 0:
+        return 0.0
+    # An arc between two of these has one parameter, so twice its gain is χ² with one degree.
+    simple = np.append(data.slots == 3, np.ones(len(data.numbers), bool))
+    allowed = problem.allowed[np.ix_(simple, simple)]
+    return np.count_nonzero(allowed | allowed.T) / 2 * math.erfc(math.sqrt(penalty))
+
+
+def checked_graph(found: Any, problem: SearchProblem, search: str) -> Graph:
+    """What a search gave, once it is known to be a DAG that keeps the rules."""
+    names = problem.names
+    try:
+        graph = [tuple(sorted({operator.index(p) for p in parents})) for parents in found]
+    except TypeError:
+        graph = []
+    if len(graph) != len(names) or not {p for parents in graph for p in parents} <= {
+        *range(len(names))
+    }:
+        raise BnlabError(
+            f"The search {search!r} must give a list with a tuple of parents for each of the "
+            f"{len(names)} nodes, by their positions in problem.names; got {found!r:.80}."
+        )
+    arcs = adjacency(graph)
+    faults = {
+        "has an arc that is not allowed": arcs & ~problem.allowed,
+        "lacks a required arc": adjacency(problem.required) & ~arcs,
+        "gives a node too many parents": arcs & (arcs.sum(axis=0) > problem.max_parents),
+    }
+    for fault, wrong in faults.items():
+        for parent, child in np.argwhere(wrong):
+            raise BnlabError(
+                f"The graph of the search {search!r} {fault}: "
+                f"{names[parent]!r} -> {names[child]!r}."
+            )
+    if len(parents_first(graph)) < len(graph):
+        raise BnlabError(f"The graph of the search {search!r} has a cycle.")
+    return graph
 
 
 def check_keeps(dag: DAG, forbidden: list[tuple[str, str]], max_parents: int, what: str) -> None:
@@ -165,7 +298,7 @@ def parents_first(graph: Graph) -> list[int]:
 
 def _constant_columns(data: Dataset) -> Array:
     constant = data.codes.min(axis=1) == data.codes.max(axis=1)
-    for column in np.flatnonzero(data.has_holes):
+    for column in np.flatnonzero(data.has_missing):
         constant[column] = len(np.unique(data.codes[column])) <= 2
     numbers = [not np.fmin.reduce(x) < np.fmax.reduce(x) for x in data.numbers.values()]
     return np.concatenate([constant, np.array(numbers, bool)])

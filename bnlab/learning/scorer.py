@@ -1,5 +1,7 @@
 """Scores of families, counted once and remembered."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable, Sequence
 
@@ -7,12 +9,11 @@ import numpy as np
 
 from bnlab.data.dataset import Dataset
 from bnlab.errors import BnlabError, listing
-from bnlab.kernels.compiler import Array
 from bnlab.kernels.threads import in_threads
-from bnlab.learning.scores.base import Score
-from bnlab.learning.scores.gaussian import gaussian_log_likelihood
-from bnlab.statistics.extensions import MOST_CONTEXTS, NO_CANDIDATES, ExtensionCounter, group_rows
-from bnlab.statistics.regressions import RegressionCounter
+from bnlab.learning.scores import Score
+from bnlab.statistics.counts import group_rows
+from bnlab.statistics.extensions import NO_CANDIDATES, ExtensionCounter
+from bnlab.types import Array
 
 Parents = tuple[int, ...]  # In rising order.
 Graph = list[Parents]
@@ -34,16 +35,16 @@ def without_parent(parents: Parents, parent: int) -> Parents:
 
 
 def check_scorable(data: Dataset, score: Score) -> None:
-    if data.numbers and not score.is_likelihood:
+    if data.numbers and not (score._is_likelihood or score._has_own_numeric_family):
         raise BnlabError(
-            f"The score {score.name!r} is for categorical columns, and these are numeric: "
+            f"The score {score._name!r} is for categorical columns, and these are numeric: "
             f"{listing(data.numbers)}. Use the score 'bic', mark the columns as categorical, "
             "or discretise them (numeric='quantile')."
         )
 
 
 class Scorer:
-    """Scores the families of a table with no holes.
+    """Scores the families of a table with no missing value.
 
     ``allowed[parent, child]`` says which arcs are worth scoring; by default, all that can be.
     """
@@ -53,10 +54,8 @@ class Scorer:
         self.data, self.score = data, score
         self.n_discrete = len(data.discrete)
         self.n_nodes = self.n_discrete + len(data.numbers)
-        self.price = score.price(data.total_weight)
+        self.penalty = score.price(data.total_weight)
         self.counter = ExtensionCounter(data)
-        if data.numbers:
-            self._regressions = RegressionCounter(data)
         possible = possible_arcs(data)
         self._allowed_into = np.array((possible if allowed is None else allowed & possible).T)
         self._additions: dict[tuple[int, Parents], Array] = {}
@@ -94,7 +93,8 @@ class Scorer:
         """Work out `additions` for many families at once, on several threads."""
         new = [key for key in dict.fromkeys(families) if key not in self._additions]
         large = self.data.n_rows * self.n_nodes >= _CELLS_WORTH_THREADS
-        large &= self.score.is_sum_over_cells  # A user's function may not be safe in threads.
+        # A user's function may not be safe in threads.
+        large &= self.score._is_sum_over_cells and not self.score._has_own_numeric_family
         for key, scores in zip(
             new, in_threads(self._all_additions, new, worthwhile=large), strict=True
         ):
@@ -103,27 +103,8 @@ class Scorer:
     def extended(self, child: int, parents: Parents, candidates: Array) -> tuple[float, Array]:
         """The family's score, and its score with each of the rising ``candidates`` added."""
         if child >= self.n_discrete:
-            return self._gaussian(child, parents, candidates)
-        return self.score.extended(self.counter, child, parents, candidates)
-
-    def _gaussian(self, child: int, parents: Parents, candidates: Array) -> tuple[float, Array]:
-        first = self.n_discrete
-        given = tuple(parent for parent in parents if parent < first)
-        inputs = [parent - first for parent in parents if parent >= first]
-        discrete, numeric = candidates[candidates < first], candidates[candidates >= first] - first
-        deviation = self._regressions.deviations[child - first]
-        price = self.price * self.counter.n_contexts(given)
-
-        fits = self._regressions.with_numeric(child - first, given, inputs, numeric)
-        n_inputs = len(inputs) + (np.arange(len(numeric) + 1) > 0)
-        scores = gaussian_log_likelihood(fits, n_inputs, deviation)[0]
-        scores -= price * (n_inputs + 2)
-        if not len(discrete):
-            return float(scores[0]), scores[1:]
-        fits = self._regressions.with_discrete(child - first, given, inputs, discrete)
-        split = gaussian_log_likelihood(fits, len(inputs), deviation)
-        split -= price * (len(inputs) + 2) * self.counter.n_states[discrete]
-        return float(scores[0]), np.concatenate([split, scores[1:]])
+            return self.score._numeric_families(self.counter, child, parents, candidates)
+        return self.score._discrete_families(self.counter, child, parents, candidates)
 
     def _all_additions(self, key: tuple[int, Parents]) -> tuple[float, Array]:
         child, parents = key
@@ -148,9 +129,18 @@ def possible_arcs(data: Dataset) -> Array:
     return possible
 
 
-def n_parameters(data: Dataset, child: int, parents: Parents) -> float:
-    """Free parameters: of a table, or of a line and a variance for each configuration."""
-    first = len(data.discrete)
-    sizes = [data.discrete[parent].n_states for parent in parents if parent < first]
-    each = data.discrete[child].n_states - 1 if child < first else len(parents) - len(sizes) + 2
-    return min(math.prod(sizes, start=1.0), MOST_CONTEXTS) * each
+def has_missing(data: Dataset) -> bool:
+    return bool(data.has_missing.any()) or any(np.isnan(x).any() for x in data.numbers.values())
+
+
+def complete_rows(data: Dataset, nodes: Sequence[int]) -> Dataset:
+    """Some nodes, in rising order, and the rows in which all of them are observed."""
+    every_name = node_names(data)
+    names = [every_name[node] for node in nodes]
+    rows = np.flatnonzero(~np.any([data.is_missing(name) for name in names], axis=0))
+    return Dataset(
+        [data.variables[name] for name in names],
+        data.codes[[data.column[name] for name in names if name in data.column]].take(rows, axis=1),
+        {name: data.numbers[name][rows] for name in names if name in data.numbers},
+        weights=None if data.weights is None else data.weights[rows],
+    )

@@ -1,22 +1,25 @@
-"""Searching a table with holes, by structural EM (Friedman 1998) with drawn completions.
+"""Searching a table with missing values, by structural EM (Friedman 1998) with drawn completions.
 
-Each search sees a complete table, so all its scores are counted on the same rows. The holes are
-then drawn again from the graph that it found.
+Each search sees a complete table, so all its scores are counted on the same rows. The missing
+values are then drawn again from the graph that it found.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from bnlab.data.dataset import Dataset
+from bnlab.distributions.base import Distribution
+from bnlab.distributions.density import connected, group_of
 from bnlab.distributions.smoothing import Backoff
-from bnlab.learning.filling import fill_at_random, fill_from_posterior
-from bnlab.learning.observed import arc_gains, families
-from bnlab.learning.problem import Problem
+from bnlab.errors import BnlabError
+from bnlab.learning.problem import SearchMethod, SearchProblem
 from bnlab.learning.scorer import Graph, Parents, without_parent
-from bnlab.network.fitting import fit_families
+from bnlab.learning.scoring import arc_gains, families
+from bnlab.network.fitting.counting import fit_families
+from bnlab.network.inference.exact import ExactInference
 
 _ROUNDS = 6
 _DRAWS_PER_ROUND = 2
@@ -24,10 +27,10 @@ _ROWS_AIMED_AT = 5_000  # Smaller tables are completed several times over, which
 _MOST_COPIES = 10
 _MOST_ROWS_FOR_WEIGHTS = 200_000
 
-SearchMethod = Callable[[Problem], Graph]
 
-
-def structural_em(problem: Problem, search: SearchMethod, quick_search: SearchMethod) -> Graph:
+def structural_em(
+    problem: SearchProblem, search: SearchMethod, quick_search: SearchMethod
+) -> Graph:
     """Alternate searching and filling. Most rounds only refine, and use ``quick_search``."""
     data = _copies(problem.data)
     filled, graph = fill_at_random(data, problem.rng), problem.start
@@ -40,7 +43,7 @@ def structural_em(problem: Problem, search: SearchMethod, quick_search: SearchMe
     return search(replace(problem, data=filled, start=graph))
 
 
-def without_unsupported_arcs(problem: Problem, graph: Graph) -> Graph:
+def without_unsupported_arcs(problem: SearchProblem, graph: Graph) -> Graph:
     """Drop the arcs that the observed cells speak against.
 
     An arc shapes the draws that then seem to support it, so one that came in by chance can stay.
@@ -48,8 +51,8 @@ def without_unsupported_arcs(problem: Problem, graph: Graph) -> Graph:
     return [_supported(problem, child, parents) for child, parents in enumerate(graph)]
 
 
-def _supported(problem: Problem, child: int, parents: Parents) -> Parents:
-    while optional := [p for p in parents if p not in problem.rules.required[child]]:
+def _supported(problem: SearchProblem, child: int, parents: Parents) -> Parents:
+    while optional := [p for p in parents if p not in problem.required[child]]:
         gains = arc_gains(problem.data, problem.score, child, parents)
         gain, weakest = min((gains[parent], parent) for parent in optional)
         if gain >= 0:
@@ -61,10 +64,49 @@ def _supported(problem: Problem, child: int, parents: Parents) -> Parents:
 def _copies(data: Dataset) -> Dataset:
     """Rows repeated with their weight shared out, so that no single draw weighs much."""
     per_weight = min(math.ceil(_ROWS_AIMED_AT / data.total_weight), _MOST_COPIES)
-    weights = np.ones(data.n_rows) if data.weights is None else data.weights
+    weights = data.row_weights
     room = max(_MOST_ROWS_FOR_WEIGHTS, data.n_rows) / data.total_weight
     copies = np.ceil(weights * min(per_weight, room)).astype(np.int64)
     if copies.max() == 1:
         return data
     rows = np.repeat(np.arange(data.n_rows), copies)
     return data.take(rows).weighted((weights / copies)[rows])
+
+
+def fill_at_random(data: Dataset, rng: np.random.Generator) -> Dataset:
+    """Fill each missing value from its own column, which adds no dependence between columns."""
+    codes, numbers = data.codes.copy(), {name: x.copy() for name, x in data.numbers.items()}
+    for name, values in (dict(zip(data.column, codes, strict=True)) | numbers).items():
+        empty = data.is_missing(name)
+        values[empty] = 0 if empty.all() else rng.choice(values[~empty], empty.sum())
+    return Dataset(data.variables.values(), codes, numbers, weights=data.weights)
+
+
+def fill_from_posterior(
+    data: Dataset, nodes: Sequence[Distribution], last: Dataset, rng: np.random.Generator
+) -> Dataset:
+    """Draw each row's missing values jointly, given what it observes and the nodes, parents first.
+
+    A discrete missing value is drawn given those drawn before it, with the others summed out. Where
+    that is beyond exact inference, the others keep their ``last`` values, which is a Gibbs step.
+    """
+    inference, codes = ExactInference(nodes), data.codes.copy()
+    for column in np.flatnonzero(data.has_missing):
+        name = data.discrete[column].name
+        rows = np.flatnonzero(data.is_missing(name))
+        known = Dataset(data.variables.values(), codes, data.numbers).take(rows)
+        try:
+            log_odds = inference.log_joint(known, [name], proportional=True, once=True)
+        except BnlabError:
+            drawn = np.where(
+                known.codes == data.slots[:, None] - 1, last.codes[:, rows], known.codes
+            )
+            known = Dataset(data.variables.values(), drawn, last.take(rows).numbers)
+            log_odds = inference.log_joint(known, [name], proportional=True, once=True)
+        codes[column, rows] = (log_odds + rng.gumbel(size=log_odds.shape)).argmax(axis=1)
+    states, numbers = dict(zip(data.column, codes, strict=True)), dict(data.numbers)
+    for group in connected(inference.densities):
+        numbers |= group_of(inference.densities, [node.name for node in group]).filled(
+            data, states, rng
+        )
+    return Dataset(data.variables.values(), codes, numbers, weights=data.weights)

@@ -2,60 +2,58 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from bnlab import registry
+from bnlab.checks import check_whole, checked_alpha
 from bnlab.data.columns import ColumnChoice
 from bnlab.data.dataset import Dataset
-from bnlab.errors import BnlabError, listing, unknown, warn
+from bnlab.docstrings import documented
+from bnlab.errors import BnlabError, warn
 from bnlab.graph.dag import DAG, GraphLike, graph_of
-from bnlab.learning.encoding import encode_for, encode_table
-from bnlab.learning.independence import checked_alpha
-from bnlab.learning.kinds import family_score, own_kinds
-from bnlab.learning.observed import has_holes, score_with_holes
-from bnlab.learning.problem import Arcs, Problem, Rules, check_keeps, checked_arcs, numbered
-from bnlab.learning.scorer import Graph, Scorer, check_scorable, node_names
-from bnlab.learning.scores.catalogue import ScoreLike, make_score
-from bnlab.learning.searches.chow_liu import chow_liu
-from bnlab.learning.searches.exact import check_exact_size, exact
-from bnlab.learning.searches.greedy import climb_past_bans, hill_climb, tabu
-from bnlab.learning.searches.orders import order_search
-from bnlab.learning.searches.pc import check_pc_size, pc
+from bnlab.learning.encoding import encode_table
+from bnlab.learning.independence import Test, find_test
+from bnlab.learning.problem import (
+    Arcs,
+    SearchMethod,
+    SearchProblem,
+    allowed_arcs,
+    arcs_by_chance,
+    check_keeps,
+    checked_arcs,
+    checked_graph,
+    numbered,
+)
+from bnlab.learning.scorer import Graph, check_scorable, has_missing, node_names
+from bnlab.learning.scores import ScoreLike, make_score
+from bnlab.learning.searches.greedy import hill_climb
 from bnlab.learning.structural_em import structural_em, without_unsupported_arcs
-from bnlab.network.schema import ColumnOptions, Numeric, check_whole
+from bnlab.network.fitting.schema import ColumnOptions, Numeric
+from bnlab.types import Arc
 
 DEFAULT_METHOD = "order-search"
-DEFAULT_ALPHA = 0.01
-METHODS: dict[str, Callable[[Problem], Graph]] = {
-    DEFAULT_METHOD: order_search,
-    "hill-climb": climb_past_bans,
-    "tabu": tabu,
-    "exact": exact,
-    "chow-liu": chow_liu,
-    "pc": pc,
-}
+DEFAULT_TEST, DEFAULT_ALPHA = "g2", 0.01
 MAX_NODES = 5_000  # Searches hold several numbers for each pair of nodes.
 
 _OTHER_NAMES = {"default": DEFAULT_METHOD, "hc": "hill-climb", "pc-stable": "pc"}
-_METHODS_WITH_A_START = (DEFAULT_METHOD, "hill-climb", "tabu")
-_METHODS_WITH_NO_SCORE = ("chow-liu", "pc")
 _WIDE_PARENTS = 2
 
 
+@documented
 def learn_structure(
     data: Any,
     *,
-    method: str = DEFAULT_METHOD,
+    method: str | SearchMethod = DEFAULT_METHOD,
     score: ScoreLike = "bic",
     required: Arcs = None,
     forbidden: Arcs = None,
     max_parents: int | None = None,
     start: GraphLike | None = None,
     equivalent_sample_size: float | None = None,
+    test: str | Test = DEFAULT_TEST,
     alpha: float = DEFAULT_ALPHA,
     numeric: Numeric = "gaussian",
     bins: int = 10,
@@ -64,23 +62,50 @@ def learn_structure(
     sample_weight: Any = None,
     random_state: int | None = 0,
 ) -> DAG:
-    """Learn a graph over the columns of a DataFrame.
+    """Learn a graph over the columns of a table.
 
     Parameters
     ----------
-    method : "order-search", "hill-climb", "tabu", "exact", "chow-liu" or "pc"
-        The last two use no score: one maximises the likelihood, the other tests independence.
-    score : "bic", "aic", "loglik", "k2" or "bdeu"
-        The first three also take numeric columns, as conditional linear Gaussian nodes. Your own
-        is a function from ``counts[parent configuration, state]`` to a number, higher being
-        better; a `Score`; or a name that you have registered for either.
-    required, forbidden : lists of (parent, child)
-    max_parents : the most parents of any node, required ones included
-    start : a graph to start from, for the first three methods
-    equivalent_sample_size : of "bdeu", 1 by default; ``score="bdeu(10)"`` also sets it
-    alpha : the level of the tests of "pc"
-    numeric, bins, missing, categorical, sample_weight : as in `Network.fit`
+    data : DataFrame
+        The table. Text columns are left out. Missing values are handled by structural EM.
+    method : str or callable
+        The search: "order-search", "hill-climb", "tabu", "exact", "chow-liu", "pc", a registered
+        name, or a function of a `SearchProblem`. "chow-liu" maximises the likelihood and "pc" tests
+        independence, so neither uses ``score``.
+    required : list of (parent, child)
+        Arcs that the graph must have.
+    forbidden : list of (parent, child)
+        Arcs that it must not have.
+    max_parents : int
+        The most parents of any node, the required ones included.
+    start : DAG or mapping
+        A graph to start from, for "order-search", "hill-climb" and "tabu".
+    test : str or callable
+        The test of "pc", as for `independence_test`.
+    alpha : float
+        The level of those tests.
+    random_state : int or None
+        The seed. The same seed gives the same graph.
 
+    Returns
+    -------
+    DAG
+        The graph. `cpdag` tells which of its directions the data can show.
+
+    Notes
+    -----
+    A rule changes only what it names. "pc" runs its tests with no regard to the rules, so a
+    forbidden pair still shows its colliders. "hill-climb" keeps its free result if that has no
+    forbidden arc.
+
+    A warning says when chance alone would give more arcs than there are columns. If there are then
+    also more than half as many numeric columns as rows, the default search stops at hill climbing.
+    With more numeric columns than rows, any of them can be fitted exactly, so ``max_parents`` is 2
+    unless it is set. An exact linear relation scores as one whose residual is 10⁻¹¹ of the column's
+    variance.
+
+    Examples
+    --------
     >>> from bnlab import load_dataset
     >>> len(learn_structure(load_dataset("weather"), method="chow-liu").arcs)
     4
@@ -95,6 +120,7 @@ def learn_structure(
         max_parents=max_parents,
         start=start,
         equivalent_sample_size=equivalent_sample_size,
+        test=test,
         alpha=alpha,
         random_state=random_state,
     )
@@ -104,37 +130,6 @@ def learn_structure(
             "Scale them to add up to the number of rows, or to 1."
         )
     return dag
-
-
-def score_structure(
-    dag: GraphLike,
-    data: Any,
-    *,
-    score: ScoreLike = "bic",
-    equivalent_sample_size: float | None = None,
-    numeric: Numeric = "gaussian",
-    bins: int = 10,
-    missing: str = "skip",
-    categorical: ColumnChoice = None,
-    sample_weight: Any = None,
-) -> float:
-    """A graph's score on a DataFrame, in natural logarithms. Higher is better.
-
-    The options are those of `learn_structure`. Columns that are not in the graph are ignored.
-    With missing values, the likelihood is that of the observed cells, maximised by EM; "k2" and
-    "bdeu" are counted on the complete rows. A network reads the table with its own states and cut
-    points, and each of its nodes is scored as the kind that it is.
-    """
-    measure = make_score(score, equivalent_sample_size)
-    rows = encode_for(dag, data, ColumnOptions(numeric, bins, missing), categorical, sample_weight)
-    graph, kinds, names = numbered(graph_of(dag), rows), own_kinds(dag, rows), node_names(rows)
-    if has_holes(rows):
-        return score_with_holes(graph, rows, measure, kinds)
-    scorer = Scorer(rows, measure)
-    return math.fsum(
-        family_score(kinds[name], rows, measure) if name in kinds else scorer.family(node, parents)
-        for node, (name, parents) in enumerate(zip(names, graph, strict=True))
-    )
 
 
 def search_dataset(data: Dataset, **options: Any) -> DAG:
@@ -150,8 +145,8 @@ def search_dataset(data: Dataset, **options: Any) -> DAG:
 class Search:
     """A method and its problem, with every option checked."""
 
-    method: str
-    problem: Problem
+    method: SearchMethod
+    problem: SearchProblem
     required: DAG  # Over all the variables, in the table's order.
 
     @classmethod
@@ -159,25 +154,27 @@ class Search:
         cls,
         data: Dataset,
         *,
-        method: str = DEFAULT_METHOD,
+        method: str | SearchMethod = DEFAULT_METHOD,
         score: ScoreLike = "bic",
         required: Arcs = None,
         forbidden: Arcs = None,
         max_parents: int | None = None,
         start: GraphLike | None = None,
         equivalent_sample_size: float | None = None,
+        test: str | Test = DEFAULT_TEST,
         alpha: float = DEFAULT_ALPHA,
         random_state: int | None = 0,
     ) -> Search:
-        method = method_name(method)
-        measure = make_score(score, equivalent_sample_size)
-        level = checked_alpha(alpha)
-        if random_state is not None:
-            check_whole("random_state", random_state, 0)
-        if start is not None and method not in _METHODS_WITH_A_START:
+        function, measure = find_search(method), make_score(score, equivalent_sample_size)
+        name, ignores = registry.title_of(function), getattr(function, "ignores", ())
+        test, alpha = find_test(test), checked_alpha(alpha)
+        for option, value in ("random_state", random_state), ("max_parents", max_parents):
+            if value is not None:
+                check_whole(option, value, 0)
+        if start is not None and "start" in ignores:
             raise BnlabError(
-                f"The method {method!r} has no use for a starting graph. Leave it out, or use "
-                f"one of {listing(_METHODS_WITH_A_START)}."
+                f"The method {name!r} has no use for a starting graph. Leave it out, or use "
+                f"{DEFAULT_METHOD!r}, 'hill-climb' or 'tabu'."
             )
         needed = checked_arcs(required, "required", data.variables)
         banned = checked_arcs(forbidden, "forbidden", data.variables)
@@ -186,94 +183,108 @@ class Search:
             [a for a in arcs if not data.words.keys() & a] for arcs in (needed, banned)
         )
         data = data.without(data.words)
-        _check_size(len(data.variables), method)
+        _check_size(len(data.variables), function)
         check_scorable(data, measure)
-        rules = Rules.of(data, needed, banned, max_parents)
-        first = (
-            rules.required if start is None else _first_graph(start, data, rules, needed, banned)
+        limit = (
+            len(data.variables)
+            if max_parents is None
+            else min(int(max_parents), len(data.variables))
         )
+        parents = numbered(DAG.from_arcs(needed), data)
+        check_keeps(DAG.from_arcs(needed), banned, limit, "The required arcs")
+        unbanned = allowed_arcs(data, parents)
+        allowed, place = unbanned.copy(), {n: node for node, n in enumerate(node_names(data))}
+        for parent, child in banned:
+            allowed[place[parent], place[child]] = False
         rng = np.random.default_rng(random_state)
-        search = cls(method, Problem(data, measure, rules, first, rng, level), skeleton)
-        if method != "pc" and level != DEFAULT_ALPHA:
-            warn(f"Only 'pc' tests independence, so alpha changes nothing for {method!r}.")
-        if method in _METHODS_WITH_NO_SCORE:
-            if measure.name != "bic":
-                warn(f"The method {method!r} uses no score, so {measure.name!r} changes nothing.")
-            return search
-        return search._reined_in(has_limit=max_parents is not None)
-
-    def _reined_in(self, *, has_limit: bool) -> Search:
-        """Say where the score cannot stop at the real arcs, and spend no time perfecting noise."""
-        problem, method = self.problem, self.method
-        data, rules, quick = (
-            problem.data,
-            problem.rules,
-            method.replace(DEFAULT_METHOD, "hill-climb"),
+        problem = SearchProblem(
+            data, measure, parents, allowed, limit, parents, rng, test, alpha, unbanned
         )
-        if problem.score.name == "loglik" and not has_limit:
+        if start is not None:
+            problem = replace(problem, start=_first_graph(start, problem, needed, banned))
+        search = cls(function, problem, skeleton)
+        if "test" in ignores and (test, alpha) != (find_test(DEFAULT_TEST), DEFAULT_ALPHA):
+            warn(
+                f"The method {name!r} does not test independence, so test and alpha change nothing."
+            )
+        if "score" not in ignores:
+            return search._limited(has_limit=max_parents is not None)
+        if measure._name != "bic":
+            warn(f"The method {name!r} uses no score, so {measure._name!r} changes nothing.")
+        return search
+
+    def _limited(self, *, has_limit: bool) -> Search:
+        """Warn where the score would overfit, and spend no time on fitting noise well."""
+        problem, method, data = self.problem, self.method, self.problem.data
+        quick = find_search("hill-climb") if method is find_search(DEFAULT_METHOD) else method
+        if problem.score._name == "loglik" and not has_limit:
             warn(
                 "No arc lowers the log-likelihood, so the graph will be as good as complete. "
                 "Set max_parents, or use the score 'bic'."
             )
             return replace(self, method=quick)  # Every order is as good.
-        if (by_chance := problem.arcs_by_chance) < len(problem.start):
+        if (by_chance := arcs_by_chance(problem)) < len(problem.start):
             return self
         notice = (
-            f"{data.total_weight:,.6g} rows are too few for the score {problem.score.name!r} on "
+            f"{data.total_weight:,.6g} rows are too few for the score {problem.score._name!r} on "
             f"{len(problem.start):,} columns: about {by_chance:,.0f} pairs would gain from an arc "
             "by chance alone. Leave columns out, or see which arcs hold in a bootstrap."
         )
-        if 2 * len(data.numbers) > data.total_weight and method != quick:
+        if 2 * len(data.numbers) > data.total_weight and method is not quick:
             method, notice = quick, f"{notice} The search is cut to hill climbing."
-        if len(data.numbers) > data.total_weight and method != "exact" and not has_limit:
+        is_free = not has_limit and not getattr(method, "is_optimal", False)
+        if len(data.numbers) > data.total_weight and is_free:
             # With enough numeric parents any column is fitted exactly, so nothing else stops it.
-            rules = replace(rules, max_parents=max(map(len, problem.start)) + _WIDE_PARENTS)
-            notice += f" max_parents is taken to be {rules.max_parents}."
+            problem = replace(problem, max_parents=max(map(len, problem.start)) + _WIDE_PARENTS)
+            notice += f" max_parents is taken to be {problem.max_parents}."
         warn(notice)
-        return replace(self, method=method, problem=replace(problem, rules=rules))
+        return replace(self, method=method, problem=problem)
 
-    def run(self, problem: Problem) -> Graph:
+    def run(self, problem: SearchProblem) -> Graph:
+        def search(problem: SearchProblem) -> Graph:
+            # It gets copies of the lists, which it may well change in place.
+            own = replace(problem, required=list(problem.required), start=list(problem.start))
+            return checked_graph(self.method(own), problem, registry.title_of(self.method))
+
         if len(problem.start) < 2:
             return problem.start
-        search = METHODS[self.method]
-        if search is pc or not has_holes(problem.data):
+        if getattr(self.method, "takes_missing", False) or not has_missing(problem.data):
             return search(problem)
-        if search is chow_liu:
+        if "score" in getattr(self.method, "ignores", ()):
             return structural_em(problem, search, search)
         return without_unsupported_arcs(problem, structural_em(problem, search, hill_climb))
 
     def named(self, graph: Graph) -> DAG:
-        names = node_names(self.problem.data)
+        names = self.problem.names
         found = [(names[p], names[child]) for child, parents in enumerate(graph) for p in parents]
         return DAG.from_arcs([*self.required.arcs, *found], self.required.nodes)
 
 
-def method_name(method: str) -> str:
-    name = str(method).strip().lower().replace("_", "-")
-    name = _OTHER_NAMES.get(name, name)
-    if name not in METHODS:
-        raise unknown("method", method, METHODS)
-    return name
+def find_search(method: str | SearchMethod) -> SearchMethod:
+    """The function that an option names, or the one that it is."""
+    if callable(method):
+        return method
+    name = str(method).strip().lower()
+    dashed = name.replace("_", "-")
+    found = registry.lookup("search", _OTHER_NAMES.get(dashed, dashed)) or registry.lookup(
+        "search", name
+    )
+    if found is None:
+        raise registry.missing("search", method, "method")
+    return found  # type: ignore[no-any-return]
 
 
-def _check_size(n_nodes: int, method: str) -> None:
-    if method == "exact":
-        check_exact_size(n_nodes)
-    if method == "pc":
-        check_pc_size(n_nodes)
-    if n_nodes > MAX_NODES:
+def _check_size(n_nodes: int, method: SearchMethod) -> None:
+    if n_nodes > (most := min(getattr(method, "max_nodes", MAX_NODES), MAX_NODES)):
         raise BnlabError(
-            f"Structure learning takes at most {MAX_NODES:,} columns; the table has {n_nodes:,}. "
-            "Leave some out."
+            f"The method {registry.title_of(method)!r} takes at most {most:,} columns; the table "
+            f"has {n_nodes:,}. Leave some out"
+            f"{', or use the default method' * (n_nodes <= MAX_NODES)}."
         )
 
 
 def _first_graph(
-    start: GraphLike,
-    data: Dataset,
-    rules: Rules,
-    required: list[tuple[str, str]],
-    forbidden: list[tuple[str, str]],
+    start: GraphLike, problem: SearchProblem, required: list[Arc], forbidden: list[Arc]
 ) -> Graph:
     """The starting graph with the required arcs added."""
     start = graph_of(start)
@@ -281,10 +292,10 @@ def _first_graph(
         joined = DAG.from_arcs([*start.arcs, *required], start.nodes)
     except BnlabError as error:
         raise BnlabError(f"The starting graph goes against the required arcs. {error}") from error
-    graph = numbered(joined, data)
+    graph = numbered(joined, problem.data)
     # A constant column is not forbidden by the user, so its arcs are dropped without complaint.
-    check_keeps(joined, forbidden, rules.max_parents, "The starting graph's arcs")
+    check_keeps(joined, forbidden, problem.max_parents, "The starting graph's arcs")
     return [
-        tuple(parent for parent in parents if rules.allowed[parent, child])
+        tuple(parent for parent in parents if problem.allowed[parent, child])
         for child, parents in enumerate(graph)
     ]

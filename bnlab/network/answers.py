@@ -1,30 +1,39 @@
-"""Answers that are more than a Series."""
+"""Answers: posteriors as Series, and those that are more than a Series."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bnlab.data.labels import State
+from bnlab.distributions.base import context_index
+from bnlab.docstrings import documented
 from bnlab.elimination.workspace import MAX_PLAN_BYTES
 from bnlab.errors import BnlabError
-from bnlab.kernels.compiler import Array
+from bnlab.statistics.counts import Axes
+from bnlab.types import Array, State
 
 # The log density and the cdf, each from numbers to ``[component, number]``.
 Functions = tuple[Callable[[Array], Array], Callable[[Array], Array]]
 
 
+@documented
 @dataclass(frozen=True, eq=False)
 class Mixture:
     """The posterior of a numeric node.
 
-    ``components`` has the columns weight, mean and deviation, and a row for each configuration of
-    the unobserved discrete nodes that bear on it. An observed node has a deviation of zero.
+    Parameters
+    ----------
+    name : str
+        The node.
+    components : DataFrame
+        The columns weight, mean and deviation, with a row for each configuration of the unobserved
+        discrete nodes that bear on it. An observed node has a deviation of zero.
     """
 
     name: str
@@ -49,12 +58,34 @@ class Mixture:
         return math.sqrt(self.variance)
 
     def pdf(self, x: Any) -> Any:
-        """The density, or a count's probability, at a number or at each of an array of them."""
+        """Compute the density, or the probability of a count.
+
+        Parameters
+        ----------
+        x : float or array-like
+            The values.
+
+        Returns
+        -------
+        float or ndarray
+            In the shape of ``x``.
+        """
         assert self._functions is not None
         return self._mixed(np.exp(self._functions[0](np.asarray(x, float).ravel())), x)
 
     def cdf(self, x: Any) -> Any:
-        """The probability of a value no greater than ``x``."""
+        """Compute the probability of a value no greater than ``x``.
+
+        Parameters
+        ----------
+        x : float or array-like
+            The values.
+
+        Returns
+        -------
+        float or ndarray
+            In the shape of ``x``.
+        """
         assert self._functions is not None
         return np.clip(self._mixed(self._functions[1](np.asarray(x, float).ravel()), x), 0, 1)
 
@@ -70,11 +101,12 @@ class Mixture:
         return heading if len(self.components) == 1 else f"{heading}\n{self.components}"
 
 
+@documented
 class GaussianMixture(Mixture):
     """A `Mixture` whose components are Gaussians."""
 
     def pdf(self, x: Any) -> Any:
-        """The density at a number, or at each of an array of them."""
+        """Compute the density."""
         from scipy.stats import norm
 
         weights, means, deviations = self._arrays
@@ -91,11 +123,17 @@ class GaussianMixture(Mixture):
         return (ndtr(gaps / deviations) if deviations.any() else gaps >= 0) @ weights
 
 
+@documented
 @dataclass(frozen=True, eq=False)
 class Assignment(Mapping[str, State]):
-    """The jointly most probable states, as a mapping, and their probability given the evidence.
+    """The jointly most probable states, as a mapping from each node to its state.
 
-    Of numeric nodes, they are the posterior's mode and its density.
+    Parameters
+    ----------
+    states : dict
+        The states by node. Of numeric nodes, they are the posterior's mode.
+    log_probability : float
+        Of these states together, given the evidence. Of numbers, it is a log density.
     """
 
     states: dict[str, State]
@@ -119,9 +157,22 @@ class Assignment(Mapping[str, State]):
         return f"Assignment({self.states}, probability={self.probability:.6g})"
 
 
+@documented
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """A posterior from weighted samples: by state, or a numeric node's mean and deviation."""
+    """A posterior from weighted samples.
+
+    Parameters
+    ----------
+    posterior : Series
+        The probability of each state, or a numeric node's mean and deviation.
+    standard_error : Series
+        Of each entry of ``posterior``.
+    effective_sample_size : float
+        How many unweighted samples would be as precise.
+    n_samples : int
+        How many were drawn.
+    """
 
     posterior: pd.Series
     standard_error: pd.Series
@@ -141,13 +192,22 @@ class Estimate:
         return f"{table}\n{self.caption}"
 
 
+@documented
 @dataclass(frozen=True, eq=False)
 class EliminationPlan:
     """How a query would be answered.
 
-    ``steps`` has a row for each node summed out: the nodes of the factor that it leaves, and the
-    cells of the product that it is summed out of. A noisy node has a step for each cause. A query
-    too wide even to plan has no steps, and its sizes are the least that it would need.
+    A query too wide even to plan has no steps, and its sizes are the least that it would need.
+
+    Parameters
+    ----------
+    steps : DataFrame
+        A row for each node that is summed out: the nodes of the factor that it leaves, and the
+        cells of the product that it is summed out of. A noisy node has a step for each cause.
+    largest : int
+        The cells of the largest table.
+    n_bytes : int
+        The memory that the plan needs.
     """
 
     steps: pd.DataFrame
@@ -186,3 +246,34 @@ class EliminationPlan:
     def __repr__(self) -> str:
         shown = self.steps.assign(leaves=self.steps["leaves"].map(", ".join))
         return f"{shown.to_string()}\n{self.caption}" if len(shown) else self.caption
+
+
+def labelled(axes: Axes, values: Array) -> pd.Series:
+    """A flat array of floats as a Series over the configurations of some variables."""
+    name = axes[0].name if len(axes) == 1 else ", ".join(axis.name for axis in axes)
+    return series_maker()(values, context_index(axes), name)
+
+
+def _checked(values: Array, index: pd.Index, name: str) -> pd.Series:
+    return pd.Series(values, index, name=name, copy=False)
+
+
+@cache
+def series_maker() -> Callable[[Array, pd.Index, str], pd.Series]:
+    """From floats, an index and a name. It skips pandas' checks, if that gives the same Series."""
+    sample = np.ones(1), pd.Index(["state"]), "node"
+    expected = _checked(*sample)
+    try:
+        manager, block = type(expected._mgr), type(expected._mgr.blocks[0])
+        places = type(expected._mgr.blocks[0].mgr_locs)
+        placed = cache(lambda length: places(slice(0, length)))
+
+        def unchecked(values: Array, index: pd.Index, name: str) -> pd.Series:
+            series = pd.Series._from_mgr(manager(block(values, placed(len(values)), 1), index), [])
+            object.__setattr__(series, "_name", name)
+            return series
+
+        made = unchecked(*sample)
+        return unchecked if made.equals(expected) and made.name == expected.name else _checked
+    except (AttributeError, TypeError):
+        return _checked

@@ -5,32 +5,42 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, combinations, islice
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bnlab.checks import as_mapping, as_number
 from bnlab.data.columns import MAX_MAGNITUDE
 from bnlab.data.dataset import Dataset, code_type
-from bnlab.data.variables import DiscreteVariable, TextVariable, Variable, as_number, name_key
+from bnlab.data.variables import DiscreteVariable, TextVariable, Variable, name_key
 from bnlab.data.words import Words
 from bnlab.distributions.base import Distribution
 from bnlab.distributions.intervals import interval_holding
 from bnlab.elimination.normalising import safe_log
 from bnlab.errors import BnlabError, listing, unknown
-from bnlab.kernels.compiler import Array
-from bnlab.network.clashes import smallest_clash
 from bnlab.statistics.counts import Axes
+from bnlab.types import Array
 
 Given = Mapping[str, Any] | None
 Targets = str | Iterable[str]
 
 _SEVERAL = (Mapping, pd.Series, list, tuple, set, frozenset, pd.Interval, pd.Index, range)
 
+MOST_TRIES = 20_000
+
 
 class ImpossibleEvidenceError(BnlabError):
-    """The evidence has probability zero. ``findings`` holds a smallest part of it that clashes."""
+    """The evidence has probability zero.
+
+    Attributes
+    ----------
+    findings : mapping
+        A smallest part of the evidence that clashes. The message says so if, after 20,000 tries, a
+        smaller one may remain.
+    """
 
     findings: Mapping[str, Any]
 
@@ -124,16 +134,6 @@ class Case:
         if not is_smallest:
             remark += " (each of these is needed, but a smaller clash may exist)"
         return impossible({name: findings[name] for name in names}, remark)
-
-
-def as_mapping(what: str, given: Any) -> Mapping[str, Any]:
-    if given is None or isinstance(given, Mapping):
-        return given or {}
-    if isinstance(given, pd.Series):
-        if given.index.has_duplicates:
-            raise BnlabError(f"{what} gives {given.index[given.index.duplicated()][0]!r} twice.")
-        return dict(given.items())
-    raise BnlabError(f"{what} is given as {{node: value}}, not as a {type(given).__name__}.")
 
 
 def find_node(variables: Mapping[str, Variable], name: Any) -> Variable:
@@ -280,7 +280,7 @@ def _possible_codes(variable: DiscreteVariable, given: Any) -> list[int]:
             raise BnlabError(f"Give {variable.name!r} one or more states.")
         return [find_state(variable, state) for state in given]
     if variable.cuts is None:
-        numbers = [as_number(state) for state in variable.states[: variable.code_of_hole]]
+        numbers = [as_number(state) for state in variable.states[: variable.missing_code]]
         if None in numbers:
             raise BnlabError(
                 f"The states of {variable.name!r} are not numbers, so it has no range. For one of "
@@ -323,3 +323,29 @@ def _range(variable: Variable, given: Any) -> tuple[float, float]:
         f"{variable.name!r} is given as {given!r}. Give one value, or for a number a range as the "
         "tuple (low, high), with low below high and None for an open end."
     )
+
+
+def smallest_clash(
+    findings: Sequence[str], is_possible: Callable[[Sequence[str]], bool]
+) -> tuple[list[str], bool]:
+    """Findings that cannot all hold, of which none can be spared; and whether no set is smaller.
+
+    Every clash holds each finding without which the rest is possible, so the search is over the
+    others alone.
+    """
+
+    def minimal(names: Sequence[str]) -> list[str]:
+        clash = list(names)
+        for name in names:
+            if not is_possible(rest := [other for other in clash if other != name]):
+                clash = rest
+        return clash
+
+    best = minimal(findings)
+    needed = [name for name in best if is_possible([n for n in findings if n != name])]
+    others = [name for name in findings if name not in needed]
+    smaller = chain.from_iterable(combinations(others, n) for n in range(len(best) - len(needed)))
+    for more in islice(smaller, MOST_TRIES):
+        if not is_possible([*needed, *more]):
+            return [name for name in findings if name in needed or name in more], True
+    return best, next(smaller, None) is None

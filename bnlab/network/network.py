@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from types import MappingProxyType
 from typing import Any
@@ -10,52 +12,130 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bnlab.checks import as_mapping
 from bnlab.data.columns import ColumnChoice, is_dask
 from bnlab.data.encoding import by_chunk, encode_evidence
-from bnlab.data.labels import State
 from bnlab.data.partitions import by_partition
-from bnlab.data.variables import ContinuousVariable, DiscreteVariable, Variable
+from bnlab.data.variables import ContinuousVariable, DiscreteVariable, Variable, as_state
 from bnlab.distributions.base import Distribution, check_parents
+from bnlab.distributions.labelled import typed_variable
 from bnlab.distributions.smoothing import Smoothing, checked_smoothing
+from bnlab.docstrings import documented
 from bnlab.drawable import Drawable
 from bnlab.elimination.normalising import normalise
 from bnlab.errors import BnlabError, listing
 from bnlab.graph.dag import DAG, graph_of
-from bnlab.kernels.compiler import Array
-from bnlab.network import edits, findings, information_value, queries, sensitivity, updating
-from bnlab.network.annotations import Annotation
+from bnlab.network.analysis.findings import Findings, conflict_of, explain_findings
+from bnlab.network.analysis.information import information_values
+from bnlab.network.analysis.sensitivity import ParameterList, sensitivities
 from bnlab.network.answers import Assignment, EliminationPlan, Estimate
-from bnlab.network.by_hand import typed_node, variable_of
+from bnlab.network.edits import (
+    as_typed,
+    averaged_over_parent,
+    intervene,
+    relabelled_node,
+    table_with_row,
+    typed_node,
+    variable_of,
+    with_variable,
+)
 from bnlab.network.evidence import (
     Case,
     Given,
     Targets,
-    as_mapping,
     find_discrete,
     find_node,
     find_nodes,
+    find_state,
     only_discrete,
 )
-from bnlab.network.fitting import fit_graph
-from bnlab.network.inference import Inference
-from bnlab.network.interventions import intervene
-from bnlab.network.ranges import with_range_likelihoods
-from bnlab.network.rows import impute, warn_of_impossible_rows
-from bnlab.network.sampling import RandomState, sample
-from bnlab.network.schema import ColumnOptions, Numeric
-from bnlab.network.sensitivity import ParameterList
-from bnlab.network.weighting import likelihood_weighting
-from bnlab.output import FilePath, check_no_rows
+from bnlab.network.fitting.graph import fit_graph
+from bnlab.network.fitting.schema import ColumnOptions, Numeric
+from bnlab.network.fitting.updating import updated_nodes
+from bnlab.network.inference import queries
+from bnlab.network.inference.base import Inference, InferenceMethod, find_method
+from bnlab.network.inference.exact import ExactInference
+from bnlab.network.inference.numeric import with_range_likelihoods
+from bnlab.network.inference.queries import prior_joint
+from bnlab.network.inference.rows import impute, warn_of_impossible_rows
+from bnlab.network.inference.sampling import sample
+from bnlab.network.inference.weighting import likelihood_weighting
+from bnlab.output import check_no_rows
+from bnlab.types import Array, FilePath, RandomState, State
+
+
+@documented
+@dataclass(frozen=True)
+class Annotation:
+    """What a modeller writes beside a node. None of it changes an answer.
+
+    Parameters
+    ----------
+    title : str
+        The node's name in pictures.
+    comment : str
+        Any remark.
+    position : tuple of float
+        The centre (x, y) of its box. y grows downwards.
+    size : tuple of float
+        The (width, height) of its box in the program that drew it.
+    extras : mapping
+        By file format, the rest of what that program wrote, to be written back.
+    """
+
+    title: str = ""
+    comment: str = ""
+    position: tuple[float, float] | None = None
+    size: tuple[float, float] | None = None
+    extras: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.title, str) or not isinstance(self.comment, str):
+            raise BnlabError(f"A title and a comment are texts; got {self.title, self.comment}.")
+        if not all(isinstance(text, str) for text in dict(self.extras).values()):
+            raise BnlabError("An annotation's extras are texts, by the name of their format.")
+        for name in ("position", "size"):
+            if (given := getattr(self, name)) is not None:
+                object.__setattr__(self, name, _pair(name, given))
+
+
+def _pair(name: str, given: Any) -> tuple[float, float]:
+    try:
+        x, y = map(float, given)
+    except (TypeError, ValueError):
+        x = y = math.nan
+    if not math.isfinite(x + y):
+        raise BnlabError(f"A {name} is two numbers, such as (120, 40); got {given!r}.")
+    return x, y
+
 
 _BLANK = Annotation()
 
 
+@documented
 class Network(Drawable):
     """A Bayesian network: a DAG, and each node's distribution given its parents.
 
-    It is immutable and valid from construction. Make one with `fit`, `from_tables`, `from_pgmpy`
-    or `load`; `with_table` and its like give changed copies. It carries its cut points, so it
-    takes raw values.
+    Make one with `fit`, `from_tables`, `from_pgmpy` or `load`. It is immutable, so `with_table` and
+    the other edits give changed copies. It carries its cut points, so it takes raw numbers.
+
+    Parameters
+    ----------
+    distributions : iterable
+        Each node's distribution, such as the values of another network's `distributions`.
+    annotations : mapping
+        An `Annotation` for some of the nodes.
+    title : str
+        The network's title.
+    comment : str
+        A remark on the whole network.
+
+    Examples
+    --------
+    >>> import bnlab
+    >>> net = bnlab.Network.fit({"outlook": ["play"]}, bnlab.load_dataset("weather"))
+    >>> net.query("play", {"outlook": "overcast"}).round(2).to_dict()
+    {'yes': 0.85, 'no': 0.15}
     """
 
     def __init__(
@@ -65,7 +145,7 @@ class Network(Drawable):
         title: str = "",
         comment: str = "",
     ) -> None:
-        self._annotations, self._own = dict(annotations or {}), Annotation(title, comment)
+        self._annotations, self._annotation = dict(annotations or {}), Annotation(title, comment)
         nodes = list(distributions)
         self._distributions = {node.name: node for node in nodes}
         self._variables = {node.name: node.family.node for node in nodes}
@@ -81,7 +161,7 @@ class Network(Drawable):
                         "which has no distribution or has other states."
                     )
             for name in node.inputs:
-                if not self._distributions[name].has_numeric_arcs:
+                if not self._distributions[name].can_be_parent:
                     raise BnlabError(
                         f"{name!r} has the form {self._distributions[name].family.form!r}, so it "
                         f"cannot be a parent of {node.name!r}. Make it Gaussian, or discretise it."
@@ -104,11 +184,36 @@ class Network(Drawable):
         kinds: Mapping[str, str] | None = None,
         sample_weight: Any = None,
     ) -> Network:
-        """Estimate each node's distribution from a DataFrame, or a Dask DataFrame.
+        """Estimate each node's distribution from a table.
 
-        Of a network, ``dag`` takes the graph. The options mean what they do for the classifiers.
-        Where a parent has holes, EM uses all of every row. ``kinds`` gives some nodes another
-        kind, as {"fever": "noisy-or"}.
+        Every value is used: where a parent is missing, EM fills it in. A numeric column is a
+        Gaussian whose mean is linear in its numeric parents, and it can be the parent of a discrete
+        node only once it is cut into intervals. A column of 0 and 1 is a category.
+
+        Parameters
+        ----------
+        data : DataFrame, Dask DataFrame or Chunks
+            The table, with a column for each node.
+
+        Returns
+        -------
+        Network
+            It remembers its counts, so `updated` can go on from them.
+
+        See Also
+        --------
+        fit_em : Also fits nodes that have no column.
+
+        Notes
+        -----
+        A declared state that no row has gets probability 0 if its node is the parent of a number or
+        a text. A linear relation that holds exactly gets a millionth of the column's deviation. A
+        row that lacks too many values to be summed out within the memory limit is refused.
+
+        With ``kinds``, the likelihood chooses the order of a noisy node's levels, and the state of
+        each cause that does nothing. The states' own order, and a name such as "no" or "absent",
+        stand unless the rows are more than 2 nats against them. To fix the order, write a
+        `NoisyMax` and update it.
         """
         options = ColumnOptions(numeric, bins, missing, text_model, kinds=kinds)
         dag, smoothing = graph_of(dag), checked_smoothing(smoothing)
@@ -123,12 +228,25 @@ class Network(Drawable):
     ) -> Network:
         """Write a network by hand.
 
-        ``states`` lists each node's states. A table has a row of probabilities for each
-        configuration of the node's parents, the last parent varying fastest; or it is nested, with
-        one level for each parent. A mapping, Series or DataFrame is read by its labels. A
-        `NoisyOr`, `NoisyMax` or `Deterministic` can stand for a table. A node whose states are None
-        is a Gaussian, and each row has its mean, any slopes on numeric parents, and its deviation.
+        Parameters
+        ----------
+        states : mapping
+            Each node's list of states, or None for a Gaussian. States that name intervals, such as
+            ``["<= 18", "> 18"]``, take numbers.
+        tables : mapping
+            Each node's table: a row of probabilities for each configuration of its parents, the
+            last varying fastest, or nested by parent. A mapping, Series or DataFrame is read by its
+            labels. A `NoisyOr`, `NoisyMax` or `Deterministic` can stand for a table. A Gaussian's
+            row has its ``mean`` and ``deviation`` or, with numeric parents, its ``intercept``, a
+            slope ``× parent`` for each, and its ``deviation``.
 
+        Returns
+        -------
+        Network
+            The network.
+
+        Examples
+        --------
         >>> lawn = Network.from_tables(
         ...     {"wet": ["rain"]},
         ...     {"rain": ["yes", "no"], "wet": ["yes", "no"]},
@@ -147,14 +265,31 @@ class Network(Drawable):
 
     @classmethod
     def from_pgmpy(cls, model: Any) -> Network:
-        """The network of a pgmpy model, discrete or linear Gaussian."""
+        """Convert a pgmpy model.
+
+        Parameters
+        ----------
+        model : DiscreteBayesianNetwork or LinearGaussianBayesianNetwork
+            A model with all of its distributions.
+
+        Returns
+        -------
+        Network
+            The same distribution.
+        """
         from bnlab.formats.networks.pgmpy_models import from_pgmpy
 
         return from_pgmpy(model)
 
     @classmethod
     def load(cls, path: FilePath) -> Network:
-        """Read a network in the format that the file's suffix names."""
+        """Read a network from bnlab's JSON, or from BIF, XMLBIF, NET, XDSL, DNE or UAI.
+
+        Returns
+        -------
+        Network
+            The network, with any titles, comments and positions.
+        """
         from bnlab.formats.networks.files import load_network
 
         return load_network(path)
@@ -192,12 +327,12 @@ class Network(Drawable):
     @property
     def title(self) -> str:
         """The network's own title, or an empty text."""
-        return self._own.title
+        return self._annotation.title
 
     @property
     def comment(self) -> str:
         """The comment on the whole network, or an empty text."""
-        return self._own.comment
+        return self._annotation.comment
 
     @property
     def n_parameters(self) -> int:
@@ -205,46 +340,133 @@ class Network(Drawable):
         return sum(node.n_parameters for node in self._distributions.values())
 
     def states(self, node: str) -> tuple[State, ...]:
-        """A discrete node's states, in the order of its table."""
+        """List a discrete node's states.
+
+        Returns
+        -------
+        tuple
+            The states, in the order of the node's table.
+        """
         return find_discrete(self._variables, node).states
 
     def table(self, node: str) -> pd.DataFrame:
-        """A node's parameters, with a row for each configuration of its discrete parents."""
-        return self._distributions[find_node(self._variables, node).name].to_frame()
+        """Show a node's parameters.
 
-    def query(self, target: Targets, evidence: Given = None, *, do: Given = None) -> Any:
-        """The posterior of a node, or of several jointly, as a Series indexed by state.
+        Returns
+        -------
+        DataFrame
+            A row for each configuration of the node's discrete parents. A noisy node has one for
+            each state of each cause, and one for the leak.
+        """
+        return self._distribution(node).to_frame()
 
-        A numeric node gives a `Mixture`. Here and below, a value in ``evidence`` is a
-        state, a number or a text; a list of states, of which one holds; a range (low, high) of a
-        number; or a mapping from each state to a likelihood. ``do`` is as for `do`.
+    def query(
+        self,
+        target: Targets,
+        evidence: Given = None,
+        *,
+        do: Given = None,
+        method: str | InferenceMethod = "exact",
+    ) -> Any:
+        """Compute the posterior of a node, or of several jointly.
+
+        Parameters
+        ----------
+        target : str or list of str
+            The node. Several must all be discrete.
+        do : mapping
+            Nodes to set first, as for `do`.
+        method : str or Inference subclass
+            The method of inference: "exact", a registered name, or a subclass of `Inference`.
+
+        Returns
+        -------
+        Series or Mixture
+            The probabilities, indexed by state. A numeric node gives a `Mixture`.
+
+        Raises
+        ------
+        ImpossibleEvidenceError
+            If the evidence has probability zero.
+        BnlabError
+            If the exact answer would need more than 2 GiB. `plan` tells beforehand.
+
+        Notes
+        -----
+        A range of states that are numbers holds both of its ends. For a node that is cut into
+        intervals, the ends must be cut points. A range is exact for Gaussian and kernel nodes, one
+        among the numbers that arcs join; for more, use `likelihood_weighting`.
+
+        Examples
+        --------
+        >>> import bnlab
+        >>> net = bnlab.Network.fit({"petal_width": ["species"]}, bnlab.load_dataset("iris"))
+        >>> net.query("species", {"petal_width": (2, None)}).idxmax()
+        'virginica'
+        >>> round(net.query("petal_width", {"species": "setosa"}).mean, 3)
+        0.246
         """
         if do is not None:
-            return self.do(do).query(target, evidence)
-        return queries.posterior(
-            self.inference, self._distributions, *self._asked(target, evidence)
+            return self.do(do).query(target, evidence, method=method)
+        inference = self._inference_by(method)
+        return queries.posterior(inference, self._distributions, *self._asked(target, evidence))
+
+    def marginals(
+        self, evidence: Given = None, *, method: str | InferenceMethod = "exact"
+    ) -> dict[str, Any]:
+        """Compute the posterior of every node but text, in one pass through the network and back.
+
+        Parameters
+        ----------
+        method : str or Inference subclass
+            The method of inference, as for `query`.
+
+        Returns
+        -------
+        dict
+            What `query` would give, by node.
+        """
+        return queries.marginals(
+            self._inference_by(method), self._distributions, self._case(evidence)
         )
 
-    def marginals(self, evidence: Given = None) -> dict[str, Any]:
-        """The posterior of every node but text, from one pass through the network and back."""
-        case = self.case(evidence)
-        return queries.marginals(self.inference, self._distributions, case)
-
     def probability(self, evidence: Given) -> float:
-        """The probability of the evidence; a density, if some of it is numeric."""
+        """Compute the probability of the evidence.
+
+        Returns
+        -------
+        float
+            A probability, or a density if some of the evidence is numeric.
+        """
         return float(np.exp(self.log_probability(evidence)))
 
     def log_probability(self, evidence: Given) -> float:
-        """The natural logarithm of `probability`, which does not underflow."""
-        return queries.log_probability(self.inference, self.case(evidence))
+        """Compute the natural logarithm of `probability`, which does not underflow.
+
+        Returns
+        -------
+        float
+            Minus infinity if the evidence is impossible.
+        """
+        return queries.log_probability(self.inference, self._case(evidence))
 
     def most_probable(self, evidence: Given = None, *, nodes: Targets | None = None) -> Assignment:
-        """The jointly most probable states of every unobserved discrete node (the MPE).
+        """Find the jointly most probable states of the unobserved discrete nodes (the MPE).
 
-        With ``nodes``, of those alone, the others being summed out (marginal MAP). Numbers are
-        integrated out. Where only numbers are left or named, the answer is their mode.
+        Numbers are integrated out. Where only numbers are left or named, the answer is their mode,
+        provided that their posterior is one Gaussian.
+
+        Parameters
+        ----------
+        nodes : str or list of str
+            Maximise over these alone, and sum the others out (marginal MAP).
+
+        Returns
+        -------
+        Assignment
+            The states by node, and their probability given the evidence.
         """
-        case = self.case(evidence)
+        case = self._case(evidence)
         if nodes is None:
             left = [v for name, v in self._variables.items() if name not in case.data.variables]
             targets: list[Variable] = [v for v in left if isinstance(v, DiscreteVariable)]
@@ -259,7 +481,18 @@ class Network(Drawable):
         return Assignment(values, joint - self.log_probability(evidence))
 
     def plan(self, target: Targets, evidence: Given = None) -> EliminationPlan:
-        """The elimination that `query` would run: its order, its tables and its cost."""
+        """Show the variable elimination that `query` would run, without running it.
+
+        Parameters
+        ----------
+        target : str or list of str
+            The node or nodes to be asked about.
+
+        Returns
+        -------
+        EliminationPlan
+            Its order, its tables and its cost.
+        """
         return queries.plan(self.inference, self._distributions, *self._asked(target, evidence))
 
     def likelihood_weighting(
@@ -270,23 +503,62 @@ class Network(Drawable):
         n: int = 100_000,
         random_state: RandomState = None,
     ) -> Estimate:
-        """Estimate a posterior from ``n`` weighted samples, where `query` would cost too much."""
+        """Estimate a posterior from weighted samples, where `query` would cost too much.
+
+        Parameters
+        ----------
+        target : str or list of str
+            A node, or several discrete ones.
+        n : int
+            The number of samples.
+
+        Returns
+        -------
+        Estimate
+            The posterior, with its standard errors.
+
+        Notes
+        -----
+        A rare cause may explain the evidence better than all that is usually drawn. So about every
+        other sample draws one ancestor of the evidence uniformly, and is weighted for that. The
+        effective sample size is (Σw)² / Σw². Below 20 the standard errors would not hold, and the
+        estimate is refused.
+        """
         targets, case = find_nodes(self._variables, target), Case.of(self._variables, evidence)
         return likelihood_weighting(self.inference.nodes, targets, case, n, random_state)
 
     def do(self, settings: Mapping[str, Any]) -> Network:
-        """The network after an intervention: these nodes are set, and lose their parents.
+        """Intervene: set some nodes from outside, and cut the arcs into them.
 
-        A value is a state, a number, or a distribution: {state: probability}, or for a number
-        {"mean": ..., "deviation": ...}.
+        Parameters
+        ----------
+        settings : mapping
+            By node: a state, a number, or a distribution, which is ``{state: probability}`` or, for
+            a number, ``{"mean": ..., "deviation": ...}``. A number that is set stays a number, of
+            deviation zero.
+
+        Returns
+        -------
+        Network
+            The network after the intervention.
         """
         nodes = intervene(self._distributions, as_mapping("An intervention", settings))
-        return self.of(nodes, self._annotations, self._own)
+        return self._with_annotations(nodes, self._annotations, self._annotation)
 
     def predict_proba(self, data: pd.DataFrame, target: str) -> pd.DataFrame:
-        """The target's posterior for each row. Holes and absent columns are summed out.
+        """Compute one node's posterior for each row of a table.
 
-        Here and below, a Dask DataFrame gives a lazy answer of its own kind.
+        Parameters
+        ----------
+        data : DataFrame or Dask DataFrame
+            The evidence. Missing values and absent columns are summed out.
+        target : str
+            A discrete node.
+
+        Returns
+        -------
+        DataFrame
+            A row for each row and a column for each state. It is lazy for a Dask DataFrame.
         """
         variable = find_discrete(
             self._variables, target, "For one case, query gives its posterior."
@@ -295,21 +567,43 @@ class Network(Drawable):
             answer = partial(self.predict_proba, target=target)
             return by_partition(data, answer, list(variable.states), float)
         posterior = self._log_joint(data, [variable.name], proportional=True)
-        if len(vetoed := normalise(posterior)):
-            posterior[vetoed] = self.query(target).to_numpy()
-            warn_of_impossible_rows(vetoed.tolist())
+        if len(impossible := normalise(posterior)):
+            posterior[impossible] = self.query(target).to_numpy()
+            warn_of_impossible_rows(impossible.tolist())
         return pd.DataFrame(posterior, _row_labels(data), variable.labels, copy=False)
 
     def log_likelihood(self, data: pd.DataFrame) -> pd.Series:
-        """Each row's log probability. Holes and absent columns are summed out."""
+        """Compute the log probability of each row of a table.
+
+        Parameters
+        ----------
+        data : DataFrame or Dask DataFrame
+            The rows. Missing values and absent columns are summed out.
+
+        Returns
+        -------
+        Series
+            In nats. It is lazy for a Dask DataFrame.
+        """
         if is_dask(data):
             return by_partition(data, self._log_joint, ["log_likelihood"], float)["log_likelihood"]
         return pd.Series(self._log_joint(data)[:, 0], _row_labels(data), name="log_likelihood")
 
     def impute(self, data: pd.DataFrame) -> pd.DataFrame:
-        """A copy in which each row's holes hold their jointly most probable states.
+        """Fill each row's missing values with their jointly most probable states.
 
-        A missing number gets its posterior mean. Nodes with no column are summed out.
+        A missing number gets its posterior mean, and one that is cut into intervals gets its
+        interval's name.
+
+        Parameters
+        ----------
+        data : DataFrame or Dask DataFrame
+            The rows. Nodes that have no column are summed out.
+
+        Returns
+        -------
+        DataFrame
+            A filled copy. It is lazy for a Dask DataFrame.
         """
         if is_dask(data):
             return data.map_partitions(self.impute, meta=data)
@@ -318,41 +612,365 @@ class Network(Drawable):
     def sample(
         self, n: int, evidence: Given = None, *, random_state: RandomState = None
     ) -> pd.DataFrame:
-        """Draw ``n`` independent rows, exactly from the posterior if there is evidence.
+        """Draw independent rows, exactly from the posterior if there is evidence.
 
-        Discrete nodes come as categorical columns.
+        Parameters
+        ----------
+        n : int
+            The number of rows.
+
+        Returns
+        -------
+        DataFrame
+            A column for each node, categorical for the discrete ones. Of text nodes, only Bernoulli
+            ones are drawn.
         """
         return sample(self, n, evidence, random_state)
 
-    explain = findings.explain
-    conflict = findings.conflict
-    value_of_information = information_value.value_of_information
-    sensitivity = sensitivity.sensitivity
+    def explain(self, target: str, evidence: Given = None) -> Findings:
+        """Show what each finding did to a posterior, alone and after all the others.
 
-    with_table = edits.with_table
-    with_node = edits.with_node
-    without_node = edits.without_node
-    with_arc = edits.with_arc
-    without_arc = edits.without_arc
-    with_states = edits.with_states
-    renamed = edits.renamed
-    annotated = edits.annotated
-    updated = updating.updated
+        Parameters
+        ----------
+        target : str
+            A discrete node.
+
+        Returns
+        -------
+        Findings
+            Print it to see them, the most informative first.
+        """
+        return explain_findings(self, target, evidence)
+
+    def conflict(self, evidence: Given) -> float:
+        """Measure how far the findings disagree, after Jensen and others (1990).
+
+        Returns
+        -------
+        float
+            log (P(e₁) × P(e₂) × ... / P(e)). Findings that the network expects together give less
+            than zero. More points to a wrong finding, a rare case, or a case that the network does
+            not cover.
+        """
+        return conflict_of(self, evidence)
+
+    def value_of_information(self, target: str, evidence: Given = None) -> pd.Series:
+        """Rank the unobserved nodes by how much each would tell about a target.
+
+        Parameters
+        ----------
+        target : str
+            A discrete node.
+
+        Returns
+        -------
+        Series
+            By node but text, largest first: its mutual information with the target given the
+            evidence, in nats. That is how far the target's entropy is expected to fall.
+        """
+        return information_values(self, target, evidence)
+
+    def sensitivity(
+        self, target: str, state: State, evidence: Given = None, *, spread: float = 0.1
+    ) -> pd.DataFrame:
+        """Find how a posterior moves with each probability in each table.
+
+        Parameters
+        ----------
+        target : str
+            A discrete node.
+        state : hashable
+            The state of the target whose probability is followed.
+        spread : float
+            How far each parameter is lowered and raised, within 0 and 1.
+
+        Returns
+        -------
+        DataFrame
+            A row for each parameter, the most influential first. ``node``, ``parents`` and
+            ``state`` locate it, ``parameter`` names it, and ``probability`` is its value. The
+            ``derivative`` has the rest of that row of the table scaled in proportion. ``low`` and
+            ``high`` are the exact posteriors with it moved by ``spread``. `bnlab.plots.tornado`
+            draws them.
+        """
+        return sensitivities(self, target, state, evidence, spread)
+
+    def with_table(self, node: str, table: Any, *, given: Given = None) -> Network:
+        """Give a node another table.
+
+        Parameters
+        ----------
+        table : array-like, mapping, DataFrame, NoisyOr, NoisyMax or Deterministic
+            Written as for `from_tables`, or with the rows and columns that `table` shows.
+        given : mapping
+            States of some parents. ``table`` is then one row, for the configurations that match.
+
+        Returns
+        -------
+        Network
+            A changed copy.
+        """
+        old = self._distribution(node)
+        if given is not None:
+            table = table_with_row(old, table, as_mapping("given", given))
+        new = old.with_parameters(table) or typed_node(old.family.node, old.family.parents, table)
+        return self._replacing([new])
+
+    def with_node(
+        self,
+        node: str,
+        states: Sequence[State] | None,
+        table: Any = None,
+        *,
+        parents: Iterable[str] = (),
+    ) -> Network:
+        """Add a node.
+
+        Parameters
+        ----------
+        states : list or None
+            Its states, or None for a Gaussian.
+        table : array-like, mapping, DataFrame, NoisyOr, NoisyMax or Deterministic
+            Written as for `from_tables`. By default every state is equally likely.
+        parents : list of str
+            Its parents.
+
+        Returns
+        -------
+        Network
+            A changed copy.
+        """
+        if str(node) in self.variables:
+            raise BnlabError(f"The network already has a node {str(node)!r}.")
+        variable, listed = (
+            variable_of(str(node), states),
+            [parents] if isinstance(parents, str) else [*parents],
+        )
+        above = find_nodes(self.variables, listed) if listed else []
+        return self._replacing([typed_node(variable, above, table)])
+
+    def without_node(self, node: str) -> Network:
+        """Remove a node. Each of its children averages it out, as for `without_arc`.
+
+        Returns
+        -------
+        Network
+            A changed copy.
+        """
+        name = self._distribution(node).name
+        flags = [n for n, v in self.variables.items() if getattr(v, "flags", None) == name]
+        children = [averaged_over_parent(self, child, name) for child in self.dag.children(name)]
+        return self._replacing(children, without=[name, *flags])
+
+    def with_arc(self, parent: str, child: str) -> Network:
+        """Add an arc, which changes no answer until the child's table is changed.
+
+        Parameters
+        ----------
+        parent : str
+            The new parent, which comes last among the child's.
+        child : str
+            The node that it points to. A cycle is refused.
+
+        Returns
+        -------
+        Network
+            A changed copy.
+        """
+        above, node = find_node(self.variables, parent), self._distribution(child)
+        if above in node.family.parents:
+            raise BnlabError(f"The network already has the arc {above.name!r} -> {node.name!r}.")
+        DAG.from_arcs([*self.arcs, (above.name, node.name)])  # A cycle is the first thing to say.
+        parents = (*node.family.parents, above)
+        check_parents(replace(node.family, parents=parents))
+        return self._replacing([node.with_parents(parents, partial(prior_joint, self.inference))])
+
+    def without_arc(self, parent: str, child: str) -> Network:
+        """Remove an arc. The child's table becomes its distribution given its other parents.
+
+        That is the average of its rows, each weighted by the probability of the parent's state
+        given the others. A Gaussian keeps the mean and variance that this gives. A noisy node's
+        leak takes the cause in or, if that depends on the other causes, the node becomes a table.
+
+        Parameters
+        ----------
+        parent : str
+            The node that the arc leaves.
+        child : str
+            The node that it points to.
+
+        Returns
+        -------
+        Network
+            A changed copy.
+        """
+        above, name = self._distribution(parent).name, self._distribution(child).name
+        if above not in self.dag.parents(name):
+            raise BnlabError(
+                f"There is no arc {above!r} -> {name!r}. "
+                f"The parents of {name!r} are {listing(self.dag.parents(name)) or 'none'}."
+            )
+        return self._replacing([averaged_over_parent(self, name, above)])
+
+    def with_states(self, node: str, states: Sequence[State]) -> Network:
+        """Add, remove or reorder a node's states. To rename one, use `renamed`.
+
+        A new state has probability zero until the table is changed, and children give it the
+        average of their rows. The probability of a state that goes is shared out in proportion.
+        Another order alone keeps every node's kind, parameters and counts.
+
+        Parameters
+        ----------
+        states : list
+            The states that it is to have, in order. Intervals stay in rising order.
+
+        Returns
+        -------
+        Network
+            A changed copy.
+        """
+        old = find_discrete(self.variables, node)
+        new = typed_variable(old.name, states)
+        if old.missing_is_state or old.flags or old.cuts not in (None, as_typed(old).cuts):
+            raise BnlabError(f"The states of {old.name!r} come from its column, so fit it again.")
+        if old.cuts is not None and new.cuts is None and {*new.states} == {*old.states}:
+            raise BnlabError(
+                f"The states of {old.name!r} are intervals, so they stay in rising order."
+            )
+        return with_variable(self, new, partial(prior_joint, self.inference))
+
+    def renamed(
+        self,
+        nodes: Mapping[str, str] | None = None,
+        *,
+        states: Mapping[str, Mapping[State, State]] | None = None,
+    ) -> Network:
+        """Rename nodes and states.
+
+        Parameters
+        ----------
+        nodes : mapping
+            ``{old name: new name}``.
+        states : mapping
+            ``{node: {old state: new state}}``, by each node's old name.
+
+        Returns
+        -------
+        Network
+            A changed copy.
+        """
+        names = {name: name for name in self.nodes}
+        names |= {
+            self._distribution(old).name: str(new)
+            for old, new in as_mapping("nodes", nodes).items()
+        }
+        if taken := [
+            new for new in dict.fromkeys(names.values()) if [*names.values()].count(new) > 1
+        ]:
+            raise BnlabError(f"More than one node would be named {listing(taken)}.")
+        variables: dict[str, Variable] = dict(self.variables)
+        for name, changes in as_mapping("states", states).items():
+            variable = find_discrete(self.variables, name)
+            labels = list(variable.states)
+            for old, new in as_mapping(f"The new states of {name!r}", changes).items():
+                labels[find_state(variable, old)] = as_state(new)
+            relabelled = replace(variable, states=tuple(labels))
+            # New names that are intervals say where the cut points are.
+            is_cut = relabelled != variable and as_typed(relabelled).cuts is not None
+            variables[variable.name] = as_typed(relabelled) if is_cut else relabelled
+        for name, kept in variables.items():
+            if isinstance(kept, DiscreteVariable) and kept.flags:
+                kept = replace(kept, flags=names[kept.flags])
+            variables[name] = replace(kept, name=names[name])
+        notes = {names[name]: note for name, note in self.annotations.items()}
+        changed = (relabelled_node(node, variables) for node in self.distributions.values())
+        return self._with_annotations(changed, notes, self._annotation)
+
+    def annotated(
+        self,
+        node: str | None = None,
+        *,
+        title: str | None = None,
+        comment: str | None = None,
+        position: tuple[float, float] | None = None,
+    ) -> Network:
+        """Set a node's title, comment or position. What is not given stays.
+
+        Parameters
+        ----------
+        node : str
+            The node, or None for the network itself.
+        title : str
+            Its name in pictures.
+        comment : str
+            Any remark.
+        position : tuple of float
+            The centre (x, y) of its box. y grows downwards.
+
+        Returns
+        -------
+        Network
+            A changed copy.
+        """
+        given: dict[str, Any] = {"title": title, "comment": comment, "position": position}
+        changes = {key: value for key, value in given.items() if value is not None}
+        notes, own = dict(self.annotations), self._annotation
+        if node is not None:
+            name = self._distribution(node).name
+            notes[name] = replace(notes[name], **changes)
+        elif position is None:
+            own = replace(own, **changes)
+        else:
+            raise BnlabError("Name the node that has this position.")
+        return self._with_annotations(self.distributions.values(), notes, own)
+
+    def updated(
+        self,
+        data: Any,
+        *,
+        prior_rows: float | Mapping[str, float] | None = None,
+        sample_weight: Any = None,
+    ) -> Network:
+        """Learn from more rows, with the present tables as the prior.
+
+        Two updates in turn equal one of both batches, where the rows are complete.
+
+        Parameters
+        ----------
+        data : DataFrame or Dask DataFrame
+            The new rows. Missing values and absent columns are filled in by EM.
+        prior_rows : float or mapping
+            How many rows of data each row of a table is worth: one number, or one for each node. A
+            network that was fitted or updated remembers its counts, and by default goes on from
+            them.
+
+        Returns
+        -------
+        Network
+            A changed copy.
+
+        Notes
+        -----
+        Tables, noisy nodes and Gaussians are updated, and a deterministic node stays as it is.
+        Text, kernel densities and your own numeric kinds go on from their counts; one that has none
+        stays, with a warning.
+        """
+        return self._replacing(updated_nodes(self, data, prior_rows, sample_weight))
 
     def to_pgmpy(self) -> Any:
-        """The same network as a pgmpy model. Its nodes must be all discrete, or all Gaussian."""
+        """Convert to pgmpy. The nodes must be all discrete, or all Gaussian.
+
+        Returns
+        -------
+        DiscreteBayesianNetwork or LinearGaussianBayesianNetwork
+            The same distribution.
+        """
         from bnlab.formats.networks.pgmpy_models import to_pgmpy
 
         return to_pgmpy(self)
 
     def save(self, path: FilePath, *, include_rows: bool = False) -> None:
-        """Write the network in the format that the file's suffix names.
-
-        Parameters
-        ----------
-        path : the file.
-        include_rows : whether it may hold training values, as a kernel density does.
-        """
+        """Write the network as .json, .bif, .bifxml, .net, .xdsl, .dne or .uai."""
         from bnlab.formats.networks.files import check_holds, save_network
 
         if self.holds_rows():
@@ -361,45 +979,46 @@ class Network(Drawable):
         save_network(self, path)
 
     def holds_rows(self) -> bool:
-        """Internal: whether training values could be read back from it."""
+        """Tell whether training values could be read back, as from a kernel density.
+
+        Returns
+        -------
+        bool
+            If True, `save` needs ``include_rows``.
+        """
         return any(node.holds_rows for node in self._distributions.values())
 
     @cached_property
-    def inference(self) -> Inference:
-        """Internal: the engine's view of the network."""
-        return Inference([self._distributions[node] for node in self._dag.topological_order])
+    def inference(self) -> ExactInference:
+        """The exact `Inference` for this network, whose ``log_joint`` takes a classifier's rows."""
+        return ExactInference([self._distributions[node] for node in self._dag.topological_order])
 
     @cached_property
-    def parameter_list(self) -> ParameterList:
-        """Internal: every probability of every table, labelled."""
+    def _parameter_list(self) -> ParameterList:
+        """Every probability of every table, labelled."""
         return ParameterList.of(self)
 
-    def case(self, evidence: Given) -> Case:
-        """Internal: evidence as the engine takes it."""
+    def _case(self, evidence: Given) -> Case:
+        """The evidence as the methods of inference take it."""
         case = Case.of(self._variables, evidence, self.log_probability)
         return with_range_likelihoods(self.inference, case)
 
-    def replacing(self, nodes: Iterable[Distribution], without: Iterable[str] = ()) -> Network:
-        """Internal: a copy with these nodes, in place of any of the same names."""
+    def _replacing(self, nodes: Iterable[Distribution], without: Iterable[str] = ()) -> Network:
+        """A copy with these nodes, in place of any of the same names."""
         kept = self._distributions | {node.name: node for node in nodes}
         notes = dict(self._annotations)
         for name in without:
             del kept[name]
             notes.pop(name, None)
-        return self.of(kept.values(), notes, self._own)
-
-    @property
-    def own_annotation(self) -> Annotation:
-        """Internal: what is written beside the whole network."""
-        return self._own
+        return self._with_annotations(kept.values(), notes, self._annotation)
 
     @classmethod
-    def of(
+    def _with_annotations(
         cls, nodes: Iterable[Distribution], annotations: Mapping[str, Annotation], own: Annotation
     ) -> Network:
-        """Internal: a network with all of its own annotation."""
+        """A network that keeps all of its own annotation, and not just a title and a comment."""
         network = cls(nodes, annotations)
-        network._own = own
+        network._annotation = own
         return network
 
     def _log_joint(
@@ -414,13 +1033,26 @@ class Network(Drawable):
         return by_chunk(of_rows, data)
 
     def _asked(self, target: Targets, evidence: Given) -> tuple[list[Variable], Case]:
-        return find_nodes(self._variables, target), self.case(evidence)
+        return find_nodes(self._variables, target), self._case(evidence)
+
+    def _distribution(self, name: Any) -> Distribution:
+        return self._distributions[find_node(self._variables, name).name]
+
+    def _inference_by(self, method: str | InferenceMethod) -> Inference:
+        """Each method is made once, so that it can keep what it has worked out."""
+        make = ExactInference if method == "exact" else find_method(method)
+        if make is ExactInference:
+            return self.inference
+        made: dict[InferenceMethod, Inference] = vars(self).setdefault("_by_method", {})
+        if make not in made:
+            made[make] = make(self.inference.nodes)
+        return made[make]
 
     def __getstate__(self) -> dict[str, Any]:
         return {
             key: value
             for key, value in vars(self).items()
-            if key not in ("inference", "parameter_list")
+            if key not in ("inference", "_parameter_list", "_by_method")
         }
 
     def __repr__(self) -> str:

@@ -4,13 +4,19 @@ import math
 from collections.abc import Iterable, Mapping
 
 from bnlab import registry
-from bnlab.data.labels import label_record, read_label
-from bnlab.data.variables import ContinuousVariable, DiscreteVariable, TextVariable, Variable
+from bnlab.data.variables import (
+    ContinuousVariable,
+    DiscreteVariable,
+    TextVariable,
+    Variable,
+    label_record,
+    read_label,
+)
 from bnlab.distributions.base import HISTORY, Distribution, check_parents
-from bnlab.distributions.stored import Record, Stored
-from bnlab.network.annotations import Annotation
-from bnlab.network.network import Network
+from bnlab.distributions.stored import Stored
+from bnlab.network.network import Annotation, Network
 from bnlab.statistics.families import Family
+from bnlab.types import Record
 
 
 def networks_record(variables: Iterable[Variable], networks: Iterable[Network]) -> Record:
@@ -38,13 +44,15 @@ def read_networks(record: Record) -> tuple[dict[str, Variable], tuple[Network, .
         whole = Annotation(
             own.get("title", ""), own.get("comment", ""), extras=own.get("extras", {})
         )
-        networks.append(Network.of((nodes[place] for place in places), by_node, whole))
+        networks.append(
+            Network._with_annotations((nodes[place] for place in places), by_node, whole)
+        )
     return variables, tuple(networks)
 
 
 def _annotations_record(network: Network) -> Record:
     nodes = {name: said for name, note in network.annotations.items() if (said := _said(note))}
-    return _said(network.own_annotation) | ({"nodes": nodes} if nodes else {})
+    return _said(network._annotation) | ({"nodes": nodes} if nodes else {})
 
 
 def _said(annotation: Annotation) -> Record:
@@ -92,8 +100,8 @@ def node_record(node: Distribution) -> Record:
     record = {"name": node.name, "parents": family.names[:-1], "form": family.form, **node.record()}
     return record | {
         key: [float(value)]
-        for key in HISTORY
-        if (value := getattr(node, key)) != getattr(Distribution, key)
+        for key, name in HISTORY.items()
+        if (value := getattr(node, name)) != getattr(Distribution, name)
     }
 
 
@@ -104,5 +112,5 @@ def read_node(record: Record, variables: Mapping[str, Variable]) -> Distribution
     stored = Stored(record, family.node.name)
     node = family.kind.read(family, stored)
     for key in filter(stored.part, HISTORY):
-        setattr(node, key, float(stored.array(key, least=0)))
+        setattr(node, HISTORY[key], float(stored.array(key, least=0)))
     return node

@@ -1,17 +1,19 @@
-"""Counts of discrete families. Each axis ends with a slot for "missing": marginals are exact."""
+"""Counts of states and of words. Each axis ends with a slot for "missing", for exact marginals."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from bnlab.data.dataset import Dataset
-from bnlab.data.variables import DiscreteVariable
-from bnlab.kernels.compiler import Array
-from bnlab.kernels.rows import distinct_rows
+from bnlab.data.variables import DiscreteVariable, TextVariable
+from bnlab.kernels.codes import distinct_rows
+from bnlab.kernels.words import count_words
 from bnlab.statistics.tallies import count_flat, padded, table_starts
+from bnlab.types import Array
 
 Axes = tuple[DiscreteVariable, ...]
 
@@ -25,7 +27,7 @@ class Counts:
 
     @property
     def observed(self) -> Array:
-        """The counts of rows with no hole in the family."""
+        """The counts of rows with no missing value in the family."""
         return np.asarray(self.values[(slice(-1),) * len(self.axes)])
 
     def __add__(self, other: Counts) -> Counts:
@@ -43,8 +45,7 @@ class Counts:
     def information(self) -> float:
         """The mutual information of a table's two variables, in nats."""
         joint = self.observed / (self.observed.sum() or 1)
-        apart = np.outer(joint.sum(axis=1), joint.sum(axis=0))
-        return max(float((joint[joint > 0] * np.log(joint[joint > 0] / apart[joint > 0])).sum()), 0)
+        return max(float(information_terms(joint).sum()), 0)
 
     def sparse(self) -> SparseCounts:
         return SparseCounts(self.axes, np.argwhere(self.values).T, self.values[self.values != 0])
@@ -90,6 +91,16 @@ def count_sparse(data: Dataset, family: Sequence[str]) -> SparseCounts:
     return SparseCounts.of(axes, data.codes[columns], data.weights)
 
 
+def information_terms(joint: Array, first: Array | None = None) -> Array:
+    """For each column of a joint distribution, its term of the mutual information, in nats.
+
+    ``first`` is the marginal over the first axis, where the columns do not sum to it.
+    """
+    apart = np.outer(joint.sum(axis=1) if first is None else first, joint.sum(axis=0))
+    ratios = np.divide(joint, apart, np.ones_like(joint), where=(joint > 0) & (apart > 0))
+    return np.asarray((joint * np.log(ratios)).sum(axis=0))
+
+
 def slot_shape(axes: Sequence[DiscreteVariable]) -> tuple[int, ...]:
     return tuple([len(axis.states) + 1 for axis in axes])
 
@@ -102,3 +113,43 @@ def configurations(data: Dataset, axes: Axes) -> Array:
     for axis in axes:
         cells = cells * (axis.n_states + 1) + data.states(axis.name)
     return cells
+
+
+@dataclass(frozen=True, eq=False)
+class WordCounts:
+    """``counts[slot, word]`` and ``documents[slot]``, over the flattened slots of ``axes``."""
+
+    axes: Axes
+    variable: TextVariable
+    counts: Array
+    documents: Array
+
+    def __add__(self, other: WordCounts) -> WordCounts:
+        counts, documents = self.counts + other.counts, self.documents + other.documents
+        return WordCounts(self.axes, self.variable, counts, documents)
+
+
+def take_word_counts(data: Dataset, axes: Axes, variable: TextVariable, once: bool) -> WordCounts:
+    """With ``once``, a word counts once a document however often it is repeated."""
+    words, n_groups = data.words[variable.name], math.prod(slot_shape(axes))
+    groups = configurations(data, axes).astype(np.int64)
+    weights = words.present * (1.0 if data.weights is None else data.weights)
+    matrix = words.occurrences() if once else words.counts
+    counts = np.zeros((n_groups, len(variable.vocabulary)))
+    count_words(matrix.indptr, matrix.indices, matrix.data, groups, weights, counts)
+    return WordCounts(axes, variable, counts, np.bincount(groups, weights, n_groups))
+
+
+def group_rows(codes: Array, n_states: Array, columns: Sequence[int]) -> tuple[Array, Array]:
+    """An example row of each configuration that occurs, in order, and every row's place in it."""
+    n_rows = codes.shape[1]
+    if math.prod(n_states[list(columns)].tolist()) > 4 * n_rows:
+        return distinct_rows((codes[column] for column in columns), n_rows)
+    # Few enough configurations to tick off in a list, which saves sorting the rows.
+    keys = np.zeros(n_rows, np.int64)
+    for column in columns:
+        keys *= n_states[column]
+        keys += codes[column]
+    example = np.full(keys.max() + 1, -1)
+    example[keys] = np.arange(n_rows)
+    return example[example >= 0], (np.cumsum(example >= 0) - 1)[keys]

@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlab.data.labels import label_array
+from bnlab.data.variables import label_array
 from bnlab.errors import BnlabError, warn
-from bnlab.kernels.compiler import Array
 from bnlab.registry import register
 from bnlab.statistics.histogram import Histogram
+from bnlab.types import Array
 
 FindCuts = Callable[..., Iterable[float]]
 

@@ -1,31 +1,37 @@
-"""Counts for structure search: a family alone, and with each of many candidate parents added."""
+"""Counts for structure search: of a family with each candidate parent added, or of all subsets."""
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from bnlab.data.dataset import Dataset
-from bnlab.kernels.compiler import Array
+from bnlab.kernels.codes import distinct_rows
 from bnlab.kernels.extensions import (
     CELLS_AT_ONCE,
     WORDS_IN_CACHE,
     extend_by_bitsets,
     extend_by_scatter,
     finish_cells,
+    sum_over_subsets,
 )
-from bnlab.kernels.rows import distinct_rows
+from bnlab.kernels.threads import blocks, in_threads
+from bnlab.statistics.counts import group_rows
+from bnlab.statistics.regressions import RegressionCounter
 from bnlab.statistics.tallies import pack_bitsets
+from bnlab.types import Array
 
 NO_CANDIDATES = np.empty(0, np.int64)
-MOST_CONTEXTS = 1e150  # Keeps prices finite and pseudo-counts above zero.
+MOST_CONTEXTS = 1e150  # Keeps penalties finite and pseudo-counts above zero.
 
 _BATCH_CELLS = 2**21
 _CACHED_CELLS = 2**24
 _BITSET_CELLS = 768  # Of a family with a typical candidate. Beyond it a pass over the rows wins.
 _BITSET_STATES = 64  # Bitsets of a column with more states would dwarf the column.
+
+_SUBSETS_PER_BLOCK = 4096
 
 
 class Extensions(NamedTuple):
@@ -42,7 +48,7 @@ class Extensions(NamedTuple):
 
 
 class ExtensionCounter:
-    """Counts families of the discrete columns of a table with no holes."""
+    """Counts families of the discrete columns of a table with no missing value."""
 
     def __init__(self, data: Dataset) -> None:
         self.data, self.total_weight = data, data.total_weight
@@ -61,6 +67,11 @@ class ExtensionCounter:
 
     def n_contexts(self, parents: Sequence[int]) -> float:
         return min(math.prod([self._sizes[parent] for parent in parents], start=1.0), MOST_CONTEXTS)
+
+    @cached_property
+    def regressions(self) -> RegressionCounter:
+        """The same service for the table's numeric columns."""
+        return RegressionCounter(self.data)
 
     def count(
         self, child: int, parents: Sequence[int], candidates: Array
@@ -157,16 +168,32 @@ class ExtensionCounter:
             yield np.array([place]), Extensions(cells, contexts, np.arange(2), widths)
 
 
-def group_rows(codes: Array, n_states: Array, columns: Sequence[int]) -> tuple[Array, Array]:
-    """An example row of each configuration that occurs, in order, and every row's place in it."""
-    n_rows = codes.shape[1]
-    if math.prod(n_states[list(columns)].tolist()) > 4 * n_rows:
-        return distinct_rows((codes[column] for column in columns), n_rows)
-    # Few enough configurations to tick off in a list, which saves sorting the rows.
-    keys = np.zeros(n_rows, np.int64)
-    for column in columns:
-        keys *= n_states[column]
-        keys += codes[column]
-    example = np.full(keys.max() + 1, -1)
-    example[keys] = np.arange(n_rows)
-    return example[example >= 0], (np.cumsum(example >= 0) - 1)[keys]
+class SubsetCounter:
+    """Holds the distinct rows of a table with no missing value, sorted by each column in turn."""
+
+    def __init__(self, data: Dataset) -> None:
+        examples, place_of_row = distinct_rows(data.codes, data.n_rows)
+        codes = data.codes[:, examples]
+        self.n_distinct = len(examples)
+        self._weights = np.bincount(place_of_row, data.weights).astype(np.float64)
+        self._rows = np.argsort(codes, axis=1, kind="stable").astype(np.uint32, order="C")
+        self._codes = np.sort(codes, axis=1).astype(np.uint32, order="C")
+
+    def sums(self, subsets: Array, pseudo_counts: Array) -> Array:
+        """`sum_over_subsets` for rising bit masks of columns, none of them empty."""
+        sums, n_rows = np.empty(len(subsets)), self.n_distinct
+        in_threads(
+            lambda block: sum_over_subsets(
+                self._rows,
+                self._codes,
+                self._weights,
+                subsets[block],
+                pseudo_counts[block],
+                np.zeros((len(self._rows) + 1, n_rows), np.uint32),
+                np.empty((2, n_rows), np.uint32),
+                np.empty(n_rows),
+                sums[block],
+            ),
+            blocks(len(subsets), _SUBSETS_PER_BLOCK),
+        )
+        return sums

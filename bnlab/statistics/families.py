@@ -13,13 +13,8 @@ import numpy as np
 from bnlab import registry
 from bnlab.data.dataset import Dataset
 from bnlab.data.variables import ContinuousVariable, DiscreteVariable, Variable
-from bnlab.kernels.compiler import Array
-from bnlab.statistics.counts import (
-    Axes,
-    Counts,
-    SparseCounts,
-    slot_shape,
-)
+from bnlab.statistics.counts import Axes, Counts, SparseCounts, slot_shape
+from bnlab.types import Array
 
 if TYPE_CHECKING:
     from bnlab.distributions.base import Distribution
@@ -101,7 +96,7 @@ def spread_slots(old: Axes, new: Axes, array: Array) -> Array:
 
 
 def _moves(old: DiscreteVariable, new: DiscreteVariable) -> Array:
-    """Where each old slot goes. Once "missing" is a state, the rows counted as holes join it."""
-    hole = new.n_states - (new.missing_is_state and not old.missing_is_state)
+    """Where each old slot goes. Once "missing" is a state, the missing values' slot joins it."""
+    missing_code = new.n_states - (new.missing_is_state and not old.missing_is_state)
     found = [new.find(state) for state in old.states]
-    return np.array([*(hole if code is None else code for code in found), hole])
+    return np.array([*(missing_code if code is None else code for code in found), missing_code])

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from bnlab.data.dataset import Dataset
-from bnlab.kernels.compiler import Array
 from bnlab.statistics.counts import Axes, configurations, slot_shape
+from bnlab.types import Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,18 +1,22 @@
-"""Mutual information between pairs of variables, alone or given a third."""
+"""Mutual information between pairs of variables, and the counts of all pairs with the class."""
 
-import math
-from collections.abc import Sequence
-from functools import partial
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
 from bnlab.data.dataset import Source
-from bnlab.data.variables import DiscreteVariable
+from bnlab.data.variables import DiscreteVariable, Variable
 from bnlab.errors import BnlabError
-from bnlab.kernels.compiler import Array
+from bnlab.kernels.compiler import read_only
 from bnlab.kernels.information import pair_information
-from bnlab.statistics.moments import Moments
+from bnlab.statistics.counts import Axes, Counts, slot_shape
+from bnlab.statistics.families import widened_counts
 from bnlab.statistics.tallies import count_flat, table_starts
+from bnlab.types import Array
 
 MAX_PAIR_CELLS = 50_000_000
 BATCH_CELLS = 2**23
@@ -81,29 +85,93 @@ def _pair_information(
     return nats, rows
 
 
-def mean_log_deviation(moments: Moments) -> tuple[float, float]:
-    """The mean over rows of the log residual deviation of the last numeric column, and the weight.
+@dataclass(frozen=True, eq=False)
+class PairCounts:
+    """Flat tables over (class, a, b), for a before b. The class is the last of ``variables``.
 
-    That is its Gaussian conditional entropy, up to a constant. Each configuration is given one
-    imaginary row of the column's overall variance, or a group of one row would look certain.
+    They hold all that TAN and AODE need, graph and tables alike, and they add. So these models can
+    take rows batch after batch, and end as if they had seen them all at once.
     """
-    total, _, scatter = moments.pooled()
-    if total <= 0 or scatter[-1, -1] <= 0:
-        return 0.0, total
-    residual = regress(moments.scatter)[1]
-    freedom = np.maximum(moments.weight - len(moments.names), 0)
-    variance = (residual + scatter[-1, -1] / total) / (freedom + 1)
-    return float(moments.weight @ np.log(variance) / (2 * total)), total
+
+    variables: Axes
+    counts: Array
+
+    @classmethod
+    def of(cls, source: Source, target: str) -> PairCounts | None:
+        """None if there is no pair, or if the tables are too large to keep."""
+        discrete = [v for v in source.variables.values() if isinstance(v, DiscreteVariable)]
+        order = sorted(range(len(discrete)), key=lambda column: discrete[column].name == target)
+        variables = tuple(discrete[column] for column in order)
+        *slots, class_slots = slot_shape(variables)
+        cells = class_slots * (sum(slots) ** 2 - sum(size**2 for size in slots)) // 2
+        if not 0 < cells <= BATCH_CELLS:
+            return None
+        families = np.array(order)[_triples(len(variables))]
+        return cls(variables, source.total(partial(count_flat, families=families)))
+
+    def __add__(self, other: PairCounts) -> PairCounts:
+        return PairCounts(self.variables, self.counts + other.counts)
+
+    @cached_property
+    def information(self) -> tuple[Array, Array]:
+        """I(a; b | class) and the weight of rows behind it, as matrices over the attributes."""
+        triples = _triples(len(self.variables))
+        by_pair = np.empty((2, len(triples)))
+        shapes = np.array(self._slots)[triples]
+        pair_information(self.counts, self._starts[:-1], shapes, by_pair[0], by_pair[1])
+        matrices = np.zeros((2, *[len(self.variables) - 1] * 2))
+        _, first, second = triples.T
+        matrices[:, first, second] = matrices[:, second, first] = by_pair
+        return matrices[0], matrices[1]
+
+    def table(self, names: Sequence[str]) -> Counts | None:
+        """The counts of a family of the class and up to two attributes, or None for any other."""
+        target, axes = len(self.variables) - 1, [self._place.get(name, -1) for name in names]
+        places = sorted(set(axes) - {target})
+        if -1 in places or len(places) > 2:
+            return None
+        first, second = places if len(places) == 2 else sorted([*places, *{0, 1} - {*places}][:2])
+        pair = first * (2 * target - first - 1) // 2 + second - first - 1
+        held, slots, starts = [target, first, second], self._slots, self._starts
+        flat = self.counts[starts[pair] : starts[pair + 1]]
+        values, kept = flat.reshape(slots[target], slots[first], -1), list(map(held.index, axes))
+        values = values.transpose(kept) if len({*kept}) == 3 else np.einsum(values, [0, 1, 2], kept)
+        return Counts(tuple(map(self.variables.__getitem__, axes)), values)
+
+    def widened(self, variables: Mapping[str, Variable]) -> PairCounts:
+        """The same counts over variables that may have gained states."""
+        wider = tuple(
+            new
+            for old in self.variables
+            if isinstance(new := variables[old.name], DiscreteVariable)
+        )
+        if wider == self.variables:
+            return self
+        tables = [
+            widened_counts(self._pair(pair, triple), tuple(wider[place] for place in triple))
+            for pair, triple in enumerate(_triples(len(wider)).tolist())
+        ]
+        return PairCounts(wider, np.concatenate([table.values.ravel() for table in tables]))
+
+    def _pair(self, pair: int, places: Sequence[int]) -> Counts:
+        axes = tuple(self.variables[place] for place in places)
+        flat = self.counts[self._starts[pair] : self._starts[pair + 1]]
+        return Counts(axes, flat.reshape(slot_shape(axes)))
+
+    @cached_property
+    def _place(self) -> dict[str, int]:
+        return {variable.name: place for place, variable in enumerate(self.variables)}
+
+    @cached_property
+    def _slots(self) -> tuple[int, ...]:
+        return slot_shape(self.variables)
+
+    @cached_property
+    def _starts(self) -> Array:
+        return table_starts(np.array(self._slots), _triples(len(self.variables)))
 
 
-def regress(scatter: Array) -> tuple[Array, Array]:
-    """Least-squares slopes of the last column on the others, and the residual sum of squares."""
-    inputs, cross = scatter[:, :-1, :-1], scatter[:, :-1, -1]
-    if not inputs.shape[1]:
-        return cross, scatter[:, -1, -1]
-    # Standardised, so that the columns' units do not decide what counts as collinear.
-    scale = np.sqrt(np.maximum(np.einsum("gii->gi", inputs), 0))
-    scale[scale == 0] = math.inf
-    inverse = np.linalg.pinv(inputs / scale[:, :, None] / scale[:, None, :], 1e-10, hermitian=True)
-    slopes = np.einsum("gij,gj->gi", inverse, cross / scale) / scale
-    return slopes, np.maximum(scatter[:, -1, -1] - (slopes * cross).sum(axis=1), 0)
+@lru_cache(maxsize=1)
+def _triples(n_variables: int) -> Array:
+    first, second = np.triu_indices(n_variables - 1, 1)
+    return read_only(np.column_stack([np.full(len(first), n_variables - 1), first, second]))

@@ -10,10 +10,11 @@ from functools import reduce
 import numpy as np
 
 from bnlab.data.dataset import Dataset
-from bnlab.kernels.compiler import Array, read_only
+from bnlab.kernels.compiler import read_only
 from bnlab.kernels.gaussian import centred_moments
 from bnlab.statistics.counts import Axes, configurations, slot_shape
 from bnlab.statistics.tallies import NO_WEIGHTS
+from bnlab.types import Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +74,7 @@ class Moments:
 
 
 def observed_slots(axes: Axes) -> Array:
-    """The places, in a flattened table with slots for "missing", of the cells with no hole."""
+    """The places of the fully observed cells, in a flattened table with slots for "missing"."""
     return reduce(
         lambda cells, axis: (cells[:, None] * (axis.n_states + 1) + range(axis.n_states)).ravel(),
         axes,
@@ -105,3 +106,31 @@ def column_moments(data: Dataset, name: str) -> tuple[float, float, float]:
     """A numeric column's weight, mean and variance."""
     weight, mean, scatter = take_moments(data, (), [name]).pooled()
     return weight, float(mean[0]), float(scatter[0, 0]) / (weight or 1)
+
+
+def mean_log_deviation(moments: Moments) -> tuple[float, float]:
+    """The mean over rows of the log residual deviation of the last numeric column, and the weight.
+
+    That is its Gaussian conditional entropy, up to a constant. Each configuration is given one
+    pseudo-count of the column's overall variance, or a group of one row would look certain.
+    """
+    total, _, scatter = moments.pooled()
+    if total <= 0 or scatter[-1, -1] <= 0:
+        return 0.0, total
+    residual = regress(moments.scatter)[1]
+    freedom = np.maximum(moments.weight - len(moments.names), 0)
+    variance = (residual + scatter[-1, -1] / total) / (freedom + 1)
+    return float(moments.weight @ np.log(variance) / (2 * total)), total
+
+
+def regress(scatter: Array) -> tuple[Array, Array]:
+    """Least-squares slopes of the last column on the others, and the residual sum of squares."""
+    inputs, cross = scatter[:, :-1, :-1], scatter[:, :-1, -1]
+    if not inputs.shape[1]:
+        return cross, scatter[:, -1, -1]
+    # Standardised, so that the columns' units do not decide what counts as collinear.
+    scale = np.sqrt(np.maximum(np.einsum("gii->gi", inputs), 0))
+    scale[scale == 0] = math.inf
+    inverse = np.linalg.pinv(inputs / scale[:, :, None] / scale[:, None, :], 1e-10, hermitian=True)
+    slopes = np.einsum("gij,gj->gi", inverse, cross / scale) / scale
+    return slopes, np.maximum(scatter[:, -1, -1] - (slopes * cross).sum(axis=1), 0)

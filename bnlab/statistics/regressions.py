@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bnlab.data.dataset import Dataset
-from bnlab.kernels.compiler import Array
-from bnlab.statistics.extensions import group_rows
+from bnlab.statistics.counts import group_rows
+from bnlab.types import Array
 
 NO_SPREAD = 1e-11  # Of a standardised column's variance: any less is rounding error.
 
@@ -27,7 +27,7 @@ class Fits(NamedTuple):
 
 
 class RegressionCounter:
-    """Sums of products of the standardised numeric columns of a table with no holes.
+    """Sums of products of the standardised numeric columns of a table with no missing value.
 
     A group is a configuration of discrete parents that occurs. Numeric columns are numbered in
     the order of ``data.numbers``, and discrete ones as in ``data.codes``.
@@ -35,7 +35,7 @@ class RegressionCounter:
 
     def __init__(self, data: Dataset) -> None:
         self._codes, self._n_states = data.codes, data.slots - 1
-        self._weights = np.ones(data.n_rows) if data.weights is None else data.weights
+        self._weights = data.row_weights
         values = np.array([column - column[0] for column in data.numbers.values()])
         values -= np.average(values, axis=1, weights=self._weights)[:, None]
         self.deviations = np.sqrt(np.average(values**2, axis=1, weights=self._weights))

@@ -7,9 +7,10 @@ from functools import partial
 import numpy as np
 
 from bnlab.data.dataset import Dataset
-from bnlab.kernels.compiler import Array, is_ready, read_only
+from bnlab.kernels.compiler import is_ready, read_only
 from bnlab.kernels.counting import count_by_bitsets, count_by_scatter, pack_states
 from bnlab.kernels.threads import blocks, in_threads, thread_count
+from bnlab.types import Array
 
 NO_WEIGHTS = read_only(np.empty(0))
 
@@ -36,7 +37,7 @@ def count_flat(data: Dataset, families: Array) -> Array:
     by_bitsets = np.zeros(len(families), bool)
     least_rows = _BITSET_ROWS_IF_READY if is_ready(pack_states, count_by_bitsets) else _BITSET_ROWS
     if data.weights is None and data.n_rows >= least_rows:
-        live = np.append(data.slots - 1 + data.has_holes, 1)
+        live = np.append(data.slots - 1 + data.has_missing, 1)
         by_bitsets = live[families].prod(axis=1) <= _BITSET_CELLS
     if by_bitsets.any():
         _count_by_bitsets(data, families[by_bitsets], starts[:-1][by_bitsets], counts)
@@ -109,7 +110,7 @@ def _write_marginal(joint: Array, axes: list[int], counts: Array) -> None:
 def _count_by_bitsets(data: Dataset, families: Array, starts: Array, counts: Array) -> None:
     n_sets = np.zeros_like(data.slots)
     used = np.flatnonzero(np.bincount(families[families >= 0]))
-    n_sets[used] = (data.slots - 1 + data.has_holes)[used]
+    n_sets[used] = (data.slots - 1 + data.has_missing)[used]
     parts = blocks(data.n_rows, 64 * _BLOCK_WORDS)
     n_shares = min(thread_count(), len(parts))
 

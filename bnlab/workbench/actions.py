@@ -12,10 +12,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from bnlab import registry
-from bnlab.classifiers.network_classifier import NetworkClassifier
-from bnlab.classifiers.specs import make_classifier
+from bnlab.classifiers.models.given_graph import NetworkClassifier
+from bnlab.classifiers.specs import make_network_classifier
 from bnlab.data.target import split_target
-from bnlab.errors import BnlabError, unknown, warn
+from bnlab.errors import BnlabError, listing, unknown, warn
 from bnlab.experiments.compare import compare
 from bnlab.explorer.page import explorable, explore
 from bnlab.formats.networks.files import GRAPH_SUFFIXES, NETWORK_SUFFIXES, load_any
@@ -23,12 +23,11 @@ from bnlab.formats.opening import opened
 from bnlab.formats.tables.builtin import DATASET_NAMES
 from bnlab.graph.dag import DAG
 from bnlab.network.network import Network
+from bnlab.types import Progress
 from bnlab.workbench.drafts import Draft, graph_chosen_by
 from bnlab.workbench.measures import measure
-from bnlab.workbench.tables import Table
+from bnlab.workbench.tables import OpenTable
 from bnlab.workbench.work import YOURS, Compared, Made, Shown, Version, Work
-
-Progress = Callable[[int, int], None]
 
 RIVALS = ("logistic", "decision-tree", "random-forest", "gradient-boosting")
 METRICS = ("accuracy", "log_loss", "brier", "auc", "f1")
@@ -69,7 +68,7 @@ def open_file(
 ) -> Work:
     """A table, a model or a graph. No request reaches this but with a file that it sent."""
     if not is_model_file(source):
-        return replace(work, table=Table.read(name, source, options))
+        return replace(work, table=OpenTable.read(name, source, options))
     model = load_any(source)
     if isinstance(model, DAG):
         table = work.need_table()
@@ -83,12 +82,12 @@ def open_file(
 
 def open_built_in(work: Work, progress: Progress, name: str) -> Work:
     _check("built-in table", [name], DATASET_NAMES)
-    return replace(work, table=Table.read(name, name, {}))
+    return replace(work, table=OpenTable.read(name, name, {}))
 
 
 def read_again(work: Work, progress: Progress, options: Mapping[str, Any]) -> Work:
     old = work.need_table()
-    table = Table.read(old.name, old.source, options)
+    table = OpenTable.read(old.name, old.source, options)
     return replace(
         work, table=replace(table, target=old.target if old.target in table.frame else None)
     )
@@ -211,7 +210,7 @@ def _made(work: Work, name: str) -> Made:
         return Made(work.need_draft().network, "network", work.need_draft().table)
     table = work.need_table()
     code = f"bnlab.make_classifier({name!r}).{table.fit_code}"
-    return Made(table.fit(make_classifier(name)), code, table)
+    return Made(table.fit(make_network_classifier(name)), code, table)
 
 
 def _with_version(work: Work, progress: Progress, draft: Draft) -> Work:
@@ -225,3 +224,33 @@ def _check(kind: str, names: Sequence[str], choices: Sequence[str]) -> None:
     for name in names:
         if name not in choices:
             raise unknown(kind, name, choices)
+
+
+_EXAMPLE = "iris"
+_FIRST_MODELS = ("nb", "tan")
+
+
+def first_work(inputs: Sequence[str], target: str | None = None) -> Work:
+    """The models that are named; or else naive Bayes beside TAN, on the table or an example."""
+    models = [path for path in inputs if is_model_file(path)]
+    tables = [path for path in inputs if path not in models] if inputs else [_EXAMPLE]
+    if len(tables) > 1:
+        raise BnlabError(f"The workbench has one table at a time, not {listing(tables)}.")
+    if target is not None and not tables:
+        raise BnlabError("Here --target names a table's class. Choose the node in the workbench.")
+    work = Work()
+    for path in (*tables, *models):
+        work = open_file(work, _unwatched, path, path, {})
+        if target is not None and path in tables:
+            work = choose_class(work, _unwatched, target)
+    if len(models) == 1:
+        return work
+    try:
+        return show(work, _unwatched, models or _FIRST_MODELS)
+    except BnlabError as error:
+        warn(f"No model is shown yet. {error}")
+        return work
+
+
+def _unwatched(done: int, total: int) -> None:
+    pass

@@ -1,17 +1,15 @@
 """The work, and the one job at a time that may replace it."""
 
 import threading
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from bnlab.errors import BnlabError, BnlabWarning
+from bnlab.errors import BnlabError, BnlabWarning, collecting_warnings
 from bnlab.formats.tables.builtin import DATASET_NAMES
+from bnlab.types import Progress, Record
 from bnlab.workbench import actions
-from bnlab.workbench.actions import Progress
 from bnlab.workbench.downloads import made_of_rows
-from bnlab.workbench.tables import Record
 from bnlab.workbench.work import Work
 
 
@@ -19,8 +17,7 @@ from bnlab.workbench.work import Work
 def noting() -> Iterator[list[str]]:
     """A list that, after the block, holds each of bnlab's warnings in it once."""
     notices: list[str] = []
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", BnlabWarning)
+    with collecting_warnings() as caught:
         yield notices
     notices += dict.fromkeys(str(w.message) for w in caught if issubclass(w.category, BnlabWarning))
 

@@ -4,8 +4,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from bnlab.classifiers.network_classifier import NetworkClassifier
-from bnlab.drawing.graphs import draw
+from bnlab.classifiers.models.given_graph import NetworkClassifier
+from bnlab.drawing.drawing import draw
 from bnlab.errors import BnlabError, unknown
 from bnlab.explorer.page import explore
 from bnlab.network.network import Network
@@ -70,7 +70,7 @@ def _as_classifier(work: Work) -> Any:
 def _network(name: str, model: Any) -> Network:
     if isinstance(model, Network):
         return model
-    if not model.is_its_network():
+    if not model._is_its_network():
         raise BnlabError(f"{name} is more than one network's tables, so only JSON can hold it.")
     network: Network = model.network_
     return network

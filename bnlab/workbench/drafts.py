@@ -10,12 +10,12 @@ from typing import Any
 import networkx as nx
 from sklearn.base import clone
 
-from bnlab.classifiers.specs import make_classifier
+from bnlab.classifiers.specs import make_network_classifier
 from bnlab.errors import BnlabError, unknown, warn
 from bnlab.graph.dag import DAG
 from bnlab.learning.structure import learn_structure
 from bnlab.network.network import Network
-from bnlab.workbench.tables import Table
+from bnlab.workbench.tables import OpenTable
 
 CLASSIFIERS = ("nb", "tan", "kdb", "ban", "bn")
 
@@ -31,10 +31,10 @@ class Draft:
     network: Network
     words: str
     code: tuple[str, ...]
-    table: Table | None = None
+    table: OpenTable | None = None
     by_hand: tuple[str, ...] = ()
-    origin: Table | None = None
-    learner: Callable[[Table], DAG] | None = None
+    origin: OpenTable | None = None
+    learner: Callable[[OpenTable], DAG] | None = None
     learned_arcs: tuple[tuple[str, str], ...] = ()
 
     @classmethod
@@ -44,7 +44,7 @@ class Draft:
         return cls(Network.from_tables(*parts), "A new network", (code,))
 
     @classmethod
-    def learned(cls, table: Table, learner: str | None) -> Draft:
+    def learned(cls, table: OpenTable, learner: str | None) -> Draft:
         """With the arcs that a classifier or a search chooses, or with none."""
         if texts := table.frame.attrs.get("text"):
             raise BnlabError(
@@ -54,11 +54,11 @@ class Draft:
             graph = dict.fromkeys(table.columns, ())
             return cls.on_graph(table, DAG(graph), repr(graph), f"The columns of {table.name}")
         if learner == "search":
-            learn: Callable[[Table], DAG] = _searched
+            learn: Callable[[OpenTable], DAG] = _searched
             weights = "" if table.weights is None else ", sample_weight=weights"
             code = f"bnlab.learn_structure(table[{table.columns!r}]{weights})"
         elif learner in CLASSIFIERS:
-            learn = partial(graph_chosen_by, make_classifier(learner))
+            learn = partial(graph_chosen_by, make_network_classifier(learner))
             code = f"bnlab.make_classifier({learner!r}).{table.fit_code}.network_.dag"
         else:
             raise unknown("way to start", learner, (*CLASSIFIERS, "search"))
@@ -67,11 +67,11 @@ class Draft:
     @classmethod
     def on_graph(
         cls,
-        table: Table,
+        table: OpenTable,
         graph: DAG,
         code: str,
         words: str,
-        learner: Callable[[Table], DAG] | None = None,
+        learner: Callable[[OpenTable], DAG] | None = None,
     ) -> Draft:
         lines = (
             "def fitted(graph):",
@@ -129,7 +129,7 @@ class Draft:
             network = network.with_table(node, self.network.table(node))
         return network
 
-    def graph_from(self, rows: Table) -> DAG:
+    def graph_from(self, rows: OpenTable) -> DAG:
         """The graph that the learner and the same edits give on other rows.
 
         A node whose table was typed keeps its parents, and a learned arc gives way to a drawn one.
@@ -172,10 +172,10 @@ class Draft:
         return replace(self, table=None)
 
 
-def graph_chosen_by(classifier: Any, table: Table) -> DAG:
+def graph_chosen_by(classifier: Any, table: OpenTable) -> DAG:
     dag: DAG = table.fit(clone(classifier)).network_.dag
     return dag
 
 
-def _searched(table: Table) -> DAG:
+def _searched(table: OpenTable) -> DAG:
     return learn_structure(table.frame[table.columns], sample_weight=table.weights)

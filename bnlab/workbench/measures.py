@@ -2,22 +2,22 @@
 
 import math
 import warnings
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
-from bnlab.classifiers.network_classifier import NetworkClassifier
+from bnlab.classifiers.models.given_graph import NetworkClassifier
 from bnlab.errors import BnlabWarning
 from bnlab.network.network import Network
+from bnlab.types import Progress, Record
 from bnlab.workbench.drafts import Draft
-from bnlab.workbench.tables import Record, Table
+from bnlab.workbench.tables import OpenTable
 
 FOLDS = 10
 
 
-def measure(draft: Draft, progress: Callable[[int, int], None]) -> Record | None:
+def measure(draft: Draft, progress: Progress) -> Record | None:
     """The BIC of its tables as they stand, and its cross-validated accuracy."""
     if draft.table is None:
         return None
@@ -32,7 +32,7 @@ def measure(draft: Draft, progress: Callable[[int, int], None]) -> Record | None
     return {"score": score if math.isfinite(score) else None, "accuracy": accuracy}
 
 
-def _accuracy(draft: Draft, table: Table, progress: Callable[[int, int], None]) -> float | None:
+def _accuracy(draft: Draft, table: OpenTable, progress: Progress) -> float | None:
     """Each fold learns its own arcs, cut points and tables, but for what was set by hand."""
     X, y, weights, target, kept = table.labelled
     if (folds := min(FOLDS, y.value_counts().max())) < 2:

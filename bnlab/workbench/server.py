@@ -110,7 +110,7 @@ class Server:
         work = self._bench.work
         holders = {"shown": work.shown, "draft": work.versions[-1] if work.versions else None}
         holder = holders.get(request.path_params["which"])
-        return _json(holder and holder.page.content)
+        return _json(holder and holder.page._content)
 
     def _report(self, request: Request) -> Response:
         if (compared := self._bench.work.compared) is None:

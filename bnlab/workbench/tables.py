@@ -8,16 +8,15 @@ from typing import Any
 
 import pandas as pd
 
-from bnlab.classifiers.network_classifier import NetworkClassifier
+from bnlab.classifiers.models.given_graph import NetworkClassifier
 from bnlab.data.labelled import Labelled
-from bnlab.data.survey import binary_columns
+from bnlab.data.survey import describe_columns
 from bnlab.data.target import split_target
 from bnlab.errors import BnlabError, unknown
 from bnlab.formats.tables.reader import open_table
 from bnlab.graph.dag import DAG
 from bnlab.network.network import Network
-
-Record = dict[str, Any]
+from bnlab.types import Record
 
 KINDS = ("categorical", "numeric", "text", "ignore")
 OPTIONS = (
@@ -30,12 +29,11 @@ OPTIONS = (
     "encoding",
     "sheet",
 )
-_STATES_SHOWN = 5
 _ROWS_SHOWN = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class OpenTable:
     """``source`` is what is read. ``name`` is the user's for it, which for an upload differs."""
 
     name: str
@@ -45,7 +43,7 @@ class Table:
     target: str | None = None
 
     @classmethod
-    def read(cls, name: str, source: str | Path, options: Mapping[str, Any]) -> "Table":
+    def read(cls, name: str, source: str | Path, options: Mapping[str, Any]) -> "OpenTable":
         for option in options:
             if option not in OPTIONS:
                 raise unknown("option", option, OPTIONS)
@@ -110,7 +108,11 @@ class Table:
         frame = self.frame
         left_out = dict.fromkeys(self.options.get("ignore", ()), "you left it out")
         left_out |= frame.attrs.get("left_out", {})
-        columns = [self._column(name) for name in frame]
+        notes = {frame.attrs.get("weights"): "row weights, "}
+        columns: list[Record] = [
+            {"name": name, "kind": kind, "missing": missing, "values": notes.get(name, "") + values}
+            for name, kind, missing, values in describe_columns(frame)
+        ]
         columns += [
             {"name": name, "kind": "ignore", "missing": None, "values": why}
             for name, why in left_out.items()
@@ -134,22 +136,3 @@ class Table:
         except BnlabError as error:
             return str(error)
         return ""
-
-    def _column(self, name: str) -> Record:
-        values = self.frame[name].dropna()
-        if name in self.frame.attrs.get("text", ()):
-            kind, words = "text", f"{values.str.len().mean():,.0f} characters on average"
-        elif values.dtype == "category" or binary_columns(self.frame[[name]]):
-            counts = values.value_counts(sort=False)
-            shown = [f"{state} ({n:,})" for state, n in counts.iloc[:_STATES_SHOWN].items()]
-            more = f" and {len(counts) - len(shown):,} more" * (len(counts) > len(shown))
-            kind, words = "categorical", ", ".join(shown) + more
-        else:
-            kind, words = (
-                "numeric",
-                f"{values.min():g} to {values.max():g}, mean {values.mean():.4g}",
-            )
-        if name == self.frame.attrs.get("weights"):
-            words = f"row weights, {words}"
-        missing = len(self.frame) - len(values)
-        return {"name": name, "kind": kind, "missing": missing, "values": words}

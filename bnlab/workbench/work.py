@@ -9,8 +9,9 @@ from typing import Any
 from bnlab.drawing.models import graphs_of
 from bnlab.errors import BnlabError
 from bnlab.explorer.page import Explorer
+from bnlab.types import Record
 from bnlab.workbench.drafts import Draft
-from bnlab.workbench.tables import Record, Table
+from bnlab.workbench.tables import OpenTable
 
 YOURS = "your network"
 
@@ -21,7 +22,7 @@ class Made:
 
     model: Any
     code: str
-    table: Table | None = None
+    table: OpenTable | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,7 @@ class Shown:
 
 @dataclass(frozen=True, eq=False)
 class Compared:
-    table: Table
+    table: OpenTable
     models: list[str]
     code: str
     report: str
@@ -53,14 +54,14 @@ class Version:
 class Work:
     """``versions`` ends with the present one, and ``undone`` with the next to redo."""
 
-    table: Table | None = None
+    table: OpenTable | None = None
     opened: Mapping[str, Made] = field(default_factory=dict)
     shown: Shown | None = None
     compared: Compared | None = None
     versions: tuple[Version, ...] = ()
     undone: tuple[Version, ...] = ()
 
-    def need_table(self) -> Table:
+    def need_table(self) -> OpenTable:
         if self.table is None:
             raise BnlabError("This needs a table. Open one under Table.")
         return self.table
@@ -92,7 +93,7 @@ class Work:
     @property
     def script(self) -> str:
         """Python that repeats the work, with each table read before its first use."""
-        parts: list[tuple[Table | None, list[str]]] = [(self.table, [])]
+        parts: list[tuple[OpenTable | None, list[str]]] = [(self.table, [])]
         if self.versions:
             parts.append((self.need_draft().origin, ["", *self.need_draft().code]))
         if self.compared:

@@ -6,7 +6,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import bnlab
-from bnlab.classifiers.conditional import SPREAD, ConditionalLoss
+from bnlab.classifiers.fitting.conditional import SPREAD, ConditionalLoss
 from bnlab.data.encoding import encode_evidence
 from bnlab.statistics import families
 

@@ -10,9 +10,9 @@ from sklearn.ensemble import VotingClassifier
 from sklearn.metrics import mutual_info_score
 
 import bnlab
-from bnlab import TAN, BnlabError, BnlabWarning, NaiveBayes, make_classifier, registry
-from bnlab.classifiers import importance, progress
+from bnlab import TAN, BnlabError, BnlabWarning, NaiveBayes, make_classifier, progress, registry
 from bnlab.classifiers.costs import cost_matrix
+from bnlab.classifiers.explaining import importance
 from tests.brute_force import joint_with_evidence
 from tests.classifiers.tables import dependent_table, mixed_table
 

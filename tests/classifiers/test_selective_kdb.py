@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bnlab.classifiers.selective_kdb import SelectiveKDB, nested_losses
+from bnlab.classifiers.models.kdb import SelectiveKDB, nested_losses
 from bnlab.classifiers.specs import make_classifier
 from bnlab.distributions.smoothing import Backoff
 from bnlab.formats.saved import load_classifier

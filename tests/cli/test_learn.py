@@ -45,7 +45,7 @@ def test_the_bootstrap_shows_confidence(rows, capsys):
 
 def test_a_name_that_the_output_cannot_hold_is_refused_first(rows, capsys, monkeypatch):
     rows.rename(columns={"a": "wind speed: m/s"}).to_csv("rows.csv", index=False)
-    monkeypatch.delattr("bnlab.cli.learn.search")
+    monkeypatch.delattr("bnlab.cli.learn._search")
     assert main(["learn", "rows.csv", "-o", "graph.txt"]) == 2
     assert "'wind speed: m/s'" in capsys.readouterr().err
 

@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import log_loss
 
 from bnlab import AODE, TAN, Backoff, NaiveBayes, Network
-from bnlab.distributions.backing_off import ContextTree
+from bnlab.distributions.smoothing import ContextTree
 from bnlab.kernels.backing_off import learn_back_off
 from bnlab.statistics import families
 from tests.classifiers.tables import dependent_table

@@ -20,8 +20,9 @@ from bnlab import DAG, BnlabError, Network, registry
 from bnlab.classifiers.graph_classifier import GraphClassifier
 from bnlab.distributions.parametric import NumericNode
 from bnlab.drawing import drawing
-from bnlab.drawing.graphs import draw
-from bnlab.drawing.style import BLUE, GREY, NAVY, ORANGE, PURPLE, SLATE, percent, visible
+from bnlab.drawing.drawing import draw
+from bnlab.drawing.style import BLUE, GREY, NAVY, ORANGE, PURPLE, SLATE, percent
+from bnlab.text import visible
 from tests.hostile import NAMES
 
 SVG = "{http://www.w3.org/2000/svg}"

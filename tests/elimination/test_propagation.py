@@ -12,10 +12,10 @@ from scipy import stats
 
 from bnlab.elimination import cliques, contraction, junction, propagation
 from bnlab.elimination.junction import junction_tree
+from bnlab.network.answers import labelled
 from bnlab.network.evidence import Case
-from bnlab.network.labelling import labelled
+from bnlab.network.inference.exact import Junctions
 from bnlab.network.network import Network
-from bnlab.network.propagation import Junctions
 from bnlab.statistics import families
 from tests.brute_force import joint_with_evidence, random_network, random_rows
 

@@ -99,7 +99,7 @@ def test_a_default_model_that_does_not_suit_the_table_is_left_out(parity, monkey
     wide = pd.DataFrame(np.random.default_rng(0).random((20, 102)) < 0.5).rename(columns=str)
     with pytest.warns(BnlabWarning, match="'aode', which is slow past 100"):
         assert list(bnlab.compare(wide, folds=2).summary.index)[-1] == "kdb"
-    monkeypatch.setattr("bnlab.classifiers.aode.MAX_ATTRIBUTES", 2)
+    monkeypatch.setattr("bnlab.classifiers.models.aode.MAX_ATTRIBUTES", 2)
     with pytest.warns(BnlabWarning, match="Left out the model 'aode': AODE keeps"):
         assert list(bnlab.compare(parity, folds=2).summary.index)[-1] == "kdb"
     with pytest.raises(BnlabError, match="AODE keeps"):

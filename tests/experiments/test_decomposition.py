@@ -4,8 +4,8 @@ import pytest
 from matplotlib.figure import Figure
 
 import bnlab
-from bnlab.experiments.candidates import Candidate
 from bnlab.experiments.decomposition import decompose
+from bnlab.experiments.models.candidates import Candidate
 
 
 def java_shuffler(seed):

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bnlab.errors import BnlabError
-from bnlab.experiments.folds import assign_folds, grouped_folds, stratified_folds
+from bnlab.experiments.splits.resampling import assign_folds, grouped_folds, stratified_folds
 
 
 @given(sizes=st.lists(st.integers(1, 30), min_size=2, max_size=6), folds=st.integers(2, 10))

@@ -9,8 +9,8 @@ from sklearn.calibration import calibration_curve
 
 import bnlab
 from bnlab.errors import BnlabError
-from bnlab.experiments.metrics import METRICS, find_metric
-from bnlab.experiments.predictions import Predictions
+from bnlab.experiments.metrics.predictions import Predictions
+from bnlab.experiments.metrics.standard import METRICS, find_metric
 
 
 def scored(truth, answers, weights=None, positive=None):

@@ -8,7 +8,7 @@ import pytest
 from sklearn import metrics
 
 import bnlab
-from bnlab.experiments.metrics import METRICS
+from bnlab.experiments.metrics.standard import METRICS
 
 LABELS = [("bad", "good"), (1, 2), (0, 1), (False, True), ("a", "b", "c"), (3, 1, 2)]
 ON_CLASSES = [metrics.precision_score, metrics.recall_score, metrics.f1_score]

@@ -4,7 +4,11 @@ import pytest
 from scipy import stats
 
 from bnlab import BnlabError, BnlabWarning
-from bnlab.experiments.ranking import bayesian_signed_rank, rank_models, wins_ties_losses
+from bnlab.experiments.significance.ranking import (
+    bayesian_signed_rank,
+    rank_models,
+    wins_ties_losses,
+)
 
 
 @pytest.fixture(scope="module")

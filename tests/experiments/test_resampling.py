@@ -121,7 +121,7 @@ def test_costs_make_every_model_with_probabilities_decide_by_them(table):
         expected = (5 * (bad & ~flagged) + (~bad & flagged)).mean()
         assert result.summary.cost[name] == pytest.approx(expected)
     assert (result.metric, result.best) == ("cost", result.summary.cost.idxmin())
-    assert result.fitted("nb").cost_matrix().tolist() == [[0, 5], [1, 0]]
+    assert result.fitted("nb")._cost_matrix().tolist() == [[0, 5], [1, 0]]
     scores = result.per_class("nb").loc["bad", ["precision", "recall", "f1"]]
     assert scores.tolist() == result.summary.loc["nb", scores.index].tolist()
 
@@ -129,7 +129,7 @@ def test_costs_make_every_model_with_probabilities_decide_by_them(table):
 def test_costs_stay_with_classes_that_are_true_and_false(table):
     flags = table.assign(y=table["y"] == "bad")
     result = bnlab.compare(flags, models="nb", folds=2, costs={True: {False: 3}})
-    assert result.fitted("nb").cost_matrix().tolist() == [[0, 1], [3, 0]]
+    assert result.fitted("nb")._cost_matrix().tolist() == [[0, 1], [3, 0]]
 
 
 def test_a_series_of_folds_in_another_order_is_refused(table):

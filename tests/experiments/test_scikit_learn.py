@@ -12,7 +12,7 @@ from bnlab.errors import BnlabError, BnlabWarning
 
 @pytest.fixture(scope="module")
 def untidy():
-    """Every kind of column, with holes and a state that occurs once. The words give the class."""
+    """Every kind of column, with missing values and a lone state. The words give the class."""
     random = np.random.default_rng(0)
     spam = np.arange(60) % 2 == 0
     frame = pd.DataFrame(

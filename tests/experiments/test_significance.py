@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bnlab.experiments.significance import (
+from bnlab.experiments.significance.tests import (
     Noise,
     corrected_variance,
     jackknife_variance,

@@ -41,7 +41,7 @@ def run(browser, tmp_path_factory):
             return JSON.stringify(cases.map((c) => new Map(c)).map((evidence) => {expression}));
         }}"""
         typed = [[(name, str(value)) for name, value in case.items()] for case in cases]
-        text = json.dumps([explore(model, include_rows=True).content["models"][0], typed])
+        text = json.dumps([explore(model, include_rows=True)._content["models"][0], typed])
         return json.loads(page.evaluate(script, text))
 
     return run
@@ -105,7 +105,7 @@ def test_a_noisy_or_of_many_causes(run):
 
 @pytest.fixture(scope="module")
 def table():
-    """Numbers and categories, with holes in both."""
+    """Numbers and categories, with missing values in both."""
     iris, random = bnlab.load_dataset("iris"), np.random.default_rng(0)
     X = iris.iloc[:, :3].assign(petal=pd.cut(iris.petal_width, 3, labels=["thin", "mid", "wide"]))
     return X.mask(random.random(X.shape) < 0.15), iris.species

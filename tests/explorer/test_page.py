@@ -162,7 +162,7 @@ def test_rows_are_in_a_page_only_if_asked_for(wine):
     table, fitted = wine
     rows = table.assign(proline=987654.25)
     assert "987654.25" in explore(fitted, rows=rows).html
-    assert explore(fitted).content["rows"] is None
+    assert explore(fitted)._content["rows"] is None
 
 
 class Sharpened(bnlab.NaiveBayes):

@@ -17,10 +17,10 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 import bnlab
 from bnlab.workbench import actions, server
+from bnlab.workbench.actions import first_work
 from bnlab.workbench.drafts import Draft
 from bnlab.workbench.measures import measure
-from bnlab.workbench.opening import first_work
-from bnlab.workbench.tables import Table
+from bnlab.workbench.tables import OpenTable
 
 ASIA = Path(__file__).parents[2] / "structures" / "asia.bif"
 
@@ -270,7 +270,7 @@ def test_the_command_prints_its_address_and_ends_cleanly():
 @pytest.mark.parametrize("learner", ["kdb", "tan"])
 def test_a_learned_graph_is_learned_again_in_each_fold(learner):
     frame = pd.DataFrame(np.random.default_rng(0).choice(["u", "v"], (100, 31))).add_prefix("x")
-    draft = Draft.learned(Table("noise", "noise", frame), learner)
+    draft = Draft.learned(OpenTable("noise", "noise", frame), learner)
     X, y = frame.iloc[:, :-1], frame.iloc[:, -1]
     folds = StratifiedKFold(10, shuffle=True, random_state=0)
     expected = (cross_val_predict(bnlab.make_classifier(learner), X, y, cv=folds) == y).mean()

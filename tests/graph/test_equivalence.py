@@ -4,7 +4,7 @@ from itertools import combinations
 import pytest
 
 from bnlab import DAG, BnlabError, cpdag, structural_hamming_distance
-from bnlab.graph.partial import PartialGraph
+from bnlab.graph.equivalence import PartialGraph
 from tests.learning.oracles import all_dags
 
 

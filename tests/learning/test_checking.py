@@ -21,7 +21,7 @@ from bnlab import (
 from bnlab.learning.checking import arc_strengths, check_structure, independence_test
 from bnlab.learning.encoding import encode_table
 from bnlab.learning.null_distributions import expected_g_squared
-from bnlab.network.schema import ColumnOptions
+from bnlab.network.fitting.schema import ColumnOptions
 from tests.learning.oracles import NETWORK, TRUTH, tangled_table
 
 pytestmark = pytest.mark.filterwarnings("ignore:The rows are too few")

@@ -11,8 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bnlab
-from bnlab import DAG, BnlabError, BnlabWarning, cpdag, learn_structure, score_structure
-from bnlab.learning.structure import METHODS
+from bnlab import DAG, BnlabError, BnlabWarning, cpdag, learn_structure, registry, score_structure
 from tests.learning.oracles import NETWORK, TRUTH, tangled_table
 
 
@@ -26,7 +25,7 @@ def noise(n_rows, n_columns):
     return pd.DataFrame(np.random.default_rng(0).normal(size=(n_rows, n_columns)))
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", registry.names("search"))
 def test_banning_a_pair_keeps_its_collider(method):
     banned = learn_structure(noisy_or(), method=method, forbidden=[("x", "z"), ("z", "x")])
     assert len(banned.arcs) == 2
@@ -68,7 +67,7 @@ def test_too_few_rows_are_said_and_do_not_run_away():
 
 
 def test_pc_refuses_too_many_pairs_at_once():
-    with pytest.raises(BnlabError, match="2,003,001 tests"):
+    with pytest.raises(BnlabError, match="at most 2,000 columns"):
         learn_structure(noise(3, 2002), method="pc")
 
 
@@ -101,7 +100,7 @@ def test_an_exact_relation_scores_as_the_limit_of_noisy_ones(weight):
     assert scores[0] < scores[1] < scores[2] < scores[3] == pytest.approx(scores[4])
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", registry.names("search"))
 def test_an_exact_relation_gets_one_arc(method):
     frame = noise(200, 3).set_axis(["c", "other", "more"], axis=1)
     found = learn_structure(frame.assign(f=1.8 * frame["c"] + 32), method=method)
@@ -109,7 +108,7 @@ def test_an_exact_relation_gets_one_arc(method):
     assert len(found.arcs) == (3 if method == "chow-liu" else 1)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", registry.names("search"))
 def test_weights_that_total_one_are_shares(method):
     iris = bnlab.load_dataset("iris")
     shares = learn_structure(iris, method=method, sample_weight=np.full(150, 1 / 150))

@@ -6,7 +6,7 @@ from scipy.special import xlogy
 
 import bnlab
 from bnlab import BnlabError, BnlabWarning, learn_structure, score_structure
-from bnlab.learning.scores.base import Score
+from bnlab.learning.scores import Score
 from bnlab.registry import register
 from tests.learning.oracles import NETWORK, TRUTH, graph_scorer, tangled_table
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from bnlab import DAG, BnlabError, BnlabWarning, load_dataset, read_table, score_structure
 from bnlab.learning.encoding import encode_table
 from bnlab.learning.scorer import Scorer
-from bnlab.learning.scores.catalogue import make_score
-from bnlab.network.schema import ColumnOptions
+from bnlab.learning.scores import make_score
+from bnlab.network.fitting.schema import ColumnOptions
 from bnlab.statistics import extensions
 from tests.learning.oracles import NETWORK, TRUTH, family_score, graph_scorer, tangled_table
 

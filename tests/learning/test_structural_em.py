@@ -4,19 +4,19 @@ import pytest
 
 from bnlab import BnlabError, Network, learn_structure
 from bnlab.data.encoding import encode_evidence
-from bnlab.learning.filling import fill_at_random, fill_from_posterior
-from bnlab.network.inference import Inference
+from bnlab.learning.structural_em import fill_at_random, fill_from_posterior
+from bnlab.network.inference.exact import ExactInference
 from tests.brute_force import joint_with_evidence
 from tests.learning.oracles import NETWORK, TRUTH
 
 
-def with_holes(frame, share):
+def with_missing(frame, share):
     return frame.mask(np.random.default_rng(0).random(frame.shape) < share)
 
 
 @pytest.mark.parametrize("method", ["order-search", "exact", "pc"])
 def test_the_graph_is_recovered_with_no_complete_row(method):
-    frame = with_holes(NETWORK.sample(6000, random_state=0), 0.15)
+    frame = with_missing(NETWORK.sample(6000, random_state=0), 0.15)
     frame["noise"] = frame["noise"].mask(frame.notna().all(axis=1))
     assert learn_structure(frame, method=method) == TRUTH
 
@@ -25,11 +25,11 @@ def test_the_graph_is_recovered_with_no_complete_row(method):
 def test_independent_columns_get_no_arcs_however_many_holes(method):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.choice(list("xyz"), (2000, 5)))
-    assert learn_structure(with_holes(frame, [0, 0.2, 0.5, 0.8, 0.9]), method=method).arcs == ()
+    assert learn_structure(with_missing(frame, [0, 0.2, 0.5, 0.8, 0.9]), method=method).arcs == ()
 
 
 def test_a_table_of_frequencies_with_holes():
-    frame = with_holes(NETWORK.sample(6000, random_state=0), 0.15)
+    frame = with_missing(NETWORK.sample(6000, random_state=0), 0.15)
     counted = frame.value_counts(dropna=False).reset_index()
     assert learn_structure(counted, sample_weight="count") == TRUTH
 
@@ -47,15 +47,15 @@ def test_categories_are_drawn_from_their_joint_posterior(monkeypatch, can_sum_ou
     frame = pd.DataFrame([seen | {"c": None, "d": None}] * 8000)
     frame.loc[len(frame)] = "0"
     data, rng = encode_evidence(frame, NETWORK.variables.values()), np.random.default_rng(0)
-    log_joint = Inference.log_joint
+    log_joint = ExactInference.log_joint
 
     def too_wide(self, rows, targets, **options):
-        if rows.without(targets).has_holes.any():
+        if rows.without(targets).has_missing.any():
             raise BnlabError("Too large.")
         return log_joint(self, rows, targets, **options)
 
     if not can_sum_out:
-        monkeypatch.setattr(Inference, "log_joint", too_wide)
+        monkeypatch.setattr(ExactInference, "log_joint", too_wide)
     filled = fill_at_random(data, rng)
     for _ in range(1 if can_sum_out else 8):
         filled = fill_from_posterior(data, NETWORK.inference.nodes, filled, rng)

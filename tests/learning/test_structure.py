@@ -5,9 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import mutual_info_score
 
-from bnlab import DAG, BnlabError, BnlabWarning, Network, learn_structure, score_structure
+from bnlab import DAG, BnlabError, BnlabWarning, Network, learn_structure, registry, score_structure
 from bnlab import structural_hamming_distance as distance
-from bnlab.learning.structure import METHODS
 from tests.learning.oracles import NETWORK, TRUTH, all_dags, graph_scorer, tangled_table
 
 RULES = {"required": [("v2", "v0")], "forbidden": [("v1", "v3"), ("v0", "v1")], "max_parents": 2}
@@ -125,11 +124,11 @@ def test_every_method_keeps_the_rules(seed):
         "forbidden": [pair for pair in pairs if rng.random() < 0.3],
         "max_parents": int(rng.integers(1, 4)),
     }
-    for method in METHODS:
+    for method in registry.names("search"):
         assert keeps(learn_structure(frame, method=method, **rules), **rules), method
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", registry.names("search"))
 def test_weights_equal_repeated_rows(method):
     frame = tangled_table(4, 150, (2, 3, 2, 4, 2))
     weights = np.arange(150) % 4
@@ -137,7 +136,7 @@ def test_weights_equal_repeated_rows(method):
     assert learn_structure(frame, method=method, sample_weight=weights) == repeated
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", registry.names("search"))
 def test_degenerate_tables(method):
     frame = NETWORK.sample(300, random_state=0).assign(same="x", flat=1.5, blank=np.nan)
     found = learn_structure(frame, method=method)

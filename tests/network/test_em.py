@@ -5,16 +5,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bnlab import Backoff, BDeu, BnlabError, BnlabWarning, Network, fit_em, load_dataset
+from bnlab.data.dataset import with_empty_columns
 from bnlab.data.encoding import encode_evidence
-from bnlab.network import expectation
-from bnlab.network.em_loop import with_empty_columns
+from bnlab.network.fitting import expectation
 from tests.brute_force import joint_with_evidence, random_network, random_rows
 from tests.network.mixed import mixed_network
 
 pytestmark = pytest.mark.filterwarnings("ignore:EM was still improving")
 
 
-def with_holes(frame, share, seed=0):
+def with_missing(frame, share, seed=0):
     return frame.mask(np.random.default_rng(seed).random(frame.shape) < share)
 
 
@@ -30,7 +30,9 @@ def test_one_step_equals_brute_force(seed, few):
     network = random_network(rng, 5)
     frame, weights = random_rows(rng, network, 8), rng.uniform(0.5, 2, 8)
     for name in (name for name in network.nodes if not network.dag.children(name)):
-        frame[name] = frame[name].fillna("s0")  # A leaf's holes may be skipped or shared out.
+        frame[name] = frame[name].fillna(
+            "s0"
+        )  # A leaf's missing values may be skipped or shared out.
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(expectation, "_FEW_COMPLETIONS", few)
         result = fit_em(network, frame, sample_weight=weights, smoothing=0.5, max_iter=1)
@@ -48,7 +50,7 @@ def test_one_step_equals_brute_force(seed, few):
 @pytest.mark.parametrize("smoothing", [0.0, 1.0, BDeu(5)])
 def test_no_step_lowers_the_objective(smoothing, either_way):
     """Steps are taken bare, since the loop itself would refuse one that fell."""
-    frame = with_holes(mixed_network(np.random.default_rng(1)).sample(80, random_state=0), 0.3)
+    frame = with_missing(mixed_network(np.random.default_rng(1)).sample(80, random_state=0), 0.3)
     start = mixed_network(np.random.default_rng(2))
     data = encode_evidence(frame.drop(columns="a"), start.variables.values())
     data, nodes = with_empty_columns(data, [start.variables["a"]]), start.inference.nodes
@@ -61,7 +63,7 @@ def test_no_step_lowers_the_objective(smoothing, either_way):
 
 
 def test_a_missing_gaussian_parent_reaches_the_known_maximum():
-    """With holes in x alone, the maximum factors as P(y) P(x | y) (Anderson 1957)."""
+    """With missing values in x alone, the maximum factors as P(y) P(x | y) (Anderson 1957)."""
     rng = np.random.default_rng(0)
     x = rng.normal(5, 2, 200)
     frame = pd.DataFrame({"x": x, "y": 3 * x + rng.normal(size=200) * 4})
@@ -89,7 +91,7 @@ def test_a_hidden_cause_is_recovered():
     dag = {"h": [], **{name: ["h"] for name in "abcd"}}
     tables = {"h": [0.3, 0.7], **dict.fromkeys("abcd", ((0.9, 0.1), (0.2, 0.8)))}
     truth = Network.from_tables(dag, dict.fromkeys(dag, "uv"), tables)
-    frame = with_holes(truth.sample(4000, random_state=0).drop(columns="h"), 0.1)
+    frame = with_missing(truth.sample(4000, random_state=0).drop(columns="h"), 0.1)
     result = fit_em(dag, frame, hidden={"h": ["one", "other"]}, restarts=3)
     assert result.converged and (np.diff(result.log_likelihoods) >= 0).all()
     assert result.log_likelihoods[-1] >= truth.log_likelihood(frame).sum()

@@ -311,15 +311,17 @@ def test_an_update_equals_one_fit_of_all_the_rows(form, tmp_path):
 def test_rows_with_holes_count_as_their_completions(form):
     """EM's fixed point: to fit the rows is to fit their completions, weighed by the posterior."""
     rows = rows_for(form, 2000)
-    holed = rows.assign(b=rows["b"].mask((rows["c"] < "c2") & (rows.index % 2 == 0)))
-    network = fitted(form, holed)
-    shares = network.predict_proba(holed, "b")
+    incomplete = rows.assign(b=rows["b"].mask((rows["c"] < "c2") & (rows.index % 2 == 0)))
+    network = fitted(form, incomplete)
+    shares = network.predict_proba(incomplete, "b")
     completed = pd.concat(
-        holed.assign(b=b, w=shares[b].where(holed["b"].isna(), holed["b"] == b).astype(float))
+        incomplete.assign(
+            b=b, w=shares[b].where(incomplete["b"].isna(), incomplete["b"] == b).astype(float)
+        )
         for b in network.states("b")
     ).reset_index(drop=True)
     assert_same_tables(network, fitted(form, completed, sample_weight="w"), 0.02)
-    updated = network.updated(holed)
+    updated = network.updated(incomplete)
     assert updated.distributions["x"].family.form == form
     assert_same(updated.query("b"), network.query("b"), 0.02)
 

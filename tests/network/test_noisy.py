@@ -122,7 +122,7 @@ def test_links_are_learned_from_rows(holes, monkeypatch):
     rows["y"] = rows["y"].cat.reorder_categories(["high", "mid", "low"])
     rows = rows.mask(np.random.default_rng(0).random(rows.shape) < holes)
     if holes:
-        monkeypatch.setattr("bnlab.network.expectation._FEW_COMPLETIONS", 1)
+        monkeypatch.setattr("bnlab.network.fitting.expectation._FEW_COMPLETIONS", 1)
     fitted = fit_em(truth.dag, rows, kinds={"y": "noisy-max"}, tol=1e-5).network
     assert (fitted.table("y") - truth.table("y")).abs().max(axis=None) < 0.06
     assert fitted.log_likelihood(rows).sum() > truth.log_likelihood(rows).sum()

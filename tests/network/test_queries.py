@@ -136,8 +136,8 @@ def test_numeric_nodes_equal_the_multivariate_normal(seed):
     marginals = network.marginals(evidence)
     assert marginals[NUMERIC[target]].mean == pytest.approx(mixture.mean)
     assert marginals["a"]["p"] == pytest.approx(weights @ [s["a"] == "p" for s in states])
-    holed = row.mask(np.array([[name not in evidence for name in row]]))
-    assert network.impute(holed)[NUMERIC[target]][0] == pytest.approx(mixture.mean)
+    incomplete = row.mask(np.array([[name not in evidence for name in row]]))
+    assert network.impute(incomplete)[NUMERIC[target]][0] == pytest.approx(mixture.mean)
 
 
 def test_setting_a_number_moves_its_descendants_only():
@@ -155,8 +155,8 @@ def test_a_kernel_density_is_a_mixture_too():
     network = Network.fit({"humidity": ["play"]}, frame, numeric="kernel")
     mixture, expected = network.query("humidity", {"play": "no"}), network.table("humidity")
     assert [mixture.mean, mixture.deviation] == pytest.approx(expected.loc["no"].iloc[:2].tolist())
-    holed = pd.DataFrame({"play": ["no"], "humidity": [np.nan]})
-    assert network.impute(holed)["humidity"][0] == pytest.approx(mixture.mean)
+    incomplete = pd.DataFrame({"play": ["no"], "humidity": [np.nan]})
+    assert network.impute(incomplete)["humidity"][0] == pytest.approx(mixture.mean)
 
 
 def test_a_network_of_numbers_alone():

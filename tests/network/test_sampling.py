@@ -4,8 +4,8 @@ import pytest
 from scipy import stats
 
 from bnlab import DAG, Backoff, BnlabError, BnlabWarning, Network, load_dataset
-from bnlab.distributions.sparse_table import SparseTable
-from bnlab.network.sampling import sample_in_parts
+from bnlab.distributions.tables import SparseTable
+from bnlab.network.inference.sampling import sample_in_parts
 from tests.brute_force import joint_table, random_network
 from tests.network.mixed import NUMERIC, mixed_network
 

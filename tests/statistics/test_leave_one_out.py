@@ -1,7 +1,7 @@
 import numpy as np
 
 from bnlab.data.table import Table
-from bnlab.statistics.leave_one_out import merge_equal_rows
+from bnlab.statistics.held_out import merge_equal_rows
 
 
 def merged(values, **options):

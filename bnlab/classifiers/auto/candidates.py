@@ -9,23 +9,22 @@ from itertools import product
 
 import numpy as np
 
-from bnlab.classifiers.auto.fitted import Fitted
-from bnlab.classifiers.auto.fold import Fold
+from bnlab.classifiers.auto.fold import Fitted, Fold
 from bnlab.classifiers.auto.log_linear import Design, LogLinear
 from bnlab.classifiers.auto.mixtures import MOST_COLUMNS, ROWS_A_SUBCLASS, Mixture, Numbers
 from bnlab.classifiers.auto.terms import TERMS_BY_FORM
-from bnlab.classifiers.dependence import Arc, arc_strengths
 from bnlab.classifiers.graph_classifier import GraphClassifier
-from bnlab.classifiers.naive_bayes import NaiveBayes
-from bnlab.classifiers.tan import TAN
+from bnlab.classifiers.models.naive_bayes import NaiveBayes
+from bnlab.classifiers.models.tan import TAN
+from bnlab.classifiers.training import arc_strengths
 from bnlab.distributions.base import Distribution
 from bnlab.elimination.normalising import normalise
-from bnlab.kernels.compiler import Array
 from bnlab.network.network import Network
+from bnlab.types import Arc, Array
 
 # Without a hidden node, then with one.
 _RIDGES, _RIDGES_ON_NUMBERS = ((10, 1, 0.03), (1, 0.1)), ((3, 0.05), (0.2,))
-_PULLS, _MIXTURE_SIZES, _SPARSE_PARENTS = (2, 0.25), (4, 16), (0, 1, 2, 4)
+_SHRINKAGES, _MIXTURE_SIZES, _SPARSE_PARENTS = (2, 0.25), (4, 16), (0, 1, 2, 4)
 _FEW_CLASSES, _ROWS_TO_SPLIT, _ROWS_FOR_DETAIL = 8, 20, 1000
 # Past these a family would take too long, or make a network too large to hand on.
 _MOST_LINKED_STATES, _TYPICAL_CUTS = 1000, 5
@@ -85,7 +84,7 @@ class _CountedFit:
         posterior[normalise(posterior)] = self.fold.class_shares
         return np.asarray(posterior[None])
 
-    def nodes(self, sharpness: float) -> list[Distribution]:
+    def nodes(self, temperature: float) -> list[Distribution]:
         return list(self.network.distributions.values())
 
     def arc_strengths(self) -> dict[Arc, float]:
@@ -127,18 +126,18 @@ class Conditional(Candidate):
 class Gaussians(Candidate):
     """A Gaussian network over the numbers, beside naive Bayes over the other columns.
 
-    ``pull`` and ``most_parents`` are as `Mixture.fit` takes them.
+    ``shrinkage`` and ``most_parents`` are as `Mixture.fit` takes them.
     """
 
     n_subclasses: int
-    pull: float | None
+    shrinkage: float | None
     n_columns: int
     most_parents: int
 
     @property
     def family(self) -> str:
         spread = "variances" if self.most_parents == 0 else "covariances"
-        spread = f" with shared {spread}" if self.pull is None else f" with {spread} by class"
+        spread = f" with shared {spread}" if self.shrinkage is None else f" with {spread} by class"
         kind = _with_subclasses(self.n_subclasses) or spread
         if self.most_parents == 0:
             return f"Gaussian naive Bayes{kind}"
@@ -151,13 +150,13 @@ class Gaussians(Candidate):
     @property
     def complexity(self) -> tuple[int, ...]:
         hidden = self.n_subclasses > 1
-        return self.most_parents + hidden, self.n_subclasses, 0, self.pull is not None
+        return self.most_parents + hidden, self.n_subclasses, 0, self.shrinkage is not None
 
     def fit(self, fold: Fold) -> Fitted:
         if not fold.units:
             return NAIVE.fit(fold)
         numbers = fold.uncut.shared(Numbers)
-        return Mixture.fit(numbers, self.n_subclasses, self.pull, self.most_parents)
+        return Mixture.fit(numbers, self.n_subclasses, self.shrinkage, self.most_parents)
 
     def variations(self, fold: Fold) -> list[Candidate]:
         return [replace(self, most_parents=n) for n in _SPARSE_PARENTS if n < self.most_parents]
@@ -195,12 +194,12 @@ def _gaussian(fold: Fold) -> Iterator[Candidate]:
     width, n_classes = min(len(fold.units), MOST_COLUMNS), fold.classes.n_states
     room = int(np.bincount(fold.truth).max()) // ROWS_A_SUBCLASS
     if width and n_classes * width**2 <= _MOST_SCORES:
-        yield Gaussians(1, _PULLS[-1], width, 0)
+        yield Gaussians(1, _SHRINKAGES[-1], width, 0)
         yield Gaussians(1, None, width, width - 1)
         counts = [1, *(min(count, room) for count in _MIXTURE_SIZES if count <= 2 * room)]
-        for count, pull in product(counts, _PULLS):
+        for count, shrinkage in product(counts, _SHRINKAGES):
             if n_classes * count * width**2 <= _MOST_COVARIANCE_CELLS:
-                yield Gaussians(count, pull, width, width - 1)
+                yield Gaussians(count, shrinkage, width, width - 1)
 
 
 def _with_subclasses(count: int) -> str:

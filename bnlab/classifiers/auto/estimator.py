@@ -10,52 +10,55 @@ import pandas as pd
 
 from bnlab.classifiers.auto.candidates import Candidate, candidates
 from bnlab.classifiers.auto.fold import Fold
-from bnlab.classifiers.auto.holes import with_telling_holes_only
-from bnlab.classifiers.auto.race import Race
-from bnlab.classifiers.auto.standings import COLUMNS, rival_notes, standings
+from bnlab.classifiers.auto.race import COLUMNS, Race, rival_notes, standings
 from bnlab.classifiers.base import BayesClassifier
+from bnlab.classifiers.explaining.summary import Summary
 from bnlab.classifiers.options import Options
-from bnlab.classifiers.summary import Summary
-from bnlab.classifiers.training import Training
-from bnlab.classifiers.training_set import given_prior
+from bnlab.classifiers.training import Training, given_prior
 from bnlab.data.columns import chosen_columns
+from bnlab.data.dataset import Dataset
+from bnlab.data.variables import DiscreteVariable
 from bnlab.distributions.tables import DenseTable
+from bnlab.kernels.threads import one_blas_thread
 from bnlab.network.network import Network
 from bnlab.registry import register
-from bnlab.statistics.blas import one_blas_thread
-from bnlab.statistics.leave_one_out import merge_equal_rows
+from bnlab.statistics.held_out import merge_equal_rows
+from bnlab.types import Array
 
 _BINS_BY_CUBE_ROOT, _FEWEST_AND_MOST_BINS = 1.6, (10, 32)
+
+_SIGNIFICANCE, _PERMUTATIONS = 0.05, 1999
+_MOST_CASES = 1e8  # That numpy can deal out.
 
 
 @register("auto")
 class AutoNetwork(BayesClassifier):
-    """One ordinary network, of the family that best predicts training rows it has not seen.
+    """One ordinary network, of the family that best predicts held-out training rows.
 
     It tries naive Bayes and TAN, naive Bayes fitted for conditional likelihood with and without a
     hidden node, and Gaussian networks. Between families that are level, it takes the simpler.
 
     Parameters
     ----------
-    numeric
-        "auto" lets each family cut numbers or keep them. Any other choice holds for all families.
-    bins
+    numeric : str, callable, list or mapping
+        "auto" lets each family cut numbers or keep them. Any other choice of `BayesClassifier`
+        holds for all families.
+    bins : int or "auto"
         How many quantiles a conditional fit cuts a number at, besides MDL's cuts. "auto" is 10 to
         32, by the number of rows.
-    missing
-        "auto" makes "missing" a state of those columns where it tells of the class, and sums it
-        out of the others.
-    text_model
+    missing : {"auto", "skip", "category"}
+        "auto" makes a missing value a state in those columns where it tells of the class, and sums
+        it out of the others.
+    text_model : {"bernoulli", "multinomial", "complement"}
         Words are fitted for conditional likelihood only as "bernoulli", and are otherwise counted.
-        The other options are `BayesClassifier`'s.
 
     Attributes
     ----------
-    network_
-        The `Network`, whose posteriors are the classifier's.
-    choice_, brier_score_
-        The chosen family in words, and its Brier score on held-out training rows.
-    tried_
+    choice_ : str
+        The chosen family, in words.
+    brier_score_ : float
+        Its Brier score on held-out training rows.
+    tried_ : DataFrame
         A row for each family: by how much its Brier score lost, that gap's standard error, how many
         rows it was judged on, and the outcome.
 
@@ -72,32 +75,32 @@ class AutoNetwork(BayesClassifier):
     missing = "auto"
     text_model = "bernoulli"
 
-    def settled_options(self) -> Options:
-        """Internal: with "auto", numbers and holes stay as they are until `learn` decides."""
+    def _checked_options(self) -> Options:
+        """With "auto", numbers and missing values stay as they are until `learn` decides."""
         self.check_options()
         open_ended = {"numeric": {}, "bins": 10, "missing": "category"}
         return Options.of(self, **{n: way for n, way in open_ended.items() if self._chooses(n)})
 
     def learn(self, training: Training) -> None:
-        """Internal: choose a family, and fit it on all the rows."""
-        rows, case_weights = merge_equal_rows(training.in_memory(type(self).__name__))
+        """Choose a family, and fit it on all the rows."""
+        rows, case_weights = merge_equal_rows(training.encoded)
         assert rows.weights is not None
         # The penalties are in rows, so one case must weigh about one whatever the weights' scale.
         unit = rows.total_weight / (rows.weights / case_weights).sum()
         rows = rows.weighted(rows.weights / unit)
         if self._chooses("missing"):
-            rows = with_telling_holes_only(rows, training.target, case_weights / unit)
+            rows = with_informative_missing_only(rows, training.target, case_weights / unit)
         suitable = np.clip(_BINS_BY_CUBE_ROOT * rows.n_rows ** (1 / 3), *_FEWEST_AND_MOST_BINS)
         bins = int(suitable if self._chooses("bins") else self.bins)
         whole = Fold(training, rows, rows.take(slice(0)), self._cuttable(training), bins)
         with one_blas_thread():
             race, whole = Race(whole, case_weights / unit), whole.screened()
-            winner, sharpness = self._choose(whole, race)
+            winner, temperature = self._choose(whole, race)
             fitted = winner.fit(whole)
-            nodes = {node.name: node for node in fitted.nodes(sharpness)}
+            nodes = {node.name: node for node in fitted.nodes(temperature)}
             self.arc_strengths_ = fitted.arc_strengths()
         if training.class_prior is not None:
-            prior = given_prior(training.classes, training.class_prior)
+            prior = given_prior(training.class_variable, training.class_prior)
             nodes[training.target] = DenseTable(nodes[training.target].family, prior)
         above = [name for name in nodes if name not in training.attributes]
         order = above + [name for name in training.attributes if name in nodes]
@@ -117,9 +120,9 @@ class AutoNetwork(BayesClassifier):
             notes.append(f"The node {hidden!r} is hidden: it splits each class into kinds of case.")
         return notes
 
-    def overview(self) -> Summary:
-        """Internal: what was chosen and what else was tried, then the network's tables."""
-        summary = super().overview()
+    def summary(self) -> Summary:
+        """Show what was chosen and what else was tried, then the network's tables."""
+        summary = super().summary()
         title = "Families tried, and by how much each one's Brier score was higher"
         tried = {} if self.tried_.empty else {title: self.tried_.round(4)}
         return replace(summary, tables=tried | summary.tables)
@@ -129,7 +132,7 @@ class AutoNetwork(BayesClassifier):
 
     def _cuttable(self, training: Training) -> set[str]:
         """The columns that ``numeric`` says nothing about."""
-        names = training.survey.variables
+        names = training._survey.variables
         if isinstance(self.numeric, Mapping | pd.Series):
             return names.keys() - chosen_columns(list(self.numeric.keys()), names)
         return set(names) if self._chooses("numeric") else set()
@@ -145,4 +148,42 @@ class AutoNetwork(BayesClassifier):
         winner = race.winner(race.n_folds)
         self.choice_, self.brier_score_ = winner.family, race.score(winner, race.n_folds)
         self.tried_ = standings(race, winner)
-        return winner, race.sharpness(winner)
+        return winner, race.temperature(winner)
+
+
+def with_informative_missing_only(rows: Dataset, target: str, case_weights: Array) -> Dataset:
+    """Where a state or a flag for "missing" tells nothing, plain missing values take its place."""
+    marked = [variable for variable in rows.discrete if variable.flags or variable.missing_is_state]
+    idle = [variable for variable in marked if not _tells(rows, variable, target, case_weights)]
+    rows = rows.without([variable.name for variable in idle if variable.flags])
+    # The code of the last state is that of a missing value, once the state is gone.
+    plain = {
+        variable.name: replace(variable, states=variable.states[:-1], missing_is_state=False)
+        for variable in idle
+        if variable.missing_is_state
+    }
+    variables = (rows.variables | plain).values()
+    return Dataset(variables, rows.codes, rows.numbers, rows.words, rows.weights)
+
+
+def _tells(rows: Dataset, variable: DiscreteVariable, target: str, case_weights: Array) -> bool:
+    """Whether being in the last state depends on the class, by a permutation test of G².
+
+    Missing values are often few, and the χ² distribution then rejects too often.
+    """
+    from scipy.special import xlogy
+
+    assert rows.weights is not None
+    classes = np.unique(rows.states(target), return_inverse=True)[1]
+    is_missing = rows.states(variable.name) == variable.n_states - 1
+    total, missing, squares = (
+        np.bincount(classes, rows.weights * by) for by in (1, is_missing, case_weights)
+    )
+    # Kish's effective size, since cases of uneven weight tell less than so many even ones.
+    scale = total / squares * min(1, _MOST_CASES / (total**2 / squares).sum())
+    counts = np.rint([total * scale, missing * scale]).astype(np.int64)
+    sizes, seen = counts[:, np.lexsort(counts)]  # So that the classes' names do not matter.
+    dealt = np.random.default_rng(0).multivariate_hypergeometric(sizes, seen.sum(), _PERMUTATIONS)
+    tables = np.vstack([seen, dealt])
+    fits = (xlogy(tables, tables) + xlogy(sizes - tables, sizes - tables)).sum(axis=1)
+    return bool(np.mean(fits >= fits[0] * (1 - 1e-12)) <= _SIGNIFICANCE)

@@ -1,30 +1,37 @@
-"""Rows to fit on and rows to be judged on, in each of the ways that candidates read them."""
+"""Rows to fit on and rows to be judged on, and what a candidate gives once it is fitted on them."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from bnlab.classifiers.dependence import class_information
-from bnlab.classifiers.training import Training
+from bnlab.classifiers.fitting.hidden import hidden_variable
+from bnlab.classifiers.training import Training, class_information
 from bnlab.data.dataset import Dataset, code_type
 from bnlab.data.variables import DiscreteVariable
 from bnlab.distributions.base import Distribution
 from bnlab.distributions.smoothing import proportions
-from bnlab.kernels.compiler import Array
-from bnlab.network.schema import Schema
+from bnlab.distributions.tables import DenseTable
+from bnlab.elimination.normalising import log_sum
+from bnlab.network.fitting.schema import Schema
+from bnlab.statistics.counts import Axes
 from bnlab.statistics.cuts import DISTINCT_VALUES, FindCuts, cuts_from, mdl_cuts, quantile_cuts
+from bnlab.statistics.families import Family
 from bnlab.statistics.histogram import Histogram, take_histogram
+from bnlab.types import Arc, Array
 
 Prepared = TypeVar("Prepared")
 
 _FEW_COLUMNS, _ROWS_A_COLUMN = 100, 8
 _LEAST_RANGE = 1e-100  # The square of anything much less is zero.
 _FARTHEST = 1e4  # Standard deviations. Anything further is as good as there.
+
+# A fit's scores are divided by one of these, which calibrates it. A tie goes to the earlier.
+TEMPERATURES: Array = 2 ** np.array([0, 0.5, -0.5, 1, -1, 1.5])
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +47,7 @@ class Fold:
 
     @property
     def classes(self) -> DiscreteVariable:
-        return self.whole.classes
+        return self.whole.class_variable
 
     @property
     def truth(self) -> Array:
@@ -66,9 +73,9 @@ class Fold:
         variables, forms = self.rows.variables, self.whole.schema.forms
         forms = {name: "table" if name in self.rows.column else forms[name] for name in variables}
         training = replace(
-            self.whole, schema=Schema(variables, forms), class_prior=None, pairs=None
+            self.whole, schema=Schema(variables, forms), class_prior=None, _pairs=None
         )
-        training.source = self.rows
+        training._source = self.rows
         return training
 
     def attributes(self, form: str) -> list[str]:
@@ -98,7 +105,7 @@ class Fold:
         nodes = [node for node in network.distributions.values() if node.name != target]
         return nodes, fitted - fitted.max(axis=1)[:, None], held - held.max(axis=1)[:, None]
 
-    def most_telling(self, names: Sequence[str], count: int) -> list[str]:
+    def most_informative(self, names: Sequence[str], count: int) -> list[str]:
         """In the table's order, those of some columns that tell most of the class, each alone."""
         if len(names) <= count:
             return list(names)
@@ -118,7 +125,7 @@ class Fold:
         """The fold with no more columns than its rows can weigh. Text is always kept."""
         names = [*self.attributes("table"), *self.attributes("gaussian")]
         count = max(_FEW_COLUMNS, self.rows.n_rows // _ROWS_A_COLUMN)
-        idle = set(names) - set(self.most_telling(names, count))
+        idle = set(names) - set(self.most_informative(names, count))
         return replace(self, rows=self.rows.without(idle), held=self.held.without(idle))
 
     # The three ways to read numbers.
@@ -153,7 +160,7 @@ class Fold:
         return units
 
     def standardised(self, data: Dataset, names: Iterable[str]) -> Array:
-        """``[row, column]`` in standard units, with NaN for a hole."""
+        """``[row, column]`` in standard units, with NaN for a missing value."""
         columns = [(data.numbers[n] - self.units[n][0]) / self.units[n][1] for n in names]
         return np.clip(np.reshape(columns, (len(columns), data.n_rows)).T, -_FARTHEST, _FARTHEST)
 
@@ -198,3 +205,35 @@ def _binned(data: Dataset, binned: Mapping[str, DiscreteVariable]) -> Dataset:
             column[:] = data.states(variable.name)
     numbers = {name: values for name, values in data.numbers.items() if name not in binned}
     return Dataset(variables.values(), codes, numbers, data.words, data.weights)
+
+
+class Fitted(Protocol):
+    def held_posteriors(self) -> Array:
+        """``[temperature, row, class]`` for the held rows, at all `TEMPERATURES` or the first."""
+
+    def nodes(self, temperature: float) -> list[Distribution]:
+        """The network that gives those posteriors."""
+
+    def arc_strengths(self) -> dict[Arc, float]:
+        """For each arc between attributes, their mutual information given the class."""
+
+
+def class_posteriors(log_joint: Array, offsets: Array) -> Array:
+    """``[..., row, class]`` from ``log_joint[..., row, group]`` and ``offsets[row, class]``."""
+    n_subclasses = log_joint.shape[-1] // offsets.shape[1]
+    log_joint = log_joint + offsets.repeat(n_subclasses, axis=1)
+    odds = np.exp((log_joint - log_joint.max(axis=-1, keepdims=True)).astype(np.float32))
+    by_class = sum(odds[..., first::n_subclasses] for first in range(n_subclasses))
+    return np.asarray(by_class / np.sum(by_class, axis=-1, keepdims=True))
+
+
+def group_priors(fold: Fold, log_prior: Array) -> tuple[Axes, list[Distribution]]:
+    """The class and, if there are more groups than classes, a subclass: as variables and nodes."""
+    by_group = log_prior.reshape(fold.classes.n_states, -1)
+    by_class = log_sum(by_group)
+    root = DenseTable(Family(fold.classes, (), "table"), np.exp(by_class - log_sum(by_class)))
+    if by_group.shape[1] == 1:
+        return (fold.classes,), [root]
+    hidden = hidden_variable(fold.whole, by_group.shape[1])
+    family = Family(hidden, (fold.classes,), "table")
+    return (fold.classes, hidden), [root, DenseTable(family, np.exp(by_group - by_class[:, None]))]

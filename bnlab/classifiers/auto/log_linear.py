@@ -18,25 +18,26 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
 
-from bnlab.classifiers.auto.fitted import SHARPNESSES, class_posteriors, group_priors
-from bnlab.classifiers.auto.fold import Fold
+from bnlab.classifiers.auto.fold import TEMPERATURES, Fold, class_posteriors, group_priors
 from bnlab.classifiers.auto.terms import TERMS_BY_FORM, Terms
-from bnlab.classifiers.conditional import Loss, descend
-from bnlab.classifiers.dependence import Arc
+from bnlab.classifiers.fitting.log_linear import (
+    Loss,
+    SoftmaxLoss,
+    first_weights,
+    minimise_with_ridge,
+)
 from bnlab.data.dataset import Dataset
 from bnlab.distributions.base import Distribution
 from bnlab.elimination.normalising import log_sum
-from bnlab.kernels.compiler import Array
-from bnlab.kernels.threads import blocks
+from bnlab.statistics.held_out import Instances
+from bnlab.types import Arc, Array
 
 _STEPS = 14, 18  # Before and after the attributes' relevance is revised.
 _FEW_ROWS, _MOST_PATIENCE = 1000, 2.5  # More rows bear, and need, more steps.
 _SETTLED = 1e-4
 _INTERCEPT_RIDGE = 0.05
-_FIRST_SPREAD = 0.03  # Subclasses that start equal stay equal.
-_BLOCK_CELLS, _MOST_DENSE_CELLS, _DENSE_SPEEDUP = 2**17, 2**24, 12
-_FAINTEST = -60.0  # A log ratio whose exponential is still an ordinary float32.
-_PRIOR_PULL, _BASE_STEPS = 30.0, 100
+_MOST_DENSE_CELLS, _DENSE_SPEEDUP = 2**24, 12
+_PRIOR_STRENGTH, _BASE_STEPS = 30.0, 100
 
 
 class Design:
@@ -65,7 +66,7 @@ class Design:
         squares = fold.weights @ self.cells.power(2) @ self.basis.power(2)
         self.scatter = np.maximum(squares - total * (self.centre @ self.basis) ** 2, 0)
         errors = np.eye(fold.classes.n_states)[fold.truth] - fold.class_weights / total
-        self.pull = self.basis.T @ (self.cells.T @ (errors * fold.weights[:, None]))
+        self.first_gradient = self.basis.T @ (self.cells.T @ (errors * fold.weights[:, None]))
 
     @cached_property
     def fastest_cells(self) -> Any:
@@ -97,14 +98,16 @@ class LogLinear:
         """Attributes that the first steps find relevant get a lighter ridge for the rest."""
         loss = conditional_loss(design, n_subclasses)
         shape = len(design.owners) + 1, design.fold.classes.n_states * n_subclasses
-        weights = np.random.default_rng(0).normal(0, _FIRST_SPREAD * (n_subclasses > 1), shape)
+        weights = first_weights(shape, n_subclasses)
         weights[-1] += np.log(design.fold.class_shares).repeat(n_subclasses)
         rows = np.append(design.scatter, design.fold.weights.sum())
-        sizes = design.relevance(design.pull) ** 0.5
+        sizes = design.relevance(design.first_gradient) ** 0.5
         patience = np.clip((design.fold.rows.n_rows / _FEW_ROWS) ** 0.5, 1, _MOST_PATIENCE)
         for steps in (int(patience * steps) for steps in _STEPS):
             spread = np.append(sizes / ridge**0.5, _INTERCEPT_RIDGE**-0.5)
-            weights, _ = descend(loss, weights, spread[:, None], rows[:, None], steps, _SETTLED)
+            weights, _ = minimise_with_ridge(
+                loss, weights, spread[:, None], rows[:, None], steps, _SETTLED
+            )
             sizes = sizes**0.4 * design.relevance(weights[:-1]) ** 0.8
         scores = design.basis @ weights[:-1]
         return cls(design, scores, weights[-1] - design.centre @ scores)
@@ -112,12 +115,15 @@ class LogLinear:
     def held_posteriors(self) -> Array:
         design = self.design
         scores = design.held_cells @ self.scores.astype(np.float32) + self.intercepts
-        return class_posteriors(SHARPNESSES[:, None, None] * scores, design.held_offsets)
+        return class_posteriors(scores / TEMPERATURES[:, None, None], design.held_offsets)
 
-    def nodes(self, sharpness: float) -> list[Distribution]:
+    def nodes(self, temperature: float) -> list[Distribution]:
         design, fold = self.design, self.design.fold
         ends = np.cumsum([terms.basis.shape[0] for terms in design.terms])[:-1]
-        scores, intercepts = np.split(sharpness * self.scores, ends), sharpness * self.intercepts
+        scores, intercepts = (
+            np.split(self.scores / temperature, ends),
+            self.intercepts / temperature,
+        )
         bases = _most_likely_bases(design.terms, scores, intercepts, fold.class_shares)
         parts = list(zip(design.terms, scores, bases, strict=True))
         log_prior = intercepts + sum(terms.log_totals(*own)[0].sum(axis=0) for terms, *own in parts)
@@ -132,31 +138,15 @@ class LogLinear:
 
 def conditional_loss(design: Design, n_subclasses: int) -> Loss:
     """The log loss and its gradient, from ``weights[weight, group]`` with the intercepts last."""
-    fold, basis, n_classes = design.fold, design.basis, design.fold.classes.n_states
-    parts, back = [], basis.T
-    for rows in blocks(fold.rows.n_rows, max(_BLOCK_CELLS // (n_classes * n_subclasses), 1024)):
-        cells, truth = design.fastest_cells[rows], fold.truth[rows]
-        own = (truth * n_subclasses + np.arange(n_subclasses)[:, None]) * len(truth)
-        offsets = design.offsets[rows].T.repeat(n_subclasses, axis=0) if design.counted else 0
-        row_weights = fold.weights[rows].astype(np.float32)
-        parts.append((cells, cells.T, own + np.arange(len(truth)), offsets, row_weights))
+    fold, basis, back = design.fold, design.basis, design.basis.T
+    rows, offsets = Instances.of(fold.rows, fold.classes.name), design.offsets
+    of_scores = SoftmaxLoss(
+        design.fastest_cells, rows, n_subclasses, offsets if design.counted else None
+    )
 
     def loss(weights: Array) -> tuple[float, Array]:
         scores = basis @ weights[:-1].astype(np.float32)
-        intercepts = (weights[-1] - design.centre @ scores).astype(np.float32)[:, None]
-        value, by_cell, by_group = 0.0, np.zeros_like(scores), np.zeros(len(intercepts), np.float32)
-        for cells, transposed, own, offsets, row_weights in parts:
-            odds = np.add((cells @ scores).T, intercepts, order="C")  # [group, row]
-            odds += offsets
-            odds -= odds.max(axis=0)
-            np.exp(np.maximum(odds, _FAINTEST, out=odds), out=odds)
-            totals, right = odds.sum(axis=0), odds.ravel()[own]
-            right_totals = right.sum(axis=0)
-            value += float(row_weights @ np.log(totals / right_totals, dtype=float))
-            odds *= row_weights / totals
-            odds.ravel()[own] -= right * (row_weights / right_totals)
-            by_cell += transposed @ odds.T
-            by_group += odds.sum(axis=1)
+        value, by_cell, by_group = of_scores(scores, weights[-1] - design.centre @ scores)
         by_cell -= design.centre[:, None] * by_group
         return value, np.vstack([back @ by_cell, by_group], dtype=float)
 
@@ -168,7 +158,8 @@ def _most_likely_bases(
 ) -> list[Array]:
     """The bases that make the rows most likely, with the prior held near the classes' shares.
 
-    They change no answer for a whole row. They make the tables, and answers with holes, sensible.
+    They change no answer for a whole row. They make the tables, and answers with missing values,
+    sensible.
     """
     seen = np.concatenate([own.seen for own in terms])
     ends = np.cumsum([len(own.seen) for own in terms])[:-1]
@@ -180,8 +171,8 @@ def _most_likely_bases(
         by_class = log_sum(by_group)
         total, within = log_sum(by_class), np.exp(by_group - by_class[:, None])
         prior = np.exp(by_class - total)
-        value = total - seen @ bases - _PRIOR_PULL * class_shares @ (by_class - total)
-        force = (prior + _PRIOR_PULL * (prior - class_shares))[:, None] * within
+        value = total - seen @ bases - _PRIOR_STRENGTH * class_shares @ (by_class - total)
+        force = (prior + _PRIOR_STRENGTH * (prior - class_shares))[:, None] * within
         return float(value), np.vstack(slopes) @ force.ravel() - seen
 
     start = np.concatenate([own.first_bases for own in terms])

@@ -8,38 +8,38 @@ from functools import cached_property
 
 import numpy as np
 
-from bnlab.classifiers.auto.fitted import SHARPNESSES, class_posteriors, group_priors
-from bnlab.classifiers.auto.fold import Fold
-from bnlab.classifiers.dependence import Arc
+from bnlab.classifiers.auto.fold import TEMPERATURES, Fold, class_posteriors, group_priors
+from bnlab.classifiers.fitting.gaussian import (
+    class_scatter,
+    linear_gaussian_nodes,
+    pooled_covariance,
+    shrunk_covariances,
+)
 from bnlab.distributions.base import Distribution
-from bnlab.distributions.gaussian import Gaussian
 from bnlab.elimination.normalising import safe_log
-from bnlab.kernels.compiler import Array
 from bnlab.kernels.threads import blocks
-from bnlab.statistics.families import Family
-from bnlab.statistics.leave_one_out import Instances
-from bnlab.statistics.scatter import class_scatter
+from bnlab.statistics.held_out import Instances
+from bnlab.types import Arc, Array
 
 MOST_COLUMNS = 100
 ROWS_A_SUBCLASS = 6
 
-_RIDGE_PER_ROW, _RIDGE_PER_COLUMN = 0.001, 0.1
 _CENTRE_STEPS = 8
 _BLOCK_CELLS = 2**20
 
 
 class Numbers:
-    """A fold's Gaussian columns, standardised and with no holes, shared by all the fits on it.
+    """A fold's Gaussian columns, standardised and imputed, shared by all the fits on it.
 
-    A hole takes the value that the row's other numbers suggest. That is only to fit and to judge
-    quickly: the network integrates it out.
+    A missing value takes the value that the row's other numbers suggest. That is only to fit and to
+    judge quickly: the network integrates it out.
     """
 
     def __init__(self, fold: Fold) -> None:
-        self.fold, self.names = fold, fold.most_telling(list(fold.units), MOST_COLUMNS)
+        self.fold, self.names = fold, fold.most_informative(list(fold.units), MOST_COLUMNS)
         values = fold.standardised(fold.rows, self.names)
         _, _, scatter = self._scatter(values, np.zeros_like(fold.truth), 1)
-        precision = np.linalg.inv(_ridged(scatter[0], fold.weights.sum()))
+        precision = np.linalg.inv(pooled_covariance(scatter[0], fold.weights.sum()))
         self.values = _filled(values, precision)
         self.held_values = _filled(fold.standardised(fold.held, self.names), precision)
         # What filling takes from each column's variance.
@@ -81,15 +81,13 @@ class Mixture:
 
     @classmethod
     def fit(
-        cls, numbers: Numbers, n_subclasses: int, pull: float | None, most_parents: int
+        cls, numbers: Numbers, n_subclasses: int, shrinkage: float | None, most_parents: int
     ) -> Mixture:
-        """``pull`` imaginary rows per column draw each covariance to the shared one, or all do."""
+        """``shrinkage`` is as `shrunk_covariances` takes it."""
         weights, means, scatter = numbers.groups(n_subclasses)
         scatter = scatter + weights[:, None, None] * np.diag(numbers.unfilled)
-        covariances = (shared := _ridged(scatter.sum(axis=0), weights.sum()))[None]
-        if pull is not None:
-            imaginary = pull * len(shared)
-            covariances = (scatter + imaginary * shared) / (weights + imaginary)[:, None, None]
+        shared = pooled_covariance(scatter.sum(axis=0), weights.sum())
+        covariances = shrunk_covariances(weights, scatter, shrinkage)
         if most_parents >= len(shared) - 1:
             parents = {child: list(range(child)) for child in range(len(shared))}
             whitening = np.linalg.inv(np.linalg.cholesky(covariances))
@@ -107,25 +105,22 @@ class Mixture:
             distances[:, group] = np.einsum("rj,rj->r", residuals, residuals)
         peaks = self._log_prior + np.log(np.einsum("gjj->gj", self.whitening)).sum(axis=1)
         offsets = self.numbers.held_offsets
-        return np.array([class_posteriors(peaks - s / 2 * distances, offsets) for s in SHARPNESSES])
+        return np.array(
+            [class_posteriors(peaks - distances / (2 * t), offsets) for t in TEMPERATURES]
+        )
 
-    def nodes(self, sharpness: float) -> list[Distribution]:
+    def nodes(self, temperature: float) -> list[Distribution]:
         fold, names = self.numbers.fold, self.numbers.names
         centre, unit = np.transpose([fold.units[name] for name in names])
         whitening, means = self.whitening / unit, centre + unit * self.means
         above, nodes = group_priors(fold, self._log_prior)
-        for child, parents in self.parents.items():
-            deviation = 1 / whitening[:, child, child]
-            slopes = -whitening[:, child, parents] * deviation[:, None]
-            intercept = means[:, child] - (slopes * means[:, parents]).sum(axis=1)
-            node, *inputs = (fold.rows.variables[names[place]] for place in (child, *parents))
-            family = Family(node, (*above, *inputs), "gaussian")
-            nodes.append(Gaussian(family, intercept, slopes, deviation**2 / sharpness))
+        scales = np.array([temperature])
+        nodes += linear_gaussian_nodes(names, above, means, whitening, self.parents, scales)
         return nodes + self.numbers.counted
 
     def arc_strengths(self) -> dict[Arc, float]:
         weights, _, scatter = self.numbers.groups(1)
-        squares = _correlation(_ridged(scatter.sum(axis=0), weights.sum())) ** 2
+        squares = _correlation(pooled_covariance(scatter.sum(axis=0), weights.sum())) ** 2
         names = self.numbers.names
         return {
             (names[parent], names[child]): -math.log1p(-squares[parent, child]) / 2
@@ -140,27 +135,21 @@ class Mixture:
         return safe_log(weights.ravel())
 
 
-def _ridged(scatter: Array, weight: float) -> Array:
-    ridge = _RIDGE_PER_ROW * weight + _RIDGE_PER_COLUMN * len(scatter)
-    return np.asarray((scatter + ridge * np.eye(len(scatter))) / (weight + ridge))
-
-
 def _correlation(covariance: Array) -> Array:
     deviation = np.sqrt(np.diag(covariance))
     return np.asarray(covariance / np.outer(deviation, deviation))
 
 
 def _filled(values: Array, precision: Array) -> Array:
-    """Each hole at its mean given the rest of its row."""
-    filled, holes = np.nan_to_num(values), np.isnan(values)
-    incomplete = np.flatnonzero(holes.any(axis=1))
+    """Each missing value at its mean given the rest of its row."""
+    filled, missing = np.nan_to_num(values), np.isnan(values)
+    incomplete = np.flatnonzero(missing.any(axis=1))
     for block in blocks(len(incomplete), max(_BLOCK_CELLS // precision.size, 1)):
         rows = incomplete[block]
-        among = holes[rows, :, None] & holes[rows, None, :]
-        pulls = (filled[rows] @ precision * holes[rows])[..., None]
-        filled[rows] -= np.linalg.solve(np.where(among, precision, np.eye(len(precision))), pulls)[
-            ..., 0
-        ]
+        among = missing[rows, :, None] & missing[rows, None, :]
+        gradients = (filled[rows] @ precision * missing[rows])[..., None]
+        among_missing = np.where(among, precision, np.eye(len(precision)))
+        filled[rows] -= np.linalg.solve(among_missing, gradients)[..., 0]
     return np.asarray(filled)
 
 
@@ -200,6 +189,6 @@ def _whitening(covariances: Array, parents: dict[int, list[int]]) -> Array:
     whitening = np.zeros_like(covariances)
     for child, above in parents.items():
         family = [*above, child]
-        line = np.linalg.inv(covariances[:, family][:, :, family])[:, -1]
-        whitening[:, child, family] = line / np.sqrt(line[:, -1:])
+        last_row = np.linalg.inv(covariances[:, family][:, :, family])[:, -1]
+        whitening[:, child, family] = last_row / np.sqrt(last_row[:, -1:])
     return whitening

@@ -6,12 +6,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from bnlab.classifiers.auto.candidates import Candidate
-from bnlab.classifiers.auto.fitted import SHARPNESSES
-from bnlab.classifiers.auto.fold import Fold
+from bnlab.classifiers.auto.candidates import NAIVE, Candidate
+from bnlab.classifiers.auto.fold import TEMPERATURES, Fold
 from bnlab.graph.spanning import TIE_DECIMALS
-from bnlab.kernels.compiler import Array
+from bnlab.statistics.held_out import deal
+from bnlab.types import Array
 
 _FOLDS = 5
 _ENOUGH_HELD_ROWS = 1500
@@ -22,6 +23,10 @@ _BEATEN, _LEVEL = 0.75, 0.375  # In standard errors.
 # simulation, the error of the rows must be doubled for two errors to cover the gap on fresh rows.
 _WIDENING = 2
 
+COLUMNS = ["lost by", "standard error", "rows judged", "outcome"]
+
+_RIVALS_NAMED = 2
+
 
 class Gap(NamedTuple):
     """How much higher one candidate's Brier score is than another's, on rows that both met."""
@@ -31,10 +36,10 @@ class Gap(NamedTuple):
 
 
 class _Result(NamedTuple):
-    """A candidate at the sharpness that suits it best."""
+    """A candidate at the temperature that suits it best."""
 
     score: float
-    sharpness: float
+    temperature: float
     errors: Array  # By held row.
 
 
@@ -54,10 +59,10 @@ class Race:
             for candidate in running:
                 posteriors = candidate.fit(fold).held_posteriors()
                 by_fold[candidate].append(((posteriors - truth) ** 2).sum(axis=2))
-                errors = np.hstack(by_fold[candidate])  # [sharpness, row]
+                errors = np.hstack(by_fold[candidate])  # [temperature, row]
                 scores = (errors @ self._held(done)[0]).round(TIE_DECIMALS)
                 best = scores.argmin()
-                result = _Result(float(scores[best]), float(SHARPNESSES[best]), errors[best])
+                result = _Result(float(scores[best]), float(TEMPERATURES[best]), errors[best])
                 self._results.setdefault(candidate, []).append(result)
             ahead = self._ranked(done)[: _PLACES[done - 1]]
             staying = {self.winner(done), *(c for c in ahead if self._is_within(_BEATEN, c, done))}
@@ -88,8 +93,8 @@ class Race:
     def score(self, candidate: Candidate, n_folds: int) -> float:
         return self._at_best(candidate, n_folds).score
 
-    def sharpness(self, candidate: Candidate) -> float:
-        return self._at_best(candidate, self.n_folds).sharpness
+    def temperature(self, candidate: Candidate) -> float:
+        return self._at_best(candidate, self.n_folds).temperature
 
     def gap(self, candidate: Candidate, rival: Candidate, n_folds: int) -> Gap:
         """Paired row by row, over the first folds."""
@@ -126,9 +131,9 @@ def _split(whole: Fold, case_weights: Array) -> Iterator[tuple[Fold, Array]]:
     order = np.argsort(whole.truth[:most], kind="stable")
     data, weights = whole.rows.take(order), whole.weights[order]
     cases = np.ceil(np.minimum(weights / case_weights[order], 2**40) - 1e-9).astype(np.int64)
-    ends, judged = np.cumsum(cases), 0
+    first, judged = deal(whole.truth[order], _FOLDS, cases), 0
     for number in range(_FOLDS):
-        dealt = np.diff((np.append(0, ends) + _FOLDS - 1 - number) // _FOLDS)
+        dealt = (cases + _FOLDS - 1 - (number - first) % _FOLDS) // _FOLDS
         held_weights = weights * dealt / cases
         kept, held = np.flatnonzero(dealt < cases), np.flatnonzero(dealt)
         if len(kept) and len(held) and judged < _ENOUGH_HELD_ROWS:
@@ -136,3 +141,43 @@ def _split(whole: Fold, case_weights: Array) -> Iterator[tuple[Fold, Array]]:
             fold = replace(whole, rows=rows, held=data.take(held)).screened()
             yield fold, np.array([held_weights[held], dealt[held]])
             judged += len(held)
+
+
+def standings(race: Race, winner: Candidate) -> pd.DataFrame:
+    """Each family at the setting that went furthest and did best."""
+
+    def rank(candidate: Candidate) -> tuple[bool, int, float]:
+        n_folds = race.folds_run(candidate)
+        return candidate != winner, -n_folds, race.score(candidate, n_folds)
+
+    rows: dict[str, list[object]] = {}
+    for candidate in sorted(race.entrants, key=rank):
+        n_folds = race.folds_run(candidate)
+        gap = race.gap(candidate, winner, n_folds)
+        if n_folds < race.n_folds:
+            outcome = "dropped early"
+        else:
+            outcome = "level, but less simple" if race.is_level(candidate, n_folds) else "lost"
+        outcome = "chosen" if candidate == winner else outcome
+        rows.setdefault(candidate.family, [*gap, race.n_cases(n_folds), outcome])
+    table = pd.DataFrame(list(rows.values()), list(rows), COLUMNS)
+    return pd.concat([table[:1], table[1:].sort_values("lost by", kind="stable")])
+
+
+def rival_notes(rivals: pd.DataFrame) -> list[str]:
+    """A sentence each on the nearest rivals and on plain naive Bayes, and one on the rest."""
+    is_named = rivals.index.isin([*rivals.index[:_RIVALS_NAMED], NAIVE.family])
+    notes = [
+        f"Also tried: {family}, which {_how_it_did(row)}."
+        for family, row in rivals[is_named].iterrows()
+    ]
+    if len(gaps := rivals["lost by"][~is_named]):
+        notes.append(f"The summary lists {len(gaps)} more, which lost by up to {gaps.max():.3f}.")
+    return notes
+
+
+def _how_it_did(row: pd.Series) -> str:
+    gap = f"{abs(row['lost by']):.3f} ± {row['standard error']:.3f}"
+    if row["outcome"].startswith("level"):
+        return f"was level ({'worse' if row['lost by'] > 0 else 'better'} by {gap}) but less simple"
+    return f"lost by {gap}" if row["lost by"] >= 0 else "was dropped early, behind other families"

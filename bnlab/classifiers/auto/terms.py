@@ -25,9 +25,9 @@ from bnlab.distributions.gaussian import Gaussian
 from bnlab.distributions.smoothing import proportions
 from bnlab.distributions.tables import DenseTable
 from bnlab.distributions.word_model import WordModel
-from bnlab.kernels.compiler import Array
 from bnlab.statistics.counts import Axes, count_tables
 from bnlab.statistics.families import Family
+from bnlab.types import Array
 
 _STEPS_AT_FULL_SIZE = 4  # With more cuts than this, each step from bin to bin is expected smaller.
 _STEP_SIZE, _SLOPE_SIZE = 1.2, 0.6  # Beside a state's score.
@@ -67,7 +67,7 @@ class StateTerms(Terms):
         super().__init__(fold, names)
         variables = [fold.rows.discrete[fold.rows.column[name]] for name in names]
         counts = [table.observed for table in count_tables(fold.rows, [[name] for name in names])]
-        shares = [proportions(line + 0.5) for line in counts]
+        shares = [proportions(own + 0.5) for own in counts]
         self._sizes = np.array([variable.n_states for variable in variables])
         self._starts = np.cumsum(self._sizes) - self._sizes
         self.seen = np.concatenate(shares)
@@ -81,7 +81,7 @@ class StateTerms(Terms):
         )
 
     def cells(self, data: Dataset) -> Any:
-        """A hole is spread over the states, each by its share."""
+        """A missing value is spread over the states, each by its share."""
         codes = data.codes[[data.column[name] for name in self.names]].T
         present, shape = codes < self._sizes, (data.n_rows, len(self.seen))
         columns, ends = (codes + self._starts)[present], np.append(0, present.sum(axis=1).cumsum())
@@ -134,12 +134,12 @@ class SlopeTerms(Terms):
     def nodes(self, scores: Array, bases: Array, above: Axes) -> list[Distribution]:
         slopes, log_precision = np.split(bases, 2)
         nodes: list[Distribution] = []
-        for name, line, variance in zip(
+        for name, own, variance in zip(
             self.names, scores + slopes[:, None], np.exp(-log_precision), strict=True
         ):
             mean, deviation = self.fold.units[name]
-            means, variances = line * variance, np.full(len(line), variance * deviation**2)
-            family, no_slopes = self._family(name, above), np.empty((len(line), 0))
+            means, variances = own * variance, np.full(len(own), variance * deviation**2)
+            family, no_slopes = self._family(name, above), np.empty((len(own), 0))
             nodes.append(Gaussian(family, mean + deviation * means, no_slopes, variances))
         return nodes
 

@@ -11,38 +11,35 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bnlab.classifiers.conditional import descend
 from bnlab.classifiers.ensemble import entries
+from bnlab.classifiers.ensemble.counting import class_counts
 from bnlab.classifiers.ensemble.grid import Grid, View
-from bnlab.classifiers.ensemble.terms import softmax
+from bnlab.classifiers.fitting.gaussian import class_scatter, pooled_covariance
+from bnlab.classifiers.fitting.log_linear import SoftmaxLoss, first_weights, minimise_with_ridge
 from bnlab.data.dataset import Dataset
 from bnlab.data.labelled import free_name
 from bnlab.data.variables import DiscreteVariable
 from bnlab.distributions.base import Distribution
 from bnlab.distributions.smoothing import proportions
-from bnlab.distributions.stored import Record
 from bnlab.distributions.tables import DenseTable
-from bnlab.elimination.normalising import log_sum
-from bnlab.kernels.compiler import Array
-from bnlab.statistics.dependence import class_counts
+from bnlab.elimination.normalising import log_sum, softmax
 from bnlab.statistics.families import Family
-from bnlab.statistics.leave_one_out import Instances
-from bnlab.statistics.scatter import class_scatter
+from bnlab.statistics.held_out import Instances
+from bnlab.types import Array, Record
 
 _MOST_STATES = 320
 _BINS = 8
 _RIDGE_PER_ROW, _RIDGE_PER_STATE = 0.005, 0.5
 # The ridges are light, since discriminant analysis is the cautious member.
 _LIGHT_RIDGE, _RIDGE_WITH_SUBCLASSES = 0.1, 0.3
-_SUBCLASSES, _FIRST_SPREAD = 4, 0.03  # Subclasses that start equal stay equal.
+_SUBCLASSES = 4
 _MOST_STEPS, _SETTLED = 30, 1e-9
-_FAINTEST = -60.0  # A log ratio whose exponential is still an ordinary float32.
 _MOST_WORK_A_STEP = 2**21
 
 
 @dataclass(frozen=True, eq=False)
 class AdditiveMember:
-    """``scores[start of a column + code, group]``, which is zero for a hole, and an offset.
+    """``scores[start of a column + code, group]``, which is zero for a missing_code, and an offset.
 
     A group is a class and one of its ``n_subclasses``, which varies fastest.
     """
@@ -75,8 +72,8 @@ class AdditiveMember:
         tables = np.split(self.scores, np.cumsum(self.view.slots)[:-1])
         for variable, table in zip(self.view.variables, tables, strict=True):
             totals = log_sum(table[:-1], axis=0)
-            lines = np.exp(table[:-1] - totals).T.reshape(*shape, -1).copy()
-            nodes.append(DenseTable(Family(variable, tuple(above), "table"), lines))
+            cpt_rows = np.exp(table[:-1] - totals).T.reshape(*shape, -1).copy()
+            nodes.append(DenseTable(Family(variable, tuple(above), "table"), cpt_rows))
             log_prior = log_prior + totals
         by_group = softmax(log_prior).reshape(len(prior), -1)
         if self.n_subclasses > 1:
@@ -129,12 +126,14 @@ def fit_additive(view: View, rows: Instances, optimise: bool) -> dict[str, Addit
         if view.grid.fine[column]:
             bins = slice(start, start + is_cut.sum() + 1)
             switches[bins, bins] = np.tri(bins.stop - start)
-    holes = starts + view.slots - 1
-    switches[holes] = np.nan
+    missing = starts + view.slots - 1
+    switches[missing] = np.nan
     features = np.hstack(
         [
-            switches[start : hole + 1, start:hole].take(column, axis=0)
-            for start, hole, column in zip(starts, holes, view.codes(rows.codes), strict=True)
+            switches[start : missing_code + 1, start:missing_code].take(column, axis=0)
+            for start, missing_code, column in zip(
+                starts, missing, view.codes(rows.codes), strict=True
+            )
         ]
     )
     seen = rows.weights @ ~np.isnan(features)
@@ -143,9 +142,11 @@ def fit_additive(view: View, rows: Instances, optimise: bool) -> dict[str, Addit
 
     def member(slopes: Array, offset: Array) -> AdditiveMember:
         scores = np.zeros((len(switches), len(offset)))
-        for place, (start, hole) in enumerate(zip(starts, holes, strict=True)):
-            own = slice(start - place, hole - place)
-            scores[start:hole] = (switches[start:hole, start:hole] - centre[own]) @ slopes[own]
+        for place, (start, missing_code) in enumerate(zip(starts, missing, strict=True)):
+            own = slice(start - place, missing_code - place)
+            scores[start:missing_code] = (
+                switches[start:missing_code, start:missing_code] - centre[own]
+            ) @ slopes[own]
         return AdditiveMember(view, scores, offset, len(offset) // rows.n_classes)
 
     members = {"by discriminant analysis": member(*_discriminant(features, rows))}
@@ -158,30 +159,23 @@ def fit_additive(view: View, rows: Instances, optimise: bool) -> dict[str, Addit
 def _discriminant(features: Array, rows: Instances) -> tuple[Array, Array]:
     """``slopes[feature, class]`` and ``offset[class]``, from centred features."""
     weight, means, scatter = class_scatter(features, rows, pooled=True)
-    ridge = _RIDGE_PER_ROW * weight.sum() + _RIDGE_PER_STATE * features.shape[1]
-    covariance = (scatter[0] + ridge * np.eye(features.shape[1])) / (weight.sum() + ridge)
+    covariance = pooled_covariance(scatter[0], weight.sum(), _RIDGE_PER_ROW, _RIDGE_PER_STATE)
     slopes = np.linalg.solve(covariance, means.T)
     return slopes, -(means.T * slopes).sum(axis=0) / 2
 
 
 def _most_likely(features: Array, rows: Instances, n_subclasses: int) -> tuple[Array, Array]:
     """``slopes[feature, group]`` and ``offset[group]`` of the greatest conditional likelihood."""
-    features = np.vstack([np.nan_to_num(features).T, np.ones(len(rows))]).astype(np.float32)
-    weights, own = rows.weights.astype(np.float32), np.s_[rows.classes, :, np.arange(len(rows))]
-    log_prior = np.log(rows.class_totals() + 1, dtype=np.float32)[:, None, None]
+    features = np.nan_to_num(features).astype(np.float32)
+    log_prior = np.log(rows.class_totals() + 1, dtype=np.float32)
+    of_scores = SoftmaxLoss(features, rows, n_subclasses, np.tile(log_prior, (len(rows), 1)))
 
-    def loss(slopes: Array) -> tuple[float, Array]:
-        scores = (slopes.astype(np.float32) @ features).reshape(rows.n_classes, n_subclasses, -1)
-        scores += log_prior
-        odds = np.exp(np.maximum(scores - scores.max(axis=(0, 1)), _FAINTEST))
-        totals, right = odds.sum(axis=(0, 1)), odds[own]
-        odds *= weights / totals
-        odds[own] -= right / right.sum(axis=1, keepdims=True) * weights[:, None]
-        value = rows.weights @ np.log(totals / right.sum(axis=1), dtype=float)
-        return float(value), odds.reshape(len(slopes), -1) @ features.T
+    def loss(weights: Array) -> tuple[float, Array]:
+        value, *gradients = of_scores(weights[:-1], weights[-1])
+        return value, np.vstack(gradients)
 
-    hidden, shape = n_subclasses > 1, (rows.n_classes * n_subclasses, len(features))
-    start = np.random.default_rng(0).normal(0, _FIRST_SPREAD * hidden, shape)
-    spread = np.array((_RIDGE_WITH_SUBCLASSES if hidden else _LIGHT_RIDGE) ** -0.5)
-    best, _ = descend(loss, start, spread, features**2 @ rows.weights, _MOST_STEPS, _SETTLED)
-    return best[:, :-1].T, best[:, -1].copy()
+    start = first_weights((rows.n_classes * n_subclasses, features.shape[1] + 1), n_subclasses).T
+    spread = np.array((_RIDGE_WITH_SUBCLASSES if n_subclasses > 1 else _LIGHT_RIDGE) ** -0.5)
+    support = np.append(rows.weights @ features**2, rows.weights.sum())[:, None]
+    best, _ = minimise_with_ridge(loss, start, spread, support, _MOST_STEPS, _SETTLED)
+    return best[:-1], best[-1].copy()

@@ -11,18 +11,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bnlab.classifiers.ensemble.counting import (
+    dependence,
+    greedy_class_parents,
+    random_cuts,
+    relevance,
+)
 from bnlab.classifiers.ensemble.grid import Grid, View
 from bnlab.data.dataset import Dataset, code_type
 from bnlab.data.variables import DiscreteVariable
 from bnlab.distributions.on_demand import class_posteriors, summed_log_likelihoods
 from bnlab.distributions.smoothing import Backoff, MEstimate, Smoothing
 from bnlab.graph.dag import DAG
-from bnlab.kernels.compiler import Array
-from bnlab.network.fitting import fit_families
+from bnlab.network.fitting.counting import fit_families
 from bnlab.network.network import Network
-from bnlab.statistics.dependence import dependence, random_cuts, relevance, telling_parents
 from bnlab.statistics.families import Family
-from bnlab.statistics.leave_one_out import Instances
+from bnlab.statistics.held_out import Instances
+from bnlab.types import Array
 
 DEPTH = 4
 _CLASS_PARENTS = 16
@@ -48,13 +53,13 @@ class Draw:
     table_m: float = _CLASS_TABLE_M
 
     def answers(
-        self, counted: Instances, asking: Instances, smoothing: Smoothing
+        self, counted: Instances, queries: Instances, smoothing: Smoothing
     ) -> tuple[Array, Array]:
         """The k-dependence log-likelihoods ``[depth, row, class]`` and the table's posteriors."""
-        counted, asking = self.view.recoded(counted), self.view.recoded(asking)
+        counted, queries = self.view.recoded(counted), self.view.recoded(queries)
         return (
-            summed_log_likelihoods(counted, asking, self.families, smoothing, self.view.unchanged),
-            class_posteriors(counted, asking, self.class_parents, self.table_m),
+            summed_log_likelihoods(counted, queries, self.families, smoothing, self.view.unchanged),
+            class_posteriors(counted, queries, self.class_parents, self.table_m),
         )
 
     def arcs(self) -> list[tuple[str, str]]:
@@ -69,11 +74,13 @@ class Draw:
         return DAG({target: [], **parents})
 
     def most_parameters(self, n_rows: int, n_classes: int) -> int:
-        """Those of both networks, if no table has more lines than there are rows."""
+        """Those of both networks, if no table has more CPT rows than there are rows."""
         states = np.append(self.view.slots - 1.0, 1)
-        lines = np.minimum(n_classes * states[self.families[:, 1:]].prod(axis=1), n_rows)
-        class_lines = min(states[self.class_parents].prod(), n_rows)
-        return int(lines @ (states[self.families[:, 0]] - 1) + (class_lines + 1) * (n_classes - 1))
+        cpt_rows = np.minimum(n_classes * states[self.families[:, 1:]].prod(axis=1), n_rows)
+        class_rows = min(states[self.class_parents].prod(), n_rows)
+        return int(
+            cpt_rows @ (states[self.families[:, 0]] - 1) + (class_rows + 1) * (n_classes - 1)
+        )
 
     def dependence_network(
         self, counted: Instances, target: DiscreteVariable, smoothing: Smoothing, depth: int = DEPTH
@@ -114,7 +121,7 @@ def draw_members(grid: Grid, rows: Instances, own: Array, random: np.random.Gene
 
     offers = random.random((_CLASS_PARENTS, len(order))).argsort(axis=1)
     n_offered = max(2, math.ceil(_SHARE_OFFERED * len(order)))
-    class_parents = telling_parents(rows, own, offers, n_offered, _CLASS_TABLE_M)
+    class_parents = greedy_class_parents(rows, own, offers, n_offered, _CLASS_TABLE_M)
     return Draw(view, _families(rows, n_seen[order], random), class_parents)
 
 

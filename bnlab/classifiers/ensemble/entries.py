@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from bnlab.distributions.stored import Record
 from bnlab.errors import BnlabError
-from bnlab.kernels.compiler import Array
+from bnlab.types import Array, Record
 
 _TYPES = ("uint8", "uint16", "uint32", "float32", "float64")
 

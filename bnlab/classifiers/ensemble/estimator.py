@@ -10,35 +10,38 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bnlab.checks import check_whole
 from bnlab.classifiers.base import BayesClassifier
-from bnlab.classifiers.ensemble.explaining import explain_pool, with_training_rows
+from bnlab.classifiers.ensemble.pool import Pool
 from bnlab.classifiers.ensemble.record import over_all, pool_record, read_pool
 from bnlab.classifiers.ensemble.training import fit_pool
-from bnlab.classifiers.explanation import Explanation
-from bnlab.classifiers.importance import drawn_rows
+from bnlab.classifiers.explaining.explanation import Explanation, completed, one_row, shown_value
+from bnlab.classifiers.explaining.importance import drawn_rows
+from bnlab.classifiers.explaining.shapley import Revealing, random_ranks
+from bnlab.classifiers.explaining.summary import Summary, completed_summary
 from bnlab.classifiers.options import Options
-from bnlab.classifiers.summary import Summary
-from bnlab.classifiers.training import Training
-from bnlab.classifiers.training_set import given_prior
+from bnlab.classifiers.training import Training, given_prior
 from bnlab.data.columns import chosen_columns
 from bnlab.data.dataset import Dataset
 from bnlab.data.encoding import column_name
 from bnlab.data.variables import TextVariable
-from bnlab.distributions.smoothing import checked_smoothing, with_fixed_m
+from bnlab.distributions.smoothing import checked_smoothing, proportions, with_fixed_m
 from bnlab.distributions.tables import DenseTable
 from bnlab.elimination.normalising import log_sum, safe_log
 from bnlab.errors import BnlabError
 from bnlab.graph.dag import DAG
-from bnlab.kernels.compiler import Array
+from bnlab.kernels.threads import one_blas_thread
 from bnlab.network.network import Network
-from bnlab.network.schema import check_whole
 from bnlab.registry import register
-from bnlab.statistics.blas import one_blas_thread
 from bnlab.statistics.families import Family
+from bnlab.types import Array
 
 MAX_MEMBERS = 1000
 
 _ARCS_SHOWN = 15
+
+_MOST_ORDERS = 32
+_ROWS_TO_SPEND = 1024
 
 
 @register("ensemble")
@@ -52,15 +55,15 @@ class NetworkEnsemble(BayesClassifier):
 
     Parameters
     ----------
-    n_members
-        How many k-dependence networks to draw, and as many class tables. By default it is 60
-        for a small table, and falls to 20 for a large one.
-    numeric
-        "auto" lets each member cut numeric columns in its own way, and adds Gaussian members.
-        The other choices, like the other options, are `BayesClassifier`'s, but for a smoothing
-        function, which is refused.
-    random_state
-        The seed of the draws.
+    n_members : int
+        How many k-dependence networks to draw, and as many class tables. By default it is 60 for a
+        small table, and falls to 20 for a large one.
+    numeric : str, callable, list or mapping
+        "auto" lets each member cut numeric columns in its own way, and adds Gaussian members. The
+        other choices are those of `BayesClassifier`.
+    smoothing : float, str, MEstimate, BDeu or Backoff
+        As for `BayesClassifier`. The deep tables are never built, so a function is refused, and
+        "auto" is back-off with m = 3.
 
     Examples
     --------
@@ -77,20 +80,21 @@ class NetworkEnsemble(BayesClassifier):
     numeric = "auto"
     missing = "category"
 
-    def arithmetic(self, case: Dataset) -> Explanation:
-        """Internal: the prior, and the factor by which each attribute moves each class."""
-        return explain_pool(self, self._pool, case)
+    def explain(self, row: Any) -> Explanation:
+        """Show the prior, and the factor by which each attribute moves each class."""
+        case = one_row(self._fitted(), row)
+        return completed(explain_pool(self, self._pool, case), self, case)
 
-    def typical_rows(self, n_rows: int, rng: np.random.Generator) -> Dataset:
-        """Internal: training rows, with numbers at the middles of their bins."""
+    def _typical_rows(self, n_rows: int, rng: np.random.Generator) -> Dataset:
+        """Training rows, with numbers at the middles of their bins."""
         pool = self._pool
         prior = DenseTable(Family(pool.target, (), "table"), pool.prior)
         network = over_all(pool.fixed.naive or Network([prior]), self._read)
         return with_training_rows(pool, drawn_rows([network], n_rows, rng), rng)
 
-    def overview(self) -> Summary:
-        """Internal: the weights, and the arcs that members draw most often."""
-        pool = self.fitted()._pool
+    def summary(self) -> Summary:
+        """Show the weights, and the arcs that members draw most often."""
+        pool = self._fitted()._pool
         lines = [
             f"{type(self).__name__} for {self.target_}: {len(self.classes_)} classes, "
             f"{len(pool.attributes)} attribute(s) in use.",
@@ -102,30 +106,30 @@ class NetworkEnsemble(BayesClassifier):
             index = pd.MultiIndex.from_tuples([arc for arc, _ in arcs], names=["parent", "child"])
             title = "Commonest arcs of the k-dependence networks"
             tables[title] = pd.DataFrame({"share": [share for _, share in arcs]}, index)
-        return Summary(lines, tables)
+        return completed_summary(self, Summary(lines, tables))
 
     @property
     def weights_(self) -> pd.Series:
         """The weight of each term of the pool, by its title."""
-        pool = self.fitted()._pool
+        pool = self._fitted()._pool
         return pd.Series(pool.weights, pd.Index(pool.term_names, name="term"), name="weight")
 
     @property
     def graphs_(self) -> tuple[DAG, ...]:
         """The graphs of the k-dependence members. No table is counted for them."""
-        return tuple(draw.graph(self.target_) for draw in self.fitted()._pool.discrete.draws)
+        return tuple(draw.graph(self.target_) for draw in self._fitted()._pool.discrete.draws)
 
     @property
     def arc_frequencies_(self) -> dict[tuple[str, str], float]:
         """For each arc between attributes, the share of the k-dependence graphs that have it."""
-        draws = self.fitted()._pool.discrete.draws
+        draws = self._fitted()._pool.discrete.draws
         counts = Counter(arc for draw in draws for arc in draw.arcs())
         return {arc: count / len(draws) for arc, count in counts.most_common()}
 
     @cached_property  # type: ignore[misc]
     def networks_(self) -> tuple[Network, ...]:  # type: ignore[override]
         """The k-dependence networks, the class tables, and the rest as in ``weights_``."""
-        return tuple(self.fitted()._pool.networks())
+        return tuple(self._fitted()._pool.networks())
 
     @property
     def network_(self) -> Network:
@@ -135,15 +139,15 @@ class NetworkEnsemble(BayesClassifier):
     @property
     def unused_attributes_(self) -> tuple[str, ...]:
         """The columns that no member reads."""
-        used = {column_name(self._read[name]) for name in self.fitted()._pool.attributes}
+        used = {column_name(self._read[name]) for name in self._fitted()._pool.attributes}
         return tuple(name for name in self.header_.names if name not in used)
 
     @property
     def n_parameters_(self) -> int:
-        """An upper bound: a table has at most one line for each training row."""
-        return self.fitted()._pool.n_parameters
+        """An upper bound: a table has at most one row for each training row."""
+        return self._fitted()._pool.n_parameters
 
-    def settled_options(self) -> Options:
+    def _checked_options(self) -> Options:
         if self.n_members is not None:
             check_whole("n_members", self.n_members, 2, MAX_MEMBERS)
         if not isinstance(self.random_state, np.random.RandomState | np.random.Generator | None):
@@ -158,10 +162,10 @@ class NetworkEnsemble(BayesClassifier):
         return Options.of(self, numeric=numeric, smoothing=smoothing)
 
     def learn(self, training: Training) -> None:
-        data, forms = training.in_memory(type(self).__name__), training.schema.forms
+        data, forms = training.encoded, training.schema.forms
         named = list(data.numbers) if self.numeric != "auto" else []
         if isinstance(self.numeric, Mapping):
-            named = chosen_columns(self.numeric, training.survey.variables)
+            named = chosen_columns(self.numeric, training._survey.variables)
         densities = {
             name: forms[name]
             for name, variable in data.variables.items()
@@ -180,17 +184,17 @@ class NetworkEnsemble(BayesClassifier):
         self._read = data.variables
         self.__dict__.pop("networks_", None)
 
-    def log_joint(self, data: Dataset, *, proportional: bool = False) -> Array:
-        """The log posterior: a pool has no joint distribution."""
+    def log_joint(self, rows: Dataset) -> Array:
+        """Compute the log posterior, since a pool has no joint distribution."""
         prior = self._pool.prior
         if self.class_prior is not None:
             prior = given_prior(self.class_variable_, self.class_prior)
         with one_blas_thread():
-            scores = self._pool.log_likelihood(data) + safe_log(prior)
-        return scores if proportional else scores - log_sum(scores)[:, None]
+            scores = self._pool.log_likelihood(rows) + safe_log(prior)
+        return np.asarray(scores - log_sum(scores)[:, None])
 
     def holds_rows(self) -> bool:
-        """True: its members count their tables from the rows, when they are asked."""
+        """Tell that it does: its members count their tables from the rows when they are asked."""
         return True
 
     def learned(self) -> dict[str, Any]:
@@ -207,3 +211,54 @@ class NetworkEnsemble(BayesClassifier):
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in super().__getstate__().items() if key != "networks_"}
+
+
+def explain_pool(model: BayesClassifier, pool: Pool, case: Dataset) -> Explanation:
+    """Reveal the attributes one by one; a factor is the change in the posterior that one makes.
+
+    Attributes that repeat each other would give all the credit to whichever comes first, so the
+    log factors are averaged over random orders and their reverses. That estimates their Shapley
+    values, and they still add up exactly.
+    """
+    labels, unused = model.class_variable_.labels, model.unused_attributes_
+    columns = list(dict.fromkeys(map(column_name, model.variables_.values())))
+    names = [name for name in columns if name not in unused]
+    n_orders = int(np.clip(_ROWS_TO_SPEND // (len(names) + 1), 2, _MOST_ORDERS)) // 2 * 2
+    ranks = random_ranks(n_orders, len(names), np.random.default_rng(0))
+    running = Revealing(model, case, names).along(0, ranks)
+    before, after = running[:, :-1], running[:, 1:]
+    changes = np.subtract(after, before, np.zeros_like(after), where=before > -np.inf)
+    changes = np.take_along_axis(changes, ranks[:, :, None], axis=1).mean(axis=0)
+
+    naive = pool.fixed.naive.distributions.values() if pool.fixed.naive else ()
+    texts = [node.word_terms(case) for node in naive if node.name in case.words]
+    words = [terms * pool.weights[-1] for terms in texts if terms is not None]
+    return Explanation(
+        model.target_,
+        {name: shown_value(case, name) for name in columns},
+        pd.Series(running[0, 0], labels, name="prior"),
+        pd.DataFrame(changes, names, labels).reindex(columns, fill_value=0.0),
+        pd.concat(words) if words else None,
+    )
+
+
+def with_training_rows(pool: Pool, drawn: Dataset, rng: np.random.Generator) -> Dataset:
+    """Drawn rows, each with the grid's columns taken from a training row of its class."""
+    grid, rows = pool.discrete.grid, pool.discrete.rows
+    classes, chosen = drawn.states(pool.target.name), np.empty(drawn.n_rows, np.int64)
+    for label in np.unique(classes):
+        chances = proportions(rows.weights * (rows.classes == label))
+        chosen[classes == label] = rng.choice(len(rows), np.sum(classes == label), p=chances)
+    codes, numbers = drawn.codes.copy(), dict(drawn.numbers)
+    flags = {variable.flags: place for place, variable in enumerate(drawn.discrete)}
+    for variable, states in zip(grid.variables, rows.codes[:, chosen], strict=True):
+        if variable.name in drawn.column:
+            codes[drawn.column[variable.name]] = states
+            continue
+        cuts = np.array(variable.cuts or [0.0])
+        middles = [cuts[0], *(cuts[:-1] / 2 + cuts[1:] / 2), np.nextafter(cuts[-1], np.inf)]
+        is_bin = states <= len(variable.cuts or ())
+        numbers[variable.name] = np.where(is_bin, np.take(middles, states * is_bin), np.nan)
+        if variable.name in flags:
+            codes[flags[variable.name]] = ~is_bin
+    return Dataset(drawn.variables.values(), codes, numbers, drawn.words)

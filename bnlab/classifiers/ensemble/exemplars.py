@@ -18,12 +18,11 @@ from bnlab.data.variables import ContinuousVariable, DiscreteVariable
 from bnlab.distributions.base import Distribution
 from bnlab.distributions.gaussian import Gaussian
 from bnlab.distributions.smoothing import proportions
-from bnlab.distributions.stored import Record
 from bnlab.distributions.tables import DenseTable
-from bnlab.kernels.compiler import Array
 from bnlab.kernels.threads import blocks
 from bnlab.statistics.families import Family
-from bnlab.statistics.leave_one_out import Instances
+from bnlab.statistics.held_out import Instances
+from bnlab.types import Array, Record
 
 MOST_EXEMPLARS = 2**13  # The cost is quadratic.
 
@@ -47,14 +46,14 @@ class ExemplarMember:
     n_classes: int
 
     def log_likelihood(self, data: Dataset, fine: Array) -> Array:
-        """``[row, class]``, up to a constant a row. Holes are integrated out."""
+        """``[row, class]``, up to a constant a row. Missing values are integrated out."""
         values = standardised(data, self.names, self.centre, self.unit)
-        asking = np.hstack([np.nan_to_num(values), ~np.isnan(values)])
+        queries = np.hstack([np.nan_to_num(values), ~np.isnan(values)])
         answering = np.vstack([self.places.T, -(self.places.T**2) / 2])
         shares = self._shares_of_class()
         answer = np.empty((len(values), self.n_classes))
         for rows in blocks(len(values), _BATCH_CELLS // len(self.places) + 16):
-            nearness = asking[rows] @ answering
+            nearness = queries[rows] @ answering
             nearness -= nearness.max(axis=1, keepdims=True)
             np.maximum(nearness, _FAINTEST, out=nearness)
             answer[rows] = np.exp(nearness, out=nearness) @ shares
@@ -107,7 +106,8 @@ def fit_exemplars(
 ) -> ExemplarMember:
     """A column counts in the distance by its ``information`` about the class.
 
-    The Gaussian member lends its columns and their scales, and its class means for the holes.
+    The Gaussian member lends its columns and their scales, and its class means for the missing
+    values.
     """
     values = standardised(data, gaussian.names, gaussian.centre, gaussian.unit)
     stretch = np.sqrt(proportions(information))

@@ -14,31 +14,37 @@ from bnlab.classifiers.ensemble.additive import (
     fit_additive,
     is_cheap_to_optimise,
 )
+from bnlab.classifiers.ensemble.counting import relevance
 from bnlab.classifiers.ensemble.discrete import worth_keeping
 from bnlab.classifiers.ensemble.exemplars import MOST_EXEMPLARS, ExemplarMember, fit_exemplars
 from bnlab.classifiers.ensemble.gaussian import MOST_COLUMNS, GaussianMember, fit_gaussians
 from bnlab.classifiers.ensemble.grid import Grid
-from bnlab.classifiers.ensemble.terms import SHRINKAGE, log_ratio, softmax
 from bnlab.data.dataset import Dataset
 from bnlab.data.variables import DiscreteVariable
 from bnlab.distributions.on_demand import for_densities
 from bnlab.distributions.smoothing import Smoothing
-from bnlab.elimination.normalising import log_sum
-from bnlab.kernels.compiler import Array
+from bnlab.elimination.normalising import log_sum, softmax
 from bnlab.kernels.threads import in_threads
-from bnlab.network.fitting import fit_families
+from bnlab.network.fitting.counting import fit_families
 from bnlab.network.network import Network
-from bnlab.statistics.dependence import relevance
 from bnlab.statistics.families import Family
-from bnlab.statistics.leave_one_out import Instances
+from bnlab.statistics.held_out import Instances, deal
+from bnlab.types import Array
+
+SHRINKAGE = 1e-5  # The share of the prior in each posterior, so none is exactly zero.
 
 _ROWS_FOR_MOMENTS = 2**15
 _FOLDS = 5
 _EXEMPLAR_SHRINKAGE = 0.01  # A few neighbours decide, so their certainty is worth little.
 _LEAST_INFORMATION = 1e-4
-_VETO = -1e4
+_LOG_FLOOR = -1e4
 
 Member = AdditiveMember | ExemplarMember | GaussianMember
+
+
+def log_ratio(posterior: Array, prior: Array, shrinkage: float) -> Array:
+    """Of the posterior, once shrunk towards the prior, to the prior."""
+    return np.asarray(np.log(posterior / prior * (1 - shrinkage) + shrinkage))
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +70,7 @@ class FixedMembers:
         if self.naive:
             joint = self.naive.inference.log_joint(data, [target], proportional=True)
             joint = np.where(np.isneginf(joint).all(axis=1, keepdims=True), np.log(prior), joint)
-            terms.append(np.maximum(joint - log_sum(joint)[:, None], _VETO) - np.log(prior))
+            terms.append(np.maximum(joint - log_sum(joint)[:, None], _LOG_FLOOR) - np.log(prior))
         return np.reshape(terms, (len(terms), data.n_rows, len(prior)))
 
     def term_names(self) -> list[str]:
@@ -109,8 +115,7 @@ class FixedFitter:
     def out_of_fold(self, data: Dataset, rows: Instances, prior: Array, *, threads: bool) -> Array:
         """``[member, row, class]``: the terms of each row, from members that have not seen it."""
         n_folds = min(_FOLDS, len(rows))
-        folds = np.empty(len(rows), np.int64)
-        folds[np.argsort(rows.classes, kind="stable")] = np.arange(len(rows)) % n_folds
+        folds = deal(rows.classes, n_folds)
 
         def score(fold: int) -> Array:
             held = np.flatnonzero(folds == fold)

@@ -8,29 +8,29 @@ import numpy as np
 
 from bnlab.classifiers.ensemble import entries
 from bnlab.classifiers.ensemble.grid import Grid
+from bnlab.classifiers.fitting.gaussian import (
+    class_scatter,
+    linear_gaussian_nodes,
+    shrunk_covariances,
+)
 from bnlab.data.dataset import Dataset
 from bnlab.data.labelled import free_name
-from bnlab.data.variables import ContinuousVariable, DiscreteVariable
+from bnlab.data.variables import DiscreteVariable
 from bnlab.distributions.base import Distribution
-from bnlab.distributions.gaussian import Gaussian
-from bnlab.distributions.stored import Record
 from bnlab.distributions.tables import DenseTable
 from bnlab.elimination.normalising import log_sum
-from bnlab.kernels.compiler import Array
 from bnlab.kernels.threads import blocks
 from bnlab.statistics.families import Family
-from bnlab.statistics.leave_one_out import Instances
-from bnlab.statistics.scatter import class_scatter
+from bnlab.statistics.held_out import Instances
+from bnlab.types import Array, Record
 
 MOST_COLUMNS = 64
-# Imaginary rows per column that pull a class's covariance to the shared one. None is all the way.
 _SHRINKAGES = {"shared covariance": None, "similar covariances": 2.0, "own covariances": 0.2}
 
 # A hidden node scales the covariance. With these chances the tails are near Student's, 5 degrees.
 _SCALES: Array = 2.0 ** np.arange(-3, 7)
 _CHANCES = _SCALES**-2.5 * np.exp(-2.5 / _SCALES)
 _CHANCES /= _CHANCES.sum()
-_RIDGE_PER_ROW, _RIDGE_PER_COLUMN = 0.001, 0.1
 _FARTHEST = 1e6  # Standard deviations. Squares of anything beyond could overflow.
 _BATCH_CELLS = 2**20
 
@@ -48,13 +48,13 @@ class GaussianMember:
     chances: Array
 
     def log_likelihood(self, data: Dataset, fine: Array) -> Array:
-        """``[row, class]``, up to a constant a row. Holes are integrated out."""
+        """``[row, class]``, up to a constant a row. Missing values are integrated out."""
         values = standardised(data, self.names, self.centre, self.unit)
         precisions = np.linalg.inv(self.covariances)
         log_volumes = np.linalg.slogdet(self.covariances)[1][:, None]
-        n_holes, answer = np.isnan(values).sum(axis=1), np.empty((len(values), len(self.means)))
-        for count in np.unique(n_holes):
-            alike = np.flatnonzero(n_holes == count)
+        n_missing, answer = np.isnan(values).sum(axis=1), np.empty((len(values), len(self.means)))
+        for count in np.unique(n_missing):
+            alike = np.flatnonzero(n_missing == count)
             cells = len(self.means) * (len(self.names) + count**2 + len(self.scales))
             size = _BATCH_CELLS // cells
             for batch in blocks(len(alike), max(size, 1)):
@@ -63,21 +63,21 @@ class GaussianMember:
                 answer[alike[batch]] = (density - (log_volumes + shrink) / 2).T
         return answer
 
-    def _distances(self, values: Array, n_holes: int, precisions: Array) -> tuple[Array, Array]:
+    def _distances(self, values: Array, n_missing: int, precisions: Array) -> tuple[Array, Array]:
         """``[class, row]``: squared distance over the observed columns, and the log determinant
         that turns the full covariance's into theirs."""
         gaps = values - self.means[:, None]
-        if n_holes:
+        if n_missing:
             gaps[:, np.isnan(values)] = 0
-        pulls = gaps @ precisions
-        distances = np.einsum("crj,crj->cr", gaps, pulls)
-        if not n_holes:
+        gradients = gaps @ precisions
+        distances = np.einsum("crj,crj->cr", gaps, gradients)
+        if not n_missing:
             return distances, np.zeros(1)
-        holes = np.nonzero(np.isnan(values))[1].reshape(-1, n_holes)
-        among_holes = precisions[:, holes[:, :, None], holes[:, None, :]]
-        pulls = np.take_along_axis(pulls, holes[None], axis=2)
-        moves = np.linalg.solve(among_holes, pulls[..., None])[..., 0]
-        return distances - (pulls * moves).sum(axis=2), np.linalg.slogdet(among_holes)[1]
+        missing = np.nonzero(np.isnan(values))[1].reshape(-1, n_missing)
+        among_missing = precisions[:, missing[:, :, None], missing[:, None, :]]
+        gradients = np.take_along_axis(gradients, missing[None], axis=2)
+        moves = np.linalg.solve(among_missing, gradients[..., None])[..., 0]
+        return distances - (gradients * moves).sum(axis=2), np.linalg.slogdet(among_missing)[1]
 
     def _log_density(self, distances: Array, n_observed: int) -> Array:
         scales = self.scales[:, None, None]
@@ -95,20 +95,11 @@ class GaussianMember:
         shape = (len(self.means), len(self.names), len(self.names))
         whitening = np.broadcast_to(np.linalg.inv(np.linalg.cholesky(self.covariances)), shape)
         whitening, means = whitening / self.unit, self.centre + self.unit * self.means
-        columns = [ContinuousVariable(name) for name in self.names]
-        for place, column in enumerate(columns):
-            deviation = 1 / whitening[:, place, place]
-            slopes = -whitening[:, place, :place] * deviation[:, None]
-            intercept = means[:, place] - (slopes * means[:, :place]).sum(axis=1)
-            nodes.append(
-                Gaussian(
-                    Family(column, (*above, *columns[:place]), "gaussian"),
-                    intercept.repeat(len(scales)),
-                    slopes.repeat(len(scales), axis=0),
-                    np.outer(deviation**2, scales).ravel(),
-                )
-            )
-        return nodes
+        earlier = {place: list(range(place)) for place in range(len(self.names))}
+        return [
+            *nodes,
+            *linear_gaussian_nodes(self.names, tuple(above), means, whitening, earlier, scales),
+        ]
 
     @property
     def n_parameters(self) -> int:
@@ -116,7 +107,7 @@ class GaussianMember:
         return self.means.size + len(self.covariances) * width * (width + 1) // 2
 
     def record(self) -> Record:
-        lines, columns = np.tril_indices(len(self.names))
+        rows, columns = np.tril_indices(len(self.names))
         return {
             "kind": "gaussian",
             **entries.axes_record(self.names, self.centre, self.unit),
@@ -124,7 +115,7 @@ class GaussianMember:
             "chances": self.chances.tolist(),
             "means": entries.packed(self.means, "float64"),
             "shared": len(self.covariances) == 1,
-            "covariances": entries.packed(self.covariances[:, lines, columns], "float64"),
+            "covariances": entries.packed(self.covariances[:, rows, columns], "float64"),
         }
 
     @classmethod
@@ -132,8 +123,8 @@ class GaussianMember:
         width, n_scales = len(record["names"]), len(record["scales"])
         count = 1 if record["shared"] else n_classes
         triangles = entries.unpacked(record, "covariances", count, width * (width + 1) // 2)
-        covariances, (lines, columns) = np.empty((count, width, width)), np.tril_indices(width)
-        covariances[:, lines, columns] = covariances[:, columns, lines] = triangles
+        covariances, (rows, columns) = np.empty((count, width, width)), np.tril_indices(width)
+        covariances[:, rows, columns] = covariances[:, columns, rows] = triangles
         entries.require((np.linalg.eigvalsh(covariances) > 0).all(), "covariances")
         entries.require(n_scales, "scales")
         means = entries.unpacked(record, "means", n_classes, width).astype(np.float64)
@@ -160,16 +151,11 @@ def fit_gaussians(data: Dataset, target: str, names: tuple[str, ...]) -> dict[st
     spread[spread == 0] = 1
     centre, unit = low + middle * reach, spread * reach
 
-    width, values = len(names), (values - middle) / spread
-    weight, means, scatter = class_scatter(values, rows)
-    ridge = _RIDGE_PER_ROW * weight.sum() + _RIDGE_PER_COLUMN * width
-    shared = (scatter.sum(axis=0) + ridge * np.eye(width)) / (weight.sum() + ridge)
+    weight, means, scatter = class_scatter((values - middle) / spread, rows)
     members = {}
     for kind, shrinkage in _SHRINKAGES.items():
-        covariances, tails = shared[None], (np.ones(1), np.ones(1))
-        if shrinkage:
-            pull, tails = shrinkage * width, (_SCALES, _CHANCES)
-            covariances = (scatter + pull * shared) / (weight + pull)[:, None, None]
+        covariances = shrunk_covariances(weight, scatter, shrinkage)
+        tails = (_SCALES, _CHANCES) if shrinkage else (np.ones(1), np.ones(1))
         covariances = (covariances + covariances.transpose(0, 2, 1)) / 2
         members[kind] = GaussianMember(names, centre, unit, means, covariances, *tails)
     return members

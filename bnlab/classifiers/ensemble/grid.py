@@ -11,12 +11,12 @@ import numpy as np
 from bnlab.classifiers.ensemble.entries import places, require
 from bnlab.data.dataset import Dataset, code_type
 from bnlab.data.variables import DiscreteVariable
-from bnlab.distributions.stored import Record
-from bnlab.kernels.compiler import Array, read_only
-from bnlab.kernels.random_cuts import recode
-from bnlab.statistics.leave_one_out import Instances
+from bnlab.kernels.codes import recode
+from bnlab.kernels.compiler import read_only
+from bnlab.statistics.held_out import Instances
+from bnlab.types import Array, Record
 
-FINE_BINS = 253  # With a state for "missing" and a code for a hole, they fit in a byte.
+FINE_BINS = 253  # With a state for "missing" and a code for a missing value, they fit in a byte.
 
 
 class Grid:
@@ -28,7 +28,7 @@ class Grid:
         self.n_bins = self.fine * np.array([len(v.cuts or ()) + 1 for v in variables], np.int64)
 
     def codes(self, data: Dataset) -> Array:
-        """An empty number is the missing state if its flag says so, and is otherwise a hole."""
+        """An empty number takes the state "missing" if its flag says so, or else is unknown."""
         codes = np.empty((len(self.variables), data.n_rows), code_type(self.variables))
         flags = {variable.flags: variable.name for variable in data.discrete}
         for column, variable in zip(codes, self.variables, strict=True):

@@ -12,17 +12,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bnlab.classifiers.ensemble.discrete import DEPTH, Draw
-from bnlab.classifiers.ensemble.fixed import FixedMembers
+from bnlab.classifiers.ensemble.fixed import SHRINKAGE, FixedMembers, log_ratio
 from bnlab.classifiers.ensemble.grid import Grid
-from bnlab.classifiers.ensemble.terms import SHRINKAGE, log_ratio, softmax
 from bnlab.data.dataset import Dataset
 from bnlab.data.variables import DiscreteVariable
 from bnlab.distributions.smoothing import Smoothing
-from bnlab.kernels.compiler import Array
-from bnlab.kernels.rows import distinct_rows
+from bnlab.elimination.normalising import softmax
+from bnlab.kernels.codes import distinct_rows
 from bnlab.kernels.threads import blocks, in_threads, thread_count
 from bnlab.network.network import Network
-from bnlab.statistics.leave_one_out import Instances
+from bnlab.statistics.held_out import Instances
+from bnlab.types import Array
 
 ROWS_PER_MEMBER = 2**17  # Beyond this, members count different rows, which bounds the time.
 WORK_WORTH_THREADS = 20_000
@@ -49,29 +49,32 @@ class RandomMembers:
     def counted(self, number: int) -> Instances:
         return self.rows[self.share(number)]
 
-    def terms(self, asking: Instances, prior: Array, votes: Array | None = None) -> Array:
-        """``[term, row, class]``. With ``votes[draw, row]``, the asking rows are the first of the
-        training rows, and each hears only the draws that it did not help to choose."""
+    def terms(self, queries: Instances, prior: Array, votes: Array | None = None) -> Array:
+        """``[term, row, class]``, summed over the members.
+
+        With ``votes[draw, row]`` the queries are the first training rows, and the answers are out
+        of bag: a row gets those of only the members whose graphs were chosen without it.
+        """
         n_classes, log_prior = len(prior), np.log(prior)
 
         def answer(number: int) -> tuple[Array | slice, Array]:
-            heard: Array | slice = slice(None)
-            rows = asking
+            voters: Array | slice = slice(None)
+            rows = queries
             if votes is not None:
-                heard, among_counted = np.flatnonzero(votes[number]), np.zeros(len(asking))
+                voters, among_counted = np.flatnonzero(votes[number]), np.zeros(len(queries))
                 among_counted[self.share(number)] = 1
-                rows = replace(asking, weights=asking.weights * among_counted)[heard]
+                rows = replace(queries, weights=queries.weights * among_counted)[voters]
             by_depth, table = self.draws[number].answers(self.counted(number), rows, self.smoothing)
             softened = softmax(by_depth[-1:] / self.temperature + log_prior)
             parts = np.concatenate([by_depth, np.log(table)[None], softened, table[None]])
-            return heard, parts if votes is None else parts * votes[number, heard, None]
+            return voters, parts if votes is None else parts * votes[number, voters, None]
 
-        total = np.zeros((DEPTH + 4, len(asking), n_classes))
-        work = (len(asking) + len(self.rows)) * len(self.grid.slots)
+        total = np.zeros((DEPTH + 4, len(queries), n_classes))
+        work = (len(queries) + len(self.rows)) * len(self.grid.slots)
         for batch in blocks(len(self.draws), 2 * thread_count()):
             numbers = range(batch.start, batch.stop)
-            for heard, parts in in_threads(answer, numbers, worthwhile=work > WORK_WORTH_THREADS):
-                total[:, heard] += parts
+            for voters, parts in in_threads(answer, numbers, worthwhile=work > WORK_WORTH_THREADS):
+                total[:, voters] += parts
         total /= len(self.draws) if votes is None else votes.sum(axis=0)[:, None]
         total[: DEPTH + 1] -= total[: DEPTH + 1].mean(axis=2, keepdims=True)
         total[-3] -= log_prior
@@ -133,7 +136,7 @@ class Pool:
     def terms(self, data: Dataset) -> Array:
         """``[term, row, class]``, each up to a constant a row."""
         fine, prior = self.discrete.grid.codes(data), self.prior
-        pooled = self.discrete.terms(self.discrete.rows.strangers(fine), prior)
+        pooled = self.discrete.terms(self.discrete.rows.as_queries(fine), prior)
         fixed = self.fixed.terms(data, fine, self.target.name, prior)
         return np.concatenate([self.discrete.prior_term(fine, prior), pooled, fixed])
 

@@ -22,11 +22,11 @@ from bnlab.data.variables import ContinuousVariable, DiscreteVariable, TextVaria
 from bnlab.distributions.base import Distribution
 from bnlab.distributions.gaussian import Gaussian
 from bnlab.distributions.smoothing import Backoff, Smoothing, fixed_m
-from bnlab.distributions.stored import Record
 from bnlab.distributions.tables import DenseTable
 from bnlab.network.network import Network
 from bnlab.statistics.families import Family
-from bnlab.statistics.leave_one_out import Instances
+from bnlab.statistics.held_out import Instances
+from bnlab.types import Record
 
 _MEMBERS: dict[str, type[Member]] = {
     "additive": AdditiveMember,

@@ -19,10 +19,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bnlab.drawing.charts import save_figure
-from bnlab.drawing.style import visible
 from bnlab.errors import BnlabWarning, unknown
 from bnlab.experiments.text_tables import TextTable
-from bnlab.output import FilePath, OutputFolder, write_text
+from bnlab.output import OutputFolder, write_text
+from bnlab.text import visible
+from bnlab.types import FilePath
 
 _NUMBER = re.compile(r"[-+<>]?\s?[\d.,–]+(e[-+]?\d+)?%?( to .*)?|-|failed|")
 

@@ -1,6 +1,7 @@
 """The HTML report of a comparison."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +10,16 @@ import pandas as pd
 from markupsafe import Markup
 from matplotlib.axes import Axes
 
-from bnlab.classifiers.baselines import MajorityClass
-from bnlab.data.survey import binary_columns
+from bnlab.classifiers.models.baselines import MajorityClass
+from bnlab.classifiers.training import conditional_dependence
+from bnlab.data.survey import describe_columns
+from bnlab.drawing import heat_maps
 from bnlab.drawing.heat_maps import heat_map_inches
-from bnlab.errors import BnlabError, warn
+from bnlab.errors import BnlabError, by_message, warn
 from bnlab.experiments import text_tables
 from bnlab.experiments.comparison import Comparison
-from bnlab.experiments.controls import worth_drawing
-from bnlab.experiments.metrics import headline_metrics
-from bnlab.experiments.notices import by_message
+from bnlab.experiments.metrics.standard import headline_metrics
+from bnlab.experiments.models.controls import worth_drawing
 from bnlab.experiments.report import curves, scores, trends
 from bnlab.experiments.report.blocks import (
     Chart,
@@ -28,16 +30,82 @@ from bnlab.experiments.report.blocks import (
     without_repeated_notices,
     write_page,
 )
-from bnlab.experiments.report.dependence_section import DependenceSection, dependence_section
 from bnlab.experiments.report.graph_section import Panel, choice_sections, graph_panels
 from bnlab.experiments.report.lines import model_styles
 from bnlab.explorer.page import explorable, explore
-from bnlab.output import FilePath, OutputFolder
+from bnlab.output import OutputFolder
+from bnlab.text import in_words
+from bnlab.types import FilePath
 
 MAX_LISTED = 200
 MAX_DRAWN_CLASSES = 100
 MAX_EXPLORED_NUMBERS = 300_000
-_COMMON_STATES = 4
+
+
+_PAIRS = 10
+
+
+@dataclass(frozen=True)
+class DependenceSection:
+    reading: str
+    chart: Chart | None = None
+    pairs: HtmlTable | None = None
+
+
+def dependence_section(result: Comparison) -> DependenceSection:
+    task = result.task
+    try:
+        matrix = conditional_dependence(task.X, task.y, task.weights, beyond_chance=True)
+    except BnlabError as error:
+        return DependenceSection(f"The dependence between attributes was not measured. {error}")
+    if len(matrix) < 2:
+        return DependenceSection(
+            "Dependence is measured between attributes that vary and are not text, and this "
+            "table has fewer than two."
+        )
+    firsts, seconds = np.triu_indices(len(matrix), 1)
+    nats = matrix.to_numpy()[firsts, seconds]
+    top = np.argsort(-nats, kind="stable")[:_PAIRS]
+    names = [matrix.index[firsts[top]], matrix.index[seconds[top]]]
+    pairs = pd.DataFrame(
+        {"nats": [f"{value:.3f}" for value in nats[top]]},
+        pd.MultiIndex.from_arrays(names, names=["attribute", "with"]),
+    )
+    sentences = [
+        f"Here the most redundant pair is {names[0][0]} and {names[1][0]}, at {nats.max():.3f} "
+        f"nats; the median pair has {np.median(nats):.3f}.",
+        *_what_arcs_bring(result),
+    ]
+    if len(matrix) > heat_maps.MAX_ATTRIBUTES:
+        sentences.append(
+            f"The map shows the {heat_maps.MAX_ATTRIBUTES} most dependent of {len(matrix):,} "
+            "attributes."
+        )
+    side = heat_maps.heat_map_inches(matrix.index[: heat_maps.MAX_ATTRIBUTES])
+    chart = Chart(lambda ax: heat_maps.dependence(matrix, ax=ax), (side + 0.8, side))
+    return DependenceSection(
+        " ".join(sentences), chart, HtmlTable.of(pairs, "The most redundant pairs")
+    )
+
+
+def _what_arcs_bring(result: Comparison) -> list[str]:
+    effects, metric = result.graph_effects.values(), result.task.metrics[result.metric].label
+    sentences = []
+    if better := [effect.model for effect in effects if effect.outcome == "better"]:
+        sentences.append(
+            f"Modelling the dependence pays: under equal options, naive Bayes is beaten on "
+            f"{metric} by {in_words(better)}."
+        )
+    if worse := [effect.model for effect in effects if effect.outcome == "worse"]:
+        sentences.append(
+            f"Arcs also cost parameters: under equal options, naive Bayes beats {in_words(worse)}."
+        )
+    if effects and not sentences:
+        sentences.append(
+            f"Under equal options, no richer graph differs from naive Bayes in {metric} by more "
+            "than noise."
+        )
+    return sentences
 
 
 def write_comparison_report(result: Comparison, path: FilePath) -> None:
@@ -209,20 +277,9 @@ def _classes(result: Comparison) -> HtmlTable:
 
 
 def _attributes(X: pd.DataFrame) -> HtmlTable:
-    texts, binary, rows = X.attrs.get("text", ()), binary_columns(X), []
-    for name, column in X.iloc[:, :MAX_LISTED].items():
-        values = column.dropna()
-        if name in texts:
-            kind, seen = "text", f"{values.astype(str).str.len().mean():,.0f} characters on average"
-        elif column.dtype.kind in "iuf" and name not in binary:
-            kind, seen = "numeric", f"{values.min():g} to {values.max():g}" if len(values) else ""
-        else:
-            counts = values.value_counts().loc[lambda counts: counts > 0]
-            common = ", ".join(f"{s} ({n:,})" for s, n in counts.iloc[:_COMMON_STATES].items())
-            more = len(counts) - _COMMON_STATES
-            kind, seen = "categorical", common + (f" and {more:,} more" if more > 0 else "")
-        rows.append((name, kind, f"{len(column) - len(values):,}", seen))
+    rows = describe_columns(X.iloc[:, :MAX_LISTED])
     frame = pd.DataFrame(rows, columns=["attribute", "kind", "missing", "values"])
+    frame["missing"] = frame["missing"].map("{:,}".format)
     return HtmlTable.of(frame.set_index("attribute"), whole=(X.shape[1], 3))
 
 

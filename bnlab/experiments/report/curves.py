@@ -7,14 +7,16 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from bnlab.classifiers.costs import least_cost
+from bnlab.docstrings import documented, documented_like
 from bnlab.drawing.charts import add_legend, axes_for, set_title, tidy
 from bnlab.drawing.style import GREY, SLATE, shortened
 from bnlab.errors import BnlabError
 from bnlab.experiments.comparison import Comparison
-from bnlab.experiments.metrics import CALIBRATION_BINS
-from bnlab.experiments.predictions import Floats, Predictions
+from bnlab.experiments.metrics.predictions import Predictions
+from bnlab.experiments.metrics.standard import CALIBRATION_BINS
 from bnlab.experiments.report.lines import ModelNames, choose_models, model_styles
 from bnlab.experiments.task import find_class
+from bnlab.types import Floats
 
 Curve = tuple[Floats, Floats]
 
@@ -23,13 +25,31 @@ _GRID = np.linspace(0, 1, 501)
 _FEWEST_IN_A_BIN = 10
 
 
+@documented
 def roc(
     result: Comparison, *, models: ModelNames = None, label: object = None, ax: Axes | None = None
 ) -> Axes:
-    """ROC curves of the out-of-fold predictions, for the class ``label`` against the rest.
+    """ROC curves of the out-of-fold predictions, averaged over the repeats.
 
-    The default class is the comparison's positive one. If it has none, the curve is the mean over
-    the classes. Repeats are averaged too.
+    Parameters
+    ----------
+    result : Comparison
+        What `compare` gave.
+    label : class
+        The class to set against the rest. By default it is the comparison's positive class or, with
+        none, the mean over the classes.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import bnlab
+    >>> result = bnlab.compare("iris", models=["nb", "tan"], folds=3)
+    >>> bnlab.plots.roc(result, label="virginica").get_xlabel()
+    'false positive rate'
     """
     chosen = _predictions(result, models, label)
     ax = _unit_square(ax, "false positive rate", "true positive rate")
@@ -40,10 +60,11 @@ def roc(
     return ax
 
 
+@documented_like(roc)
 def precision_recall(
     result: Comparison, *, models: ModelNames = None, label: object = None, ax: Axes | None = None
 ) -> Axes:
-    """Precision against recall, with the classes and the repeats treated as in `roc`."""
+    """Precision against recall, of the out-of-fold predictions."""
     chosen = _predictions(result, models, label)
     ax = _unit_square(ax, "recall", "precision")
     curves = {name: _mean_curve(each, _precisions, _steps_on_grid) for name, each in chosen.items()}
@@ -56,13 +77,19 @@ def precision_recall(
     return ax
 
 
+@documented_like(roc)
 def calibration(
     result: Comparison, *, models: ModelNames = None, label: object = None, ax: Axes | None = None
 ) -> Axes:
     """How often a class turns out right, against the probability that it was given.
 
-    The class is chosen as in `roc`; with none, it is each row's predicted class. Probabilities
-    fall into ten equal bins, thin bins are merged, and a point's area follows its rows.
+    Probabilities fall into ten equal bins, thin bins are merged, and a point's area follows its
+    rows.
+
+    Parameters
+    ----------
+    label : class
+        By default it is the comparison's positive class or, with none, each row's predicted class.
     """
     chosen, styles = _predictions(result, models, label), model_styles(result)
     ax = _unit_square(ax, "predicted probability", "observed frequency")
@@ -79,10 +106,11 @@ def calibration(
     return ax
 
 
+@documented_like(roc)
 def cumulative_gain(
     result: Comparison, *, models: ModelNames = None, label: object = None, ax: Axes | None = None
 ) -> Axes:
-    """The share of a class that is found among the rows most likely to be of it, as in `roc`."""
+    """The share of a class that is found among the rows most likely to be of it."""
     ax = _unit_square(ax, "share of the rows, likeliest first", "share of the class found")
     ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle=":")
     _draw_plain(ax, result, _gain_curves(result, models, label), "lower right")
@@ -90,10 +118,11 @@ def cumulative_gain(
     return ax
 
 
+@documented_like(roc)
 def lift(
     result: Comparison, *, models: ModelNames = None, label: object = None, ax: Axes | None = None
 ) -> Axes:
-    """How many times commoner a class is among the rows most likely to be of it, as in `roc`."""
+    """How many times commoner a class is among the rows most likely to be of it."""
     ax, taken = axes_for(ax, _SQUARE), np.linspace(0.02, 1, 99)
     tidy(ax, "share of the rows, likeliest first", "lift")
     ax.axhline(1, color=GREY, linewidth=0.8, linestyle=":")
@@ -104,14 +133,20 @@ def lift(
     return ax
 
 
+@documented_like(roc)
 def cost_by_threshold(
     result: Comparison, *, models: ModelNames = None, label: object = None, ax: Axes | None = None
 ) -> Axes:
     """The cost of a row, if a class is predicted wherever its probability reaches a threshold.
 
-    Other rows get the cheapest of the other classes. The class is ``label``, the positive one, or
-    else the costliest to miss. With two classes, the dotted line is the threshold of least expected
-    cost, at which a well calibrated model's curve is lowest. Without costs, an error costs 1.
+    Other rows get the cheapest of the other classes. With two classes, the dotted line is the
+    threshold of least expected cost, at which a well calibrated model's curve is lowest. Without
+    costs, an error costs 1.
+
+    Parameters
+    ----------
+    label : class
+        By default it is the positive class, or else the costliest to miss.
     """
     names, task = _with_probabilities(result, models), result.task
     costs = 1 - np.eye(len(task.classes)) if task.costs is None else task.costs

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from bnlab.classifiers.summary import network_tables
+from bnlab.classifiers.explaining.summary import network_tables
 from bnlab.drawing.differences import pick_out_differences
 from bnlab.drawing.drawing import Drawing
 from bnlab.drawing.models import MAX_LABELLED_ARCS, graphs_of, sketch_model
@@ -13,7 +13,7 @@ from bnlab.drawing.sketch import Sketch
 from bnlab.drawing.style import percent
 from bnlab.errors import BnlabError
 from bnlab.experiments.comparison import Comparison
-from bnlab.experiments.controls import worth_drawing
+from bnlab.experiments.models.controls import worth_drawing
 from bnlab.experiments.report.blocks import HtmlTable, Picture
 from bnlab.experiments.verdict import choices_note
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from typing import Any
 
-from bnlab.classifiers.baselines import OneR
+from bnlab.classifiers.models.baselines import OneR
 from bnlab.drawing.style import GREY, SERIES
 from bnlab.errors import BnlabError, unknown
 from bnlab.experiments.comparison import Comparison
-from bnlab.experiments.controls import is_simple_baseline
+from bnlab.experiments.models.controls import is_simple_baseline
 
 ModelNames = str | Iterable[str] | None
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from bnlab.docstrings import documented
 from bnlab.drawing.charts import (
     add_legend,
     axes_for,
@@ -16,7 +17,7 @@ from bnlab.drawing.charts import (
 )
 from bnlab.drawing.style import BLUE, GREY, INK, ORANGE, SERIES, SLATE, shortened
 from bnlab.errors import BnlabError, unknown
-from bnlab.experiments.ranking import Ranking, rank_models
+from bnlab.experiments.significance.ranking import Ranking, rank_models
 from bnlab.experiments.study.result import TRUE_NETWORK, StudyResult
 
 MARKERS = "osD^vPX"
@@ -24,13 +25,24 @@ MARKERS = "osD^vPX"
 Ranked: TypeAlias = StudyResult | Ranking | pd.DataFrame
 
 
+@documented
 def critical_difference(
     result: Ranked, *, higher_is_better: bool = True, ax: Axes | None = None
 ) -> Axes:
     """Demšar's diagram: mean ranks, with a bar joining models that do not differ significantly.
 
-    It takes a study, what `rank_models` gives, or a frame with a row per table and a column per
-    model, which is ranked by ``higher_is_better``.
+    Parameters
+    ----------
+    result : StudyResult, Ranking or DataFrame
+        A study, what `rank_models` gave, or scores with a row for each table and a column for each
+        model.
+    higher_is_better : bool
+        How a DataFrame is ranked.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     ranking = _ranking(result, higher_is_better)
     ranks, critical = ranking.mean_ranks, ranking.critical_difference
@@ -76,6 +88,7 @@ def ranking_inches(ranking: Ranking) -> float:
     return 0.9 + 0.1 * len(ranking.groups) + 0.27 * ((len(ranking.mean_ranks) + 1) // 2)
 
 
+@documented
 def gains(
     result: Ranked,
     *,
@@ -83,10 +96,24 @@ def gains(
     higher_is_better: bool = True,
     ax: Axes | None = None,
 ) -> Axes:
-    """Each model's difference from the baseline on each table, from what the chart above takes.
+    """Each model's difference from the baseline on each table.
 
-    The baseline is the study's, or else the first model. The band is the region of practical
-    equivalence. Tables are sorted by their best gain.
+    The band is the region of practical equivalence. Tables are sorted by their best gain.
+
+    Parameters
+    ----------
+    result : StudyResult, Ranking or DataFrame
+        A study, what `rank_models` gave, or scores with a row for each table and a column for each
+        model.
+    higher_is_better : bool
+        How a DataFrame is ranked.
+    baseline : str
+        By default it is the study's, or else the first model.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     if isinstance(result, StudyResult):
         scores, metric, rope = result.scores(), result.metrics[result.metric], result.rope

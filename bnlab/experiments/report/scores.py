@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from bnlab.docstrings import documented
 from bnlab.drawing.charts import (
     as_percentages,
     axes_for,
@@ -19,6 +20,7 @@ from bnlab.experiments.report.lines import ModelNames, choose_models, model_styl
 MAX_NUMBERED_CLASSES = 30
 
 
+@documented
 def intervals(
     result: Comparison,
     *,
@@ -26,7 +28,20 @@ def intervals(
     metric: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Each model's score with its 95% interval. The dotted line is the baseline's score."""
+    """Each model's score with its 95% interval. The dotted line is the baseline's score.
+
+    Parameters
+    ----------
+    result : Comparison
+        What `compare` gave.
+    metric : str
+        The metric to show. By default it is that of the verdict.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+    """
     names, styles = choose_models(result, models), model_styles(result)
     key = metric or result.metric
     shown = result.task.metric(key)
@@ -48,8 +63,22 @@ def intervals(
     return ax
 
 
+@documented
 def confusion(result: Comparison, model: str | None = None, *, ax: Axes | None = None) -> Axes:
-    """The confusion matrix of a model, by default the best, shaded by share of the true class."""
+    """The confusion matrix of a model, shaded by share of the true class.
+
+    Parameters
+    ----------
+    result : Comparison
+        What `compare` gave.
+    model : str
+        By default it is the best.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+    """
     choose_models(result, model)
     name = result.best if model is None else model
     table = result.confusion(name)

@@ -7,8 +7,7 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.axes import Axes
 
-from bnlab.experiments.notices import by_message
-from bnlab.experiments.ranking import Ranking
+from bnlab.errors import by_message
 from bnlab.experiments.report import ranks, trends
 from bnlab.experiments.report.blocks import (
     Chart,
@@ -19,12 +18,14 @@ from bnlab.experiments.report.blocks import (
     without_repeated_notices,
     write_page,
 )
-from bnlab.experiments.significance import ALPHA, quote_p
+from bnlab.experiments.significance.ranking import Ranking
+from bnlab.experiments.significance.tests import ALPHA, quote_p
 from bnlab.experiments.study import paper_tables
 from bnlab.experiments.study.result import StudyResult
 from bnlab.experiments.sweeps import SWEEPS
-from bnlab.experiments.text_tables import counted
-from bnlab.output import FilePath, OutputFolder
+from bnlab.output import OutputFolder
+from bnlab.text import counted
+from bnlab.types import FilePath
 
 
 def write_study_report(result: StudyResult, path: FilePath) -> None:
@@ -110,5 +111,5 @@ def _pairs(ranking: Ranking) -> HtmlTable:
 
 
 def _notes(result: StudyResult) -> list[str]:
-    sources = by_message(result.table_notes | result.cell_notes)
+    sources = by_message(result.table_notes | result._cell_notes)
     return [f"{', '.join(names)}: {note}" for note, names in sources.items()]

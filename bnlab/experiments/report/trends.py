@@ -1,4 +1,4 @@
-"""Charts of why and when a model wins: by rows, holes and noise, and by bias and variance."""
+"""Charts of when a model wins: by rows, missing values and noise, and by bias and variance."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,20 +8,23 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
+from bnlab.docstrings import documented
 from bnlab.drawing.charts import add_legend, as_percentages, axes_for, name_rows, tidy
 from bnlab.drawing.style import BLUE, INK, ORANGE, SERIES, shortened
 from bnlab.errors import BnlabError, unknown
 from bnlab.experiments.comparison import Comparison
-from bnlab.experiments.metrics import Metric, find_metric
+from bnlab.experiments.metrics.standard import Metric, find_metric
 from bnlab.experiments.recovery import MEASURES
 from bnlab.experiments.report.lines import ModelNames, choose_models, line_style, model_styles
 from bnlab.experiments.report.ranks import MARKERS
 from bnlab.experiments.study.paper_tables import bias_variance_means, sweep_means
 from bnlab.experiments.study.result import StudyResult
 from bnlab.experiments.sweeps import SWEEPS
-from bnlab.experiments.text_tables import counted, parts_of_error
+from bnlab.experiments.text_tables import parts_of_error
+from bnlab.text import counted
 
 
+@documented
 def learning_curves(
     result: Comparison | StudyResult,
     *,
@@ -31,7 +34,17 @@ def learning_curves(
 ) -> Axes:
     """Each model's score against its training rows.
 
-    It takes ``compare(..., learning_curves=True)``, or a study that sweeps the training size.
+    Parameters
+    ----------
+    result : Comparison or StudyResult
+        From ``compare(..., learning_curves=True)``, or a study that sweeps the training size.
+    metric : str
+        The metric to show. By default it is that of the verdict.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     if isinstance(result, StudyResult):
         name = "training_share" if (result.sweeps["sweep"] == "training_share").any() else "rows"
@@ -44,6 +57,7 @@ def learning_curves(
     return _lines(ax, scores, model_styles(result), "rows", shown, shown.label)
 
 
+@documented
 def sweep(
     result: StudyResult,
     name: str,
@@ -53,9 +67,23 @@ def sweep(
     metric: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Each model's score along one of a study's sweeps: on one ``table``, or the mean over all.
+    """Each model's score along one of a study's sweeps.
 
-    ``name`` is "rows", "training_share", "holes" or "noise".
+    Parameters
+    ----------
+    result : StudyResult
+        A study with that sweep.
+    name : {"rows", "training_share", "holes", "noise"}
+        The sweep. "holes" is the share of missing values.
+    table : str
+        The table to show. By default the chart is the mean over all.
+    metric : str
+        The metric to show. By default it is that of the verdict.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     if not isinstance(result, StudyResult) or not (result.sweeps["sweep"] == name).any():
         raise BnlabError(f"This chart takes a study with a sweep of {name!r}.")
@@ -73,12 +101,21 @@ def sweep(
     return _lines(ax, scores.loc[names], styles, name, shown, f"{shown.label}, {where}")
 
 
+@documented
 def bias_variance(
     result: pd.DataFrame | Comparison | StudyResult, *, ax: Axes | None = None
 ) -> Axes:
     """Each model's error rate as a bar of bias and variance.
 
-    It takes what `bnlab.bias_variance` gives, or a comparison or a study that was asked for it.
+    Parameters
+    ----------
+    result : DataFrame, Comparison or StudyResult
+        What `bnlab.bias_variance` gave, or a comparison or a study that was asked for it.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     parts = getattr(result, "bias_variance", result)
     if not isinstance(parts, pd.DataFrame) or not {"bias", "variance"} <= set(parts) or parts.empty:
@@ -106,8 +143,22 @@ def bars_inches(parts: pd.DataFrame) -> tuple[float, float]:
     return 5.6, 1.0 + 0.32 * len(parts)
 
 
+@documented
 def recovery(result: StudyResult, *, measure: str = "shd", ax: Axes | None = None) -> Axes:
-    """Each structure learner on each sample of a study, by a column of its ``structures``."""
+    """How well each structure learner recovers each network of a study.
+
+    Parameters
+    ----------
+    result : StudyResult
+        A study with learners.
+    measure : str
+        A column of its ``structures``, such as "shd" or "kl".
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+    """
     if not isinstance(result, StudyResult) or result.structures.empty:
         raise BnlabError("This chart takes a study with learners.")
     if measure not in MEASURES:

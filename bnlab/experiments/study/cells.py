@@ -1,17 +1,24 @@
-"""The cells of a study, each with a key made of everything that decides its outcome."""
+"""The cells of a study, each stored under a key made of everything that decides its outcome."""
 
+import hashlib
+import json
+import tempfile
 from collections.abc import Callable, Iterator
+from dataclasses import asdict
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from bnlab.errors import BnlabError
+from bnlab.experiments.comparison import versions
 from bnlab.experiments.decomposition import pool_sizes
-from bnlab.experiments.metrics import METRICS
-from bnlab.experiments.provenance import versions
+from bnlab.experiments.metrics.standard import METRICS
 from bnlab.experiments.study import jobs
 from bnlab.experiments.study.design import StudyDesign
 from bnlab.experiments.study.digests import digest
 from bnlab.experiments.study.result import BIAS_VARIANCE, SCORES, STRUCTURE, Outcome, Place
 from bnlab.experiments.sweeps import most_training_rows
 from bnlab.experiments.task import Task
+from bnlab.output import write_text
 
 
 class Cell(NamedTuple):
@@ -80,3 +87,36 @@ def _task_digest(task: Task) -> str:
 def _sample_digest(sample: jobs.Sample) -> str:
     network = sample.network
     return digest((sample.rows, network.dag, [network.table(node) for node in network.nodes]))
+
+
+class Store:
+    """Finished cells on disk, each a small JSON file named by its key."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+        except OSError as error:
+            raise BnlabError(
+                f"Cannot write in {folder}: {error.strerror}. Choose another with --output."
+            ) from error
+
+    def load(self, key: str) -> Outcome | None:
+        """The stored outcome. One that is absent or damaged is simply computed again."""
+        try:
+            stored = json.loads((self.folder / f"{key}.json").read_text(encoding="utf-8"))
+            if stored["checksum"] != _checksum(stored["outcome"]):
+                return None
+            return Outcome(**stored["outcome"])
+        except (OSError, ValueError, KeyError, TypeError):
+            return None
+
+    def save(self, key: str, outcome: Outcome) -> None:
+        record = asdict(outcome)
+        text = json.dumps({"outcome": record, "checksum": _checksum(record)})
+        write_text(self.folder / f"{key}.json", text)
+
+
+def _checksum(record: object) -> str:
+    return hashlib.sha256(json.dumps(record).encode()).hexdigest()[:32]

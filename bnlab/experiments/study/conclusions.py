@@ -5,13 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from bnlab.experiments.contrasts import Contrast
-from bnlab.experiments.metrics import Metric
-from bnlab.experiments.ranking import Ranking, tables_needed
-from bnlab.experiments.significance import ROUNDING, quote_p
-from bnlab.experiments.titles import in_words
+from bnlab.experiments.evaluation import Contrast
+from bnlab.experiments.metrics.standard import Metric
+from bnlab.experiments.significance.ranking import Ranking, tables_needed
+from bnlab.experiments.significance.tests import ROUNDING, quote_p
 from bnlab.experiments.verdict import Causes, with_name, word_causes
-from bnlab.learning.multiple_tests import holm
+from bnlab.learning.null_distributions import holm
+from bnlab.text import in_words
 
 
 def word_advice(

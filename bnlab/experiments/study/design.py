@@ -11,18 +11,18 @@ from typing import Any
 
 import pandas as pd
 
-from bnlab.errors import BnlabError
-from bnlab.experiments.candidates import (
+from bnlab.checks import check_whole
+from bnlab.errors import BnlabError, noting_warnings
+from bnlab.experiments.decomposition import DRAWS
+from bnlab.experiments.metrics.standard import Metric, find_metrics
+from bnlab.experiments.models.candidates import (
     Candidate,
     choose_baseline,
     describe_model,
     make_candidate,
     switch_encoding,
 )
-from bnlab.experiments.decomposition import DRAWS
-from bnlab.experiments.folds import MAX_REPEATS, MAX_SEED
-from bnlab.experiments.metrics import Metric, find_metrics
-from bnlab.experiments.notices import collecting_warnings
+from bnlab.experiments.splits.resampling import MAX_REPEATS, MAX_SEED
 from bnlab.experiments.study.jobs import Learner
 from bnlab.experiments.study.result import TRUE_NETWORK
 from bnlab.experiments.study.sections import Section
@@ -30,8 +30,7 @@ from bnlab.experiments.study.sources import INHERITED_KEYS, StudyTable, load_tab
 from bnlab.experiments.sweeps import SWEEPS, check_sweep_value
 from bnlab.formats.opening import read_text
 from bnlab.learning.structure import learn_structure
-from bnlab.network.schema import check_whole
-from bnlab.output import FilePath
+from bnlab.types import FilePath
 
 MAX_GRID = 1_000
 MAX_STUDY_BYTES = 2**24
@@ -169,7 +168,7 @@ def _try_learner(entry: Section, options: dict[str, Any]) -> None:
     of_columns = ("required", "forbidden", "start", "categorical", "numeric")
     tiny = pd.DataFrame({"a": list("xyxy"), "b": list("xxyy")})
     try:
-        with collecting_warnings([]):
+        with noting_warnings([]):
             learn_structure(tiny, **{k: v for k, v in options.items() if k not in of_columns})
     except (BnlabError, TypeError) as error:
         raise entry.mistake("", error) from error

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from bnlab.experiments.candidates import Candidate
+from bnlab.errors import noting_warnings
 from bnlab.experiments.cross_validation import cross_validate
 from bnlab.experiments.decomposition import decompose, on_halves_of_a_pool
 from bnlab.experiments.evaluation import Evaluation
-from bnlab.experiments.notices import collecting_warnings
+from bnlab.experiments.models.candidates import Candidate
 from bnlab.experiments.recovery import score_recovery
 from bnlab.experiments.study.result import Outcome
 from bnlab.experiments.sweeps import SWEEPS
@@ -55,7 +55,7 @@ def split_error(task: Task, candidate: Candidate, rows: int, repeats: int) -> Ou
 
 def recover_network(sample: Sample, learner: Learner) -> Outcome:
     notes: list[str] = []
-    with collecting_warnings(notes):
+    with noting_warnings(notes):
         started = working_seconds()
         learned = learner(sample.rows.copy())
         seconds = working_seconds() - started

@@ -3,10 +3,11 @@
 import pandas as pd
 
 from bnlab.experiments.recovery import MEASURES
-from bnlab.experiments.significance import format_p
+from bnlab.experiments.significance.tests import format_p
 from bnlab.experiments.study.result import TRUE_NETWORK, StudyResult
 from bnlab.experiments.sweeps import SWEEPS
-from bnlab.experiments.text_tables import TextTable, counted, formatted, parts_of_error
+from bnlab.experiments.text_tables import TextTable, formatted, parts_of_error
+from bnlab.text import counted
 
 
 def scores_table(result: StudyResult, metric_key: str) -> TextTable:

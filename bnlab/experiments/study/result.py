@@ -9,16 +9,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from bnlab.docstrings import documented
 from bnlab.errors import listing
-from bnlab.experiments.metrics import METRICS, Metric, find_metric, headline_metrics
-from bnlab.experiments.provenance import versions
-from bnlab.experiments.ranking import Ranking, rank_models
+from bnlab.experiments.comparison import versions
+from bnlab.experiments.metrics.standard import METRICS, Metric, find_metric, headline_metrics
 from bnlab.experiments.recovery import MEASURES
+from bnlab.experiments.significance.ranking import Ranking, rank_models
 from bnlab.experiments.study.conclusions import tied_for_first, word_advice, word_tests
 from bnlab.experiments.sweeps import SWEEPS
-from bnlab.experiments.titles import in_words
 from bnlab.experiments.verdict import encoding_note
-from bnlab.output import FilePath
+from bnlab.text import in_words
+from bnlab.types import FilePath
 
 TRUE_NETWORK = "true network"
 SCORES, BIAS_VARIANCE, STRUCTURE = "scores", "bias and variance", "structure"
@@ -54,17 +55,38 @@ class Outcome:
     without_copies: dict[str, float] = field(default_factory=dict)
 
 
+@documented
 @dataclass(frozen=True, eq=False, repr=False)
 class StudyResult:
-    """What :func:`bnlab.run_study` found.
+    """What `run_study` found. Print it for the verdict and the means.
 
-    ``tables`` describes each table by name (target, rows, attributes, classes, folds, repeats)
-    and ``models`` each estimator. ``outcomes`` is keyed by (table, model); a table sampled from
-    a network also has one for the "true network", which is shown but never ranked. ``source``
-    is the study file's text, ``table_notes`` has the notices of reading each table, and
-    ``reused`` counts the cells that an earlier run had stored. ``further`` has the cells behind
-    ``sweeps``, ``bias_variance`` and ``structures``. ``titles`` are the models in words, and
-    ``controls`` names naive Bayes under each richer graph's options.
+    Attributes
+    ----------
+    title : str
+        The study's title.
+    source : str
+        The text of the study file.
+    metric : str
+        The metric that models are ranked by.
+    baseline : str
+        The model that the others are tested against.
+    rope : float
+        The region of practical equivalence: a difference that does not matter.
+    random_state : int
+        The seed.
+    tables : DataFrame
+        By table: its target, rows, attributes, classes, folds and repeats.
+    models : dict
+        Each estimator's description, by name.
+    outcomes : dict
+        The scores by ``(table, model)``. A table sampled from a network also has those of the "true
+        network", which is shown but never ranked.
+    table_notes : dict
+        The notices from reading each table.
+    metrics : dict
+        The metrics that were measured, by name.
+    reused : int
+        How many cells an earlier run had stored.
     """
 
     title: str
@@ -79,9 +101,9 @@ class StudyResult:
     table_notes: dict[str, list[str]] = field(default_factory=dict)
     reused: int = 0
     metrics: dict[str, Metric] = field(default_factory=METRICS.copy)
-    further: dict[Place, Outcome] = field(default_factory=dict)
-    titles: dict[str, str] = field(default_factory=dict)
-    controls: dict[str, str] = field(default_factory=dict)
+    further: dict[Place, Outcome] = field(default_factory=dict)  # Of sweeps and learners.
+    titles: dict[str, str] = field(default_factory=dict)  # The models in words.
+    controls: dict[str, str] = field(default_factory=dict)  # NB with each graph's options.
 
     @cached_property
     def results(self) -> pd.DataFrame:
@@ -132,7 +154,7 @@ class StudyResult:
         return {cell: outcome.error for cell, outcome in self._cells.items() if outcome.error}
 
     @property
-    def cell_notes(self) -> dict[str, list[str]]:
+    def _cell_notes(self) -> dict[str, list[str]]:
         """The notices that each cell raised, under a name for the cell."""
         return {f"{model} on {table}": each.notes for (table, model), each in self._cells.items()}
 
@@ -142,7 +164,19 @@ class StudyResult:
         return list(dict.fromkeys(cell[1] for cell, each in self._cells.items() if each.encoded))
 
     def scores(self, metric: str | None = None) -> pd.DataFrame:
-        """A row per table and a column per model, then one for the true network if there is any."""
+        """One metric on every table.
+
+        Parameters
+        ----------
+        metric : str
+            By default it is that of the study.
+
+        Returns
+        -------
+        DataFrame
+            A row for each table and a column for each model, then one for the true network if there
+            is any.
+        """
         metric = metric or self.metric
         values = metric if metric in self.metrics else find_metric(metric).name
         wide = self.results.pivot(index="table", columns="model", values=values)
@@ -223,13 +257,32 @@ class StudyResult:
         }
 
     def report(self, path: FilePath) -> None:
-        """Write one self-contained HTML page."""
+        """Write one self-contained HTML page.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file.
+        """
         from bnlab.experiments.report.study_page import write_study_report
 
         write_study_report(self, path)
 
     def save_figures(self, folder: FilePath, format: str = "pdf") -> list[Path]:
-        """Write each chart of the report to a file of its own, as "pdf", "svg" or "png"."""
+        """Write each chart of the report to a file of its own.
+
+        Parameters
+        ----------
+        folder : str or path-like
+            It is made if need be.
+        format : {"pdf", "svg", "png"}
+            The files' format.
+
+        Returns
+        -------
+        list of Path
+            The files.
+        """
         from bnlab.experiments.report.study_page import save_study_figures
 
         return save_study_figures(self, folder, format)

@@ -7,25 +7,26 @@ from typing import Any
 import pandas as pd
 from joblib import cpu_count
 
-from bnlab.experiments.candidates import describe_model
-from bnlab.experiments.controls import find_controls, is_naive_bayes
-from bnlab.experiments.cross_validation import Progress
-from bnlab.experiments.metrics import METRICS
-from bnlab.experiments.notices import pass_on
-from bnlab.experiments.study.cells import lay_out_cells
+from bnlab.checks import check_whole
+from bnlab.docstrings import documented
+from bnlab.errors import pass_on
+from bnlab.experiments.metrics.standard import METRICS
+from bnlab.experiments.models.candidates import describe_model
+from bnlab.experiments.models.controls import find_controls, is_naive_bayes
+from bnlab.experiments.models.titles import model_titles
+from bnlab.experiments.study.cells import Store, lay_out_cells
 from bnlab.experiments.study.design import StudyDesign, read_design
 from bnlab.experiments.study.digests import digest
 from bnlab.experiments.study.export import results_folder, write_tables
 from bnlab.experiments.study.jobs import outcome_of
 from bnlab.experiments.study.result import SCORES, TRUE_NETWORK, Outcome, Place, StudyResult
 from bnlab.experiments.study.sources import StudyTable
-from bnlab.experiments.study.store import Store
 from bnlab.experiments.study.workers import run_locally, run_on_cluster
-from bnlab.experiments.titles import model_titles
-from bnlab.network.schema import check_whole
-from bnlab.output import FilePath, keeping_inputs
+from bnlab.output import keeping_inputs
+from bnlab.types import FilePath, Progress
 
 
+@documented
 def run_study(
     path: FilePath | Mapping[str, Any],
     *,
@@ -38,21 +39,30 @@ def run_study(
 
     Parameters
     ----------
-    path : a TOML file, or a mapping with the same keys, which may also hold DataFrames, networks,
+    path : str, path-like or mapping
+        A TOML file, or a mapping with the same keys, which may also hold DataFrames, networks,
         estimators and functions.
-    output : the folder for results. Each finished cell is stored there at once, and reused while
-        its data, options and code are the same. By default it is ``STUDY-results`` beside
-        ``STUDY.toml``; for a mapping, nothing is written unless it is given. A study is refused
-        if it would replace a file that it reads, or that bnlab did not write.
-    jobs : the number of worker processes; by default, or for -1, one for each core. The results
-        do not depend on it.
-    scheduler : the address of a Dask scheduler to run the cells on instead.
-    progress : called with the number of cells done and the total, after each cell.
+    output : str or path-like
+        The folder for results. Each finished cell is stored there at once, and reused while its
+        data, options and code are the same. By default it is ``STUDY-results`` beside
+        ``STUDY.toml``; for a mapping, nothing is written unless it is given. A study is refused if
+        it would replace a file that it reads, or that bnlab did not write.
+    jobs : int
+        The number of worker processes; by default, or for -1, one for each core. The results do not
+        depend on it.
+    scheduler : str
+        The address of a Dask scheduler to run the cells on instead.
+
+    Returns
+    -------
+    StudyResult
+        Print it for the verdict and the means.
 
     Examples
     --------
+    >>> import bnlab
     >>> study = {"tables": ["iris", "wine"], "models": ["majority", "nb"], "folds": 3}
-    >>> list(run_study(study, jobs=1).ranking.mean_ranks.index)
+    >>> list(bnlab.run_study(study, jobs=1).ranking.mean_ranks.index)
     ['nb', 'majority']
     """
     jobs = cpu_count() if jobs is None or jobs == -1 else jobs
@@ -80,7 +90,7 @@ def run_study(
         if progress:
             progress(len(known), len(distinct))
     result = _gather(design, {place: known[cell.key] for place, cell in cells.items()}, reused)
-    pass_on(result.cell_notes)
+    pass_on(result._cell_notes)
     if folder:
         write_tables(result, folder)
     return result

@@ -9,20 +9,19 @@ from typing import Any
 
 import numpy as np
 
+from bnlab.checks import check_whole
 from bnlab.classifiers.costs import least_cost
-from bnlab.errors import BnlabError, unknown
+from bnlab.errors import BnlabError, noting_warnings, pass_on, unknown
 from bnlab.experiments.evaluation import Evaluation
-from bnlab.experiments.metrics import Metric
-from bnlab.experiments.notices import collecting_warnings, pass_on
+from bnlab.experiments.metrics.standard import Metric
 from bnlab.experiments.preparation import make_task
-from bnlab.experiments.splitting import names_a_method
+from bnlab.experiments.splits.resampling import names_a_method
 from bnlab.experiments.study.jobs import Sample
 from bnlab.experiments.study.sections import Section
 from bnlab.experiments.task import Task
 from bnlab.formats.tables.builtin import DATASET_NAMES
 from bnlab.formats.tables.options import ReadOptions
 from bnlab.network.network import Network
-from bnlab.network.schema import check_whole
 
 # The top of a study may set these for all its tables.
 INHERITED_KEYS = ("folds", "repeats", "target", "positive", "costs", "weights", "groups", "time")
@@ -178,7 +177,7 @@ def _reading_options(entry: Section) -> dict[str, Any]:
 def _task(entry: Section, data: Any, name: str, options: dict[str, Any]) -> tuple[Task, list[str]]:
     notes: list[str] = []
     try:
-        with collecting_warnings(notes):
+        with noting_warnings(notes):
             return make_task(data, name, **options), notes
     except BnlabError as error:
         raise entry.mistake("", f"In the table {name!r}: {error}") from error

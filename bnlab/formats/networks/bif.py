@@ -1,18 +1,20 @@
 """The Bayesian Interchange Format (Cozman's version 0.15), read and written."""
 
 import itertools
+import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 import numpy as np
 
-from bnlab.data.variables import DiscreteVariable, as_number
-from bnlab.distributions.categorical import checked_lines
+from bnlab.checks import as_number
+from bnlab.data.variables import DiscreteVariable
+from bnlab.distributions.categorical import checked_cpt
 from bnlab.distributions.tables import DenseTable
 from bnlab.errors import BnlabError, listing, unknown
-from bnlab.formats.networks.bif_syntax import KEYWORDS, Block, Document, quoted, spelled
 from bnlab.formats.networks.declared import annotated, check_cells
 from bnlab.formats.networks.notes import (
     annotation_of,
@@ -20,28 +22,161 @@ from bnlab.formats.networks.notes import (
     other_properties,
     properties_of,
 )
+from bnlab.formats.networks.text import error_at, excerpt
 from bnlab.formats.networks.writing import (
     ANYTHING,
     IDENTIFIER,
     check_names,
     full_tables,
-    spelled_lines,
+    spelled_rows,
     warn_of_odd_names,
     with_two_states,
 )
-from bnlab.kernels.compiler import Array
-from bnlab.network.annotations import Annotation
-from bnlab.network.network import Network
+from bnlab.network.network import Annotation, Network
 from bnlab.statistics.families import Family
+from bnlab.types import Array
 
 _TYPE = re.compile(
     r"\s*+type\s++discrete\s*+\[\s*+([0-9]{1,9})\s*+\]\s*+=?\s*+\{([^{}]*+)\}[\s;]*+", re.I
 )
+_KEYWORDS = "network|variable|probability|property|type|discrete|default|table"
 _KEYWORD = re.compile(r"(table|default)(?![a-z])", re.I)
-_PORTABLE_NAME = rf"(?!(?:{'|'.join(KEYWORDS)})\Z)[0-9]*{IDENTIFIER}"
+_PORTABLE_NAME = rf"(?!(?:{_KEYWORDS})\Z)[0-9]*{IDENTIFIER}"
 _PORTABLE_STATE = rf"{_PORTABLE_NAME}[A-Za-z0-9_.%-]*|-?[0-9]+"
 
 Variables = dict[str, DiscreteVariable]
+
+
+# A NUL cannot be in the file, so it can mark the places where strings were lifted out.
+_STRING, _NOTE = "\0s", "\0p"
+_NOTES = re.compile(f"{_NOTE}[0-9]+;")
+
+_SPECIAL = re.compile(r'"|//|/\*|property\s')
+_QUOTED = re.compile(r'"((?:[^"\\\n]|\\.)*+)"')
+_PROPERTY = re.compile(
+    r'property\s(?:"(?:[^"\\\n]|\\.)*+"|"[^"\n]*+"|[^;\n]|\n(?!\s*(?:\}|type\s|table\s)))*+;'
+)
+_KEY_AND_VALUE = re.compile(r'property\s++("?)(\w++)\s*+=\s*+(.*?)\1\s*+;', re.S)
+_BEFORE_PROPERTY = re.compile(r"(?:;|\}|[^\]\s]\s*\{)\s*\Z")
+_ESCAPE = re.compile(r'\\(?:["\\]|u[0-9a-fA-F]{4})')
+_NEEDS_ESCAPE = re.compile(r'[";\\\x00-\x1f\x7f-\x9f\ud800-\udfff]')
+_BLOCK = re.compile(
+    r"\s*+(network|variable|probability)\b([^{};]*+)\{((?:[^{}]++|\{[^{}]*+\})*+)\}\s*+;?", re.I
+)
+_BARE = re.compile(r"[\w.+<>=%&~@-]+(/[\w.+-]+)*")
+
+
+class Declaration(NamedTuple):
+    kind: str
+    heading: str
+    body: str
+    start: int
+    body_start: int
+
+
+class Document:
+    """A BIF file with its comments gone, and its strings and properties swapped for markers.
+
+    What is left can be cut up with ``str.split``, which is what makes the reader fast. Line
+    breaks stay, so a position still gives the line.
+    """
+
+    def __init__(self, source: str) -> None:
+        if "\0" in source:
+            raise error_at(source, source.index("\0"), "This is not a text file.")
+        self._strings: dict[str, str] = {}
+        self.text = self._simplified(source)
+
+    def blocks(self) -> Iterator[Declaration]:
+        position = 0
+        while found := _BLOCK.match(self.text, position):
+            yield Declaration(found[1].lower(), found[2], found[3], position, found.start(3))
+            position = found.end()
+        if rest := self.text[position:].strip():
+            raise self.error(
+                position,
+                "Expected a whole network, variable or probability block, with its { and }; "
+                f"found {self.shown(rest)}.",
+            )
+
+    def name(self, written: str) -> str:
+        written = written.strip()
+        return self._strings.get(written, written)
+
+    def names(self, written: str, fit: Callable[[list[str]], bool]) -> list[str]:
+        """Names between commas, which may hold spaces; or, if those don't fit, between spaces."""
+        names = [self.name(part) for part in written.split(",") if part.strip()]
+        if fit(names) and all(len(p.split()) == 1 for p in written.split(",") if _STRING in p):
+            return names
+        spaced = [self.name(part) for part in written.replace(",", " ").split()]
+        return spaced if fit(spaced) or _STRING in written else names
+
+    def properties(self, body: str) -> tuple[str, dict[str, str]]:
+        """A block's body with its properties blanked out, and what those say."""
+        said = dict(self._strings[marker].split("=", 1) for marker in _NOTES.findall(body))
+        return _NOTES.sub(lambda found: " " * len(found[0]), body), said
+
+    def shown(self, written: str) -> str:
+        return excerpt(re.sub(f" ?{_STRING}[0-9]+ ?", lambda m: f'"{self.name(m[0])}"', written))
+
+    def error(self, position: int, problem: object) -> BnlabError:
+        return error_at(self.text, position, problem)
+
+    def _simplified(self, source: str) -> str:
+        parts, position, recent = [], 0, ""
+        while special := _SPECIAL.search(source, position):
+            start, before = special.start(), source[position : special.start()]
+            recent = (recent + before).rstrip()[-200:]
+            position, stand_in = self._lift(source, start, special[0], recent)
+            parts += [before, stand_in, "\n" * source.count("\n", start, position)]
+            recent += stand_in
+        return "".join([*parts, source[position:]])
+
+    def _lift(self, source: str, start: int, opening: str, recent: str) -> tuple[int, str]:
+        """Where the string, comment or property at ``start`` ends, and what takes its place."""
+        if opening == "//":
+            end = source.find("\n", start)
+            return len(source) if end < 0 else end, " "
+        if opening == "/*":
+            if (end := source.find("*/", start + 2)) < 0:
+                raise error_at(source, start, "This comment is never closed with */.")
+            return end + 2, " "
+        if opening == '"':
+            if not (string := _QUOTED.match(source, start)):
+                raise error_at(source, start, "This line has a quote that is never closed.")
+            return string.end(), f" {self._marker(_STRING, '', _unescaped(string[1]))} "
+        if not _BEFORE_PROPERTY.search(recent):
+            return start + len("property"), "property"  # Just a name.
+        if not (found := _PROPERTY.match(source, start)):
+            raise error_at(source, start, "This property does not end with a semicolon.")
+        if not (pair := _KEY_AND_VALUE.fullmatch(found[0])):
+            return found.end(), " "
+        value = _unescaped(inside[1]) if (inside := _QUOTED.fullmatch(pair[3])) else pair[3]
+        return found.end(), self._marker(_NOTE, ";", f"{pair[2]}={value}")
+
+    def _marker(self, kind: str, ending: str, text: str) -> str:
+        marker = f"{kind}{len(self._strings)}{ending}"
+        self._strings[marker] = text
+        return marker
+
+
+def spelled(name: object) -> str:
+    """A name as BIF writes it: bare where other programs expect that, and otherwise quoted."""
+    text = str(name)
+    if _BARE.fullmatch(text) and not re.fullmatch(_KEYWORDS, text.lower()):
+        return text
+    return quoted(text)
+
+
+def quoted(text: str) -> str:
+    escaped = _NEEDS_ESCAPE.sub(
+        lambda found: f"\\{found[0]}" if found[0] in '"\\' else f"\\u{ord(found[0]):04x}", text
+    )
+    return f'"{escaped}"'
+
+
+def _unescaped(text: str) -> str:
+    return _ESCAPE.sub(lambda found: json.loads(f'"{found[0]}"'), text)
 
 
 def parse(text: str) -> Network:
@@ -91,7 +226,7 @@ def write(network: Network) -> str:
     )
     about = _property_lines(
         {"description": network.title, "comment": network.comment}
-        | other_properties(network.own_annotation)
+        | other_properties(network._annotation)
     )
     declarations = [_declaration(t.node, network.annotations[t.name]) for t in tables]
     blocks = [f"network unknown {{\n{about}}}\n", *declarations, *map(_probability_block, tables)]
@@ -106,7 +241,7 @@ def _located(document: Document, position: int) -> Iterator[None]:
         raise document.error(position, error) from None
 
 
-def _variable(document: Document, block: Block) -> tuple[DiscreteVariable, Annotation]:
+def _variable(document: Document, block: Declaration) -> tuple[DiscreteVariable, Annotation]:
     name = document.name(block.heading)
     body, properties = document.properties(block.body)
     declared = _TYPE.fullmatch(body)
@@ -130,7 +265,7 @@ def _check_quoting(document: Document, headings: list[str], states: str) -> None
             raise BnlabError(f"Put the whole of the name {document.shown(written)} in quotes.")
 
 
-def _family(document: Document, block: Block, variables: Variables) -> list[DiscreteVariable]:
+def _family(document: Document, block: Declaration, variables: Variables) -> list[DiscreteVariable]:
     """The node, then its parents, from ``( a | b, c )`` or the older ``( a b c )``."""
     heading = block.heading.strip()
     names = []
@@ -154,7 +289,7 @@ class _TableReader:
     def __init__(
         self,
         document: Document,
-        block: Block,
+        block: Declaration,
         node: DiscreteVariable,
         parents: list[DiscreteVariable],
     ) -> None:
@@ -181,7 +316,7 @@ class _TableReader:
                 if bracket:
                     row, cells = self._row(label), numbers.replace(",", " ").split()
                     if careful or len(cells) != width:
-                        self._lines(cells, 1)
+                        self._cpt_rows(cells, 1)
                     if rows.setdefault(row, cells) is not cells:
                         raise BnlabError(f"The row ({self._label(row)}) is given twice.")
                 elif entry.strip():
@@ -219,9 +354,9 @@ class _TableReader:
         if kind in whole:
             raise BnlabError(f"{self._node.name!r} has a second `{kind}` entry.")
         cells = entry[keyword.end() if keyword else 0 :].replace(",", " ").split()
-        whole[kind] = self._lines(cells, n_rows if kind == "table" else 1)
+        whole[kind] = self._cpt_rows(cells, n_rows if kind == "table" else 1)
 
-    def _lines(self, cells: list[str], n_rows: int) -> Array:
+    def _cpt_rows(self, cells: list[str], n_rows: int) -> Array:
         """Checked rows, from cells in which the node's own state varies slowest."""
         name, width = self._node.name, self._node.n_states
         for cell in cells:
@@ -232,8 +367,8 @@ class _TableReader:
             raise BnlabError(
                 f"This entry of {name!r} needs {n_rows * width} numbers, but has {len(cells)}."
             )
-        lines = np.array(cells, np.float64).reshape(width, n_rows).T
-        return checked_lines(name, lines, self._parents if n_rows > 1 else ())
+        cpt_rows = np.array(cells, np.float64).reshape(width, n_rows).T
+        return checked_cpt(name, cpt_rows, self._parents if n_rows > 1 else ())
 
     def _filled(self, rows: dict[int, list[str]], whole: dict[str, Array], n_rows: int) -> Array:
         if "table" in whole and rows:
@@ -244,11 +379,11 @@ class _TableReader:
                 f"The table of {self._node.name!r} lacks the row ({self._label(lacking)}). "
                 "Add it, or a `default` entry."
             )
-        lines = np.empty((n_rows, self._node.n_states))
-        lines[:] = whole.get("table", whole.get("default", 0))
+        cpt_rows = np.empty((n_rows, self._node.n_states))
+        cpt_rows[:] = whole.get("table", whole.get("default", 0))
         if rows:
-            lines[list(rows)] = np.array(list(rows.values()), np.float64)
-        return lines
+            cpt_rows[list(rows)] = np.array(list(rows.values()), np.float64)
+        return cpt_rows
 
     def _label(self, row: int) -> str:
         codes = np.unravel_index(row, self._shape[:-1]) if self._parents else ()
@@ -269,11 +404,11 @@ def _property_lines(properties: dict[str, str]) -> str:
 
 
 def _probability_block(table: DenseTable) -> str:
-    lines = spelled_lines(table, ", ")
+    cpt_rows = spelled_rows(table, ", ")
     heading, labels = spelled(table.name), ["table"]
     if table.axes:
         heading += f" | {', '.join(spelled(axis.name) for axis in table.axes)}"
         contexts = itertools.product(*(map(spelled, axis.states) for axis in table.axes))
         labels = [f"({', '.join(context)})" for context in contexts]
-    rows = (f"  {label} {line};\n" for label, line in zip(labels, lines, strict=True))
+    rows = (f"  {label} {cpt_row};\n" for label, cpt_row in zip(labels, cpt_rows, strict=True))
     return f"probability ( {heading} ) {{\n{''.join(rows)}}}\n"

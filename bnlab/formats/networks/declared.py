@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bnlab.data.variables import DiscreteVariable, Variable, as_number
+from bnlab.checks import as_number
+from bnlab.data.variables import DiscreteVariable, Variable
 from bnlab.distributions.base import Distribution
 from bnlab.distributions.deterministic import DeterministicNode
 from bnlab.distributions.tables import DenseTable
@@ -16,10 +17,9 @@ from bnlab.errors import BnlabError, listing, unknown, warn
 from bnlab.formats.networks.notes import StandIn, noted_name, with_listed_states
 from bnlab.formats.networks.positions import without_stand_ins
 from bnlab.graph.dag import DAG
-from bnlab.kernels.compiler import Array
-from bnlab.network.annotations import Annotation
-from bnlab.network.network import Network
+from bnlab.network.network import Annotation, Network
 from bnlab.statistics.families import Family
+from bnlab.types import Array
 
 MAX_FILE_CELLS = 20_000_000
 MAX_PARENTS = 60  # numpy allows an array 64 axes.
@@ -42,7 +42,7 @@ def deterministic(family: Family, codes: Sequence[int]) -> Distribution:
     return DeterministicNode.of(family, np.array(codes))
 
 
-class Declared(NamedTuple):
+class DeclaredNode(NamedTuple):
     """A node as a file gives it. Once its parents are known, ``build`` makes it from ``cells``."""
 
     variable: Variable
@@ -52,10 +52,10 @@ class Declared(NamedTuple):
     build: Callable[[Family, Any], Distribution] = full_table
     form: str = "table"
     note: str | None = None  # The property bnlab.
-    experience: Sequence[str] = ()  # The rows behind each line of its table, or behind all.
+    experience: Sequence[str] = ()  # The rows behind each CPT row of its table, or behind all.
 
 
-def network_of(nodes: Sequence[Declared], own: Annotation | None = None) -> Network:
+def network_of(nodes: Sequence[DeclaredNode], own: Annotation | None = None) -> Network:
     if not nodes:
         raise BnlabError("The file declares no nodes.")
     check_once("node", (node.variable.name for node in nodes))
@@ -89,8 +89,8 @@ def _with_experience(node: Distribution, words: Sequence[str]) -> Distribution:
         raise BnlabError(
             f"The experience of {node.name!r} needs {node.n_contexts:,} numbers, not {len(rows):,}."
         )
-    lines = node.dense().reshape(node.n_contexts, -1) * rows[:, None]
-    return node.remembering(node.expected([lines.reshape(node.dense().shape)]))
+    cpt_rows = node.dense().reshape(node.n_contexts, -1) * rows[:, None]
+    return node.remembering(node.expected([cpt_rows.reshape(node.dense().shape)]))
 
 
 def annotated(
@@ -112,7 +112,7 @@ def annotated(
         by_name = without_stand_ins(DAG({n.name: n.family.names[:-1] for n in nodes}), by_name)
     if own.title in ("unknown", "anonymousBN", "unnamedBN"):
         own = replace(own, title="")
-    network = Network.of(nodes, by_name, own)
+    network = Network._with_annotations(nodes, by_name, own)
     for variable in network.variables.values():
         if isinstance(variable, StandIn):
             network = with_listed_states(network, variable.meant)
@@ -132,7 +132,7 @@ def warn_of_blank_tables(names: Sequence[str], program: str) -> None:
         warn(f"Probabilities of {listing(names)} are not given: taken as uniform, as in {program}.")
 
 
-def as_agrum_means_it(nodes: list[Declared]) -> list[Declared]:
+def as_agrum_means_it(nodes: list[DeclaredNode]) -> list[DeclaredNode]:
     """aGrUM 3.3 writes XDSL and UAI with the first parent varying fastest, against both formats."""
     if any(len(node.parents) > 1 for node in nodes):
         warn(

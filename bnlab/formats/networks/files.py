@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, cast
 from bnlab.errors import BnlabError, BnlabWarning
 from bnlab.formats import opening
 from bnlab.graph.dag import DAG, graph_of
-from bnlab.output import FilePath
+from bnlab.types import FilePath
 
 if TYPE_CHECKING:
     from bnlab.classifiers.base import BayesClassifier

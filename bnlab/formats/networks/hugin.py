@@ -6,13 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from bnlab.data.variables import ContinuousVariable, DiscreteVariable, Variable, as_number
+from bnlab.checks import as_number
+from bnlab.data.variables import ContinuousVariable, DiscreteVariable, Variable
 from bnlab.distributions.base import Distribution
 from bnlab.distributions.gaussian import Gaussian
 from bnlab.errors import BnlabError, unknown
-from bnlab.formats.networks.blocks import Block, kept_block, parse_blocks, quoted
+from bnlab.formats.networks.blocks import (
+    Block,
+    between_edges,
+    edges_of,
+    kept_block,
+    parse_blocks,
+    quoted,
+    quoted_values,
+)
 from bnlab.formats.networks.declared import (
-    Declared,
+    DeclaredNode,
     full_table,
     network_of,
     not_a_chance_node,
@@ -20,7 +29,6 @@ from bnlab.formats.networks.declared import (
     shape_of,
     warn_of_blank_tables,
 )
-from bnlab.formats.networks.intervals import between_edges, edges_of
 from bnlab.formats.networks.notes import note_of, noted_variable
 from bnlab.formats.networks.positions import Point, point, upside_down, with_stand_ins
 from bnlab.formats.networks.text import excerpt
@@ -31,13 +39,12 @@ from bnlab.formats.networks.writing import (
     experience_of,
     full_tables,
     nested,
-    spelled_lines,
+    spelled_rows,
     warn_of_odd_names,
     with_identifiers,
     with_two_states,
 )
-from bnlab.network.annotations import Annotation
-from bnlab.network.network import Network
+from bnlab.network.network import Annotation, Network
 from bnlab.statistics.families import Family
 
 _NODE = re.compile(r"(?:(discrete|continuous)\s++)?(\w++)\s++([\w.-]++)(.*)", re.S)
@@ -118,7 +125,7 @@ def _variable(name: str, block: Block) -> DiscreteVariable:
     return noted_variable(name, labels, block.text("bnlab"))
 
 
-def _declared(variable: Variable, parents: list[str], potential: Block) -> Declared:
+def _declared(variable: Variable, parents: list[str], potential: Block) -> DeclaredNode:
     name, has_model = variable.name, bool(potential.words("model_data"))
     cells = potential.words("data") if "data" in potential.values else None
     # Until Hugin has generated the table of an expression, it holds ones.
@@ -129,8 +136,8 @@ def _declared(variable: Variable, parents: list[str], potential: Block) -> Decla
             "work out expressions, so have Hugin generate the table, and save that."
         )
     if isinstance(variable, ContinuousVariable):
-        return Declared(variable, parents, potential, build=_gaussian, form="gaussian")
-    return Declared(variable, parents, cells, build=_scaled_table)
+        return DeclaredNode(variable, parents, potential, build=_gaussian, form="gaussian")
+    return DeclaredNode(variable, parents, cells, build=_scaled_table)
 
 
 def _scaled_table(family: Family, cells: Any) -> Distribution:
@@ -178,7 +185,9 @@ def write(network: Network) -> str:
     network, names = with_identifiers(network, _NAME)
     network = with_two_states(network)
     nodes = network.distributions.values()
-    tables = {t.name: t for t in full_tables((n for n in nodes if not n.has_numeric_arcs), "NET")}
+    tables = {
+        t.name: t for t in full_tables((n for n in nodes if not n.takes_numeric_parents), "NET")
+    }
     warn_of_odd_names(
         network,
         IDENTIFIER,
@@ -187,12 +196,12 @@ def write(network: Network) -> str:
         "Rename them, or save XMLBIF (.bifxml) for Python and Weka.",
     )
     positions = upside_down(with_stand_ins(network.dag, network.annotations))
-    about = kept_block(network.own_annotation, "NET", "net").values
-    blocks = [_block("net", _texts(label=network.title, HR_Desc=network.comment) | about)]
+    about = kept_block(network._annotation, "NET", "net").values
+    blocks = [_block("net", quoted_values(label=network.title, HR_Desc=network.comment) | about)]
     blocks += [_node(network, name, positions[name], names.get(name)) for name in network.nodes]
     for node in nodes:
         if node.name in tables:
-            lines = [f"({line})" for line in spelled_lines(tables[node.name])]
+            lines = [f"({line})" for line in spelled_rows(tables[node.name])]
         else:
             lines = _normals(node)
         parents = "".join(f" {parent}" for parent in node.family.names[:-1])
@@ -215,9 +224,9 @@ def _node(network: Network, name: str, position: Point, own_name: str | None) ->
         if (edges := edges_of(variable)) and np.isfinite(variable.bounds).any():
             spelled = " ".join(repr(edge).replace("inf", "infinity") for edge in edges)
             values |= {"subtype": "interval", "state_values": f"({spelled})"}
-    values |= _texts(bnlab=note_of(variable, own_name))
+    values |= quoted_values(bnlab=note_of(variable, own_name))
     values["position"] = "({:.0f} {:.0f})".format(*position)
-    values |= _texts(label=annotation.title, HR_Desc=annotation.comment)
+    values |= quoted_values(label=annotation.title, HR_Desc=annotation.comment)
     kept = kept_block(annotation, "NET", "node")
     has_same_states = kept.words("states") == Block("", values=values).words("states")
     for key, value in kept.values.items():
@@ -234,10 +243,6 @@ def _normals(node: Any) -> list[str]:
         terms = "".join(f" {'-' if s < 0 else '+'} {abs(s)!r} * {parent}" for s, parent in pairs)
         normals.append(f"normal ({intercept!r}{terms}, {variance!r})")
     return normals
-
-
-def _texts(**texts: str) -> dict[str, str]:
-    return {key: quoted(text) for key, text in texts.items() if text}
 
 
 def _block(heading: str, values: dict[str, str]) -> str:

@@ -7,13 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from bnlab.data.variables import DiscreteVariable, as_number, check_state_count
+from bnlab.checks import as_number
+from bnlab.data.variables import DiscreteVariable, check_state_count
 from bnlab.distributions.base import Distribution
 from bnlab.distributions.tables import DenseTable
 from bnlab.errors import BnlabError, listing, unknown, warn
-from bnlab.formats.networks.blocks import Block, kept_block, parse_blocks, quoted, unquoted
+from bnlab.formats.networks.blocks import (
+    Block,
+    between_edges,
+    edges_of,
+    kept_block,
+    parse_blocks,
+    quoted,
+    quoted_values,
+    unquoted,
+)
 from bnlab.formats.networks.declared import (
-    Declared,
+    DeclaredNode,
     deterministic,
     full_table,
     network_of,
@@ -22,7 +32,6 @@ from bnlab.formats.networks.declared import (
     shape_of,
     warn_of_blank_tables,
 )
-from bnlab.formats.networks.intervals import between_edges, edges_of
 from bnlab.formats.networks.notes import StandIn, entries_of, note_of, noted_variable
 from bnlab.formats.networks.positions import point, with_stand_ins
 from bnlab.formats.networks.writing import (
@@ -31,11 +40,10 @@ from bnlab.formats.networks.writing import (
     experience_of,
     full_tables,
     nested,
-    spelled_lines,
+    spelled_rows,
     with_identifiers,
 )
-from bnlab.network.annotations import Annotation
-from bnlab.network.network import Network
+from bnlab.network.network import Annotation, Network
 from bnlab.statistics.families import Family
 
 _NAME = r"[A-Za-z][A-Za-z0-9_]{0,29}"
@@ -86,7 +94,7 @@ def _nodes(blocks: list[Block]) -> list[tuple[str, Block]]:
     return nodes
 
 
-def _declared(name: str, block: Block, constants: set[str]) -> Declared:
+def _declared(name: str, block: Block, constants: set[str]) -> DeclaredNode:
     if (kind := block.text("kind") or "NATURE") != "NATURE":
         raise block.error(not_a_chance_node(name, kind.lower()))
     if any(as_number(delay) for delay in block.words("delays")):
@@ -94,7 +102,7 @@ def _declared(name: str, block: Block, constants: set[str]) -> Declared:
     if "equation" in block.values and not {"probs", "functable"} & block.values.keys():
         raise block.error(f"{name!r} has only an equation. Use Netica's Equation to Table first.")
     variable, parents = _variable(name, block), block.words("parents")
-    node = Declared(
+    node = DeclaredNode(
         variable,
         [parent for parent in parents if parent not in constants],
         block.words("probs") or None,
@@ -184,8 +192,8 @@ def write(network: Network) -> str:
     network, names = with_identifiers(network, _NAME)
     tables = {table.name: table for table in full_tables(network.distributions.values(), "DNE")}
     positions = with_stand_ins(network.dag, network.annotations)
-    net = kept_block(network.own_annotation, "DNE", "bnet network")
-    net.values |= _texts(title=network.title, comment=network.comment)
+    net = kept_block(network._annotation, "DNE", "bnet network")
+    net.values |= quoted_values(title=network.title, comment=network.comment)
     net.blocks = [b for b in net.blocks if b.heading.removeprefix("node ") not in network.variables]
     looks = _inner(net, "visual V1")
     looks.values.setdefault("defdispform", "BELIEFBARS")
@@ -217,10 +225,10 @@ def _node(table: DenseTable, annotation: Annotation, experience: str) -> Block:
     if edges:
         values["levels"] = f"({', '.join(repr(edge).replace('inf', 'INFINITY') for edge in edges)})"
     values["parents"] = f"({', '.join(axis.name for axis in table.axes)})"
-    rows = [f"({line})" for line in spelled_lines(table, ", ")]
+    rows = [f"({line})" for line in spelled_rows(table, ", ")]
     values["probs"] = nested(rows, table, ",\n\t\t\t")
     values |= {"numcases": experience} if experience else {}
-    values |= _texts(title=annotation.title, comment=annotation.comment)
+    values |= quoted_values(title=annotation.title, comment=annotation.comment)
     return Block(f"node {table.name}", values=values, blocks=kept.blocks)
 
 
@@ -230,7 +238,3 @@ def _inner(block: Block, heading: str) -> Block:
     if not any(own.heading.startswith(kind) for own in block.blocks):
         block.blocks.append(Block(heading))
     return next(own for own in block.blocks if own.heading.startswith(kind))
-
-
-def _texts(**texts: str) -> dict[str, str]:
-    return {key: quoted(text) for key, text in texts.items() if text}

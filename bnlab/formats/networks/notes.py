@@ -9,14 +9,13 @@ from urllib.parse import quote, unquote
 
 import numpy as np
 
-from bnlab.data.labels import State
 from bnlab.data.variables import DiscreteVariable, Variable
 from bnlab.distributions.intervals import named_states
 from bnlab.errors import BnlabError
 from bnlab.formats.networks.positions import point
-from bnlab.network.annotations import Annotation
 from bnlab.network.edits import with_variable
-from bnlab.network.network import Network
+from bnlab.network.network import Annotation, Network
+from bnlab.types import State
 
 PROPERTIES = ("description", "comment", "position", "bnlab")
 TYPE_LETTERS = {str: "s", int: "i", float: "f", bool: "b"}

@@ -8,7 +8,7 @@ from bnlab.data.variables import ContinuousVariable
 from bnlab.distributions.gaussian import Gaussian
 from bnlab.distributions.labelled import typed_variable
 from bnlab.errors import BnlabError, listing, warn
-from bnlab.formats.networks.declared import Declared, check_matched, network_of
+from bnlab.formats.networks.declared import DeclaredNode, check_matched, network_of
 from bnlab.formats.networks.writing import full_tables
 from bnlab.network.network import Network
 from bnlab.statistics.families import Family
@@ -80,7 +80,7 @@ def from_pgmpy(model: Any) -> Network:
     return network_of([_declared(cpd, by_node) for cpd in cpds])
 
 
-def _declared(cpd: Any, by_node: dict[Any, Any]) -> Declared:
+def _declared(cpd: Any, by_node: dict[Any, Any]) -> DeclaredNode:
     """Each pgmpy table has its own list of a parent's states, which may be in another order."""
     values = np.moveaxis(np.asarray(cpd.values), 0, -1)
     for axis, parent in enumerate(cpd.variables[1:]):
@@ -92,7 +92,7 @@ def _declared(cpd: Any, by_node: dict[Any, Any]) -> Declared:
             )
         values = values.take([here.index(state) for state in there], axis)
     variable = typed_variable(str(cpd.variable), cpd.state_names[cpd.variable])
-    return Declared(variable, list(map(str, cpd.variables[1:])), values)
+    return DeclaredNode(variable, list(map(str, cpd.variables[1:])), values)
 
 
 def _gaussian(cpd: Any) -> Gaussian:

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
-from bnlab.data.variables import as_number
+from bnlab.checks import as_number
 from bnlab.graph.dag import DAG
-from bnlab.network.annotations import Annotation
+from bnlab.network.network import Annotation
 
 Point = tuple[float, float]
 

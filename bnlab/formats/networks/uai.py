@@ -11,12 +11,12 @@ from bnlab.errors import BnlabError, warn
 from bnlab.formats.networks.declared import (
     MAX_FILE_CELLS,
     MAX_PARENTS,
-    Declared,
+    DeclaredNode,
     as_agrum_means_it,
     check_matched,
     network_of,
 )
-from bnlab.formats.networks.writing import full_tables, spelled_lines
+from bnlab.formats.networks.writing import full_tables, spelled_rows
 from bnlab.network.network import Network
 
 _AGRUM_SCOPE = re.compile(r"(?m)^(?:[0-9]++ )++  # \S")  # It names the node after each scope.
@@ -41,7 +41,7 @@ def parse(text: str) -> Network:
     for *parents, node in scopes:
         cells = list(islice(words, _whole(words, "the size of a table", MAX_FILE_CELLS)))
         variable = DiscreteVariable(_name(node), tuple(range(sizes[node])))
-        nodes[node] = Declared(variable, list(map(_name, parents)), cells)
+        nodes[node] = DeclaredNode(variable, list(map(_name, parents)), cells)
     if extra := next(words, ""):
         raise BnlabError(
             f"Expected the end of the file after the last table, found {extra[:40]!r}."
@@ -72,12 +72,12 @@ def write(network: Network) -> str:
         scope = [number[name] for name in table.family.names]
         lines.append(" ".join(map(str, [len(scope), *scope])))
     for table in tables:
-        lines += ["", str(table.n_contexts * table.node.n_states), *spelled_lines(table)]
+        lines += ["", str(table.n_contexts * table.node.n_states), *spelled_rows(table)]
     return "\n".join(lines) + "\n"
 
 
 def _as_pgmpy_writes_it(
-    nodes: list[Declared], shapes: dict[str, list[int]], error: BnlabError
+    nodes: list[DeclaredNode], shapes: dict[str, list[int]], error: BnlabError
 ) -> Network:
     """pgmpy 1.1 lists each table with its axes reversed, so that its rows do not sum to 1."""
     try:

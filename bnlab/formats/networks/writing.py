@@ -53,7 +53,7 @@ def with_identifiers(network: Network, valid: str) -> tuple[Network, dict[str, s
         return network, names
     titles = {n: replace(a, title=a.title or n) for n, a in network.annotations.items()}
     notes = {**network.annotations, **{old: titles[old] for old in names.values()}}
-    titled = Network.of(network.distributions.values(), notes, network.own_annotation)
+    titled = Network._with_annotations(network.distributions.values(), notes, network._annotation)
     return titled.renamed({old: new for new, old in names.items()}), names
 
 
@@ -96,24 +96,24 @@ def warn_of_odd_names(network: Network, names: str, states: str, message: str) -
 
 
 def experience_of(node: Any, separator: str) -> str:
-    """The rows behind each line, in brackets by parent; or nothing if it is no table of counts."""
+    """Each configuration's count, in brackets by parent; or nothing if the node has no counts."""
     if node.statistic is None or node.family.form != "table":
         return ""
     return nested(list(map(repr, node.experience.ravel().tolist())), node, separator)
 
 
-def spelled_lines(table: DenseTable, separator: str = " ") -> list[str]:
+def spelled_rows(table: DenseTable, separator: str = " ") -> list[str]:
     """Each row of probabilities, with all the digits that it needs to reload exactly."""
-    lines = table.probabilities.reshape(-1, table.node.n_states).tolist()
-    return [separator.join(map(repr, line)) for line in lines]
+    cpt_rows = table.probabilities.reshape(-1, table.node.n_states).tolist()
+    return [separator.join(map(repr, cpt_row)) for cpt_row in cpt_rows]
 
 
-def nested(lines: list[str], node: Distribution, separator: str) -> str:
-    """A line for each configuration, in a pair of brackets for each discrete parent."""
+def nested(cpt_rows: list[str], node: Distribution, separator: str) -> str:
+    """A CPT row for each configuration, in a pair of brackets for each discrete parent."""
     for size in reversed([axis.n_states for axis in node.axes]):
-        starts = range(0, len(lines), size)
-        lines = [f"({separator.join(lines[start : start + size])})" for start in starts]
-    return lines[0]
+        starts = range(0, len(cpt_rows), size)
+        cpt_rows = [f"({separator.join(cpt_rows[start : start + size])})" for start in starts]
+    return cpt_rows[0]
 
 
 def _labels(variable: Variable) -> list[str]:

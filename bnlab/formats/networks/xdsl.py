@@ -6,13 +6,13 @@ from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
 
-from bnlab.data.variables import as_number
+from bnlab.checks import as_number
 from bnlab.distributions.base import Distribution
-from bnlab.distributions.categorical import checked_lines
+from bnlab.distributions.categorical import checked_cpt
 from bnlab.distributions.noisy import NOISY_FORMS, NoisyMaxNode
 from bnlab.errors import BnlabError, unknown
 from bnlab.formats.networks.declared import (
-    Declared,
+    DeclaredNode,
     as_agrum_means_it,
     deterministic,
     network_of,
@@ -40,10 +40,9 @@ from bnlab.formats.networks.xml_syntax import (
     root_of,
     texts,
 )
-from bnlab.kernels.compiler import Array
-from bnlab.network.annotations import Annotation
-from bnlab.network.network import Network
+from bnlab.network.network import Annotation, Network
 from bnlab.statistics.families import Family
+from bnlab.types import Array
 
 _NAME, _STATE = r"[^\W\d_]\w*", r"\w+"  # GeNIe's identifiers.
 _LOOKS = {
@@ -79,7 +78,7 @@ def parse(text: str) -> Network:
     )
 
 
-def _declared(element: Element, annotation: Annotation) -> Declared:
+def _declared(element: Element, annotation: Annotation) -> DeclaredNode:
     name, parents = _identifier(element), " ".join(texts(element, "parents")).split()
     if element.tag not in ("cpt", "deterministic", "noisymax"):
         raise not_a_chance_node(name, element.tag)
@@ -87,7 +86,7 @@ def _declared(element: Element, annotation: Annotation) -> Declared:
     ids = labels = [_identifier(state) for state in states]
     if "states" in entries_of(note):
         labels = [state.get("label", own) for state, own in zip(states, ids, strict=True)]
-    node = Declared(noted_variable(name, labels, note), parents, None, annotation, note=note)
+    node = DeclaredNode(noted_variable(name, labels, note), parents, None, annotation, note=note)
     if element.tag == "cpt":
         return node._replace(cells=only(element, "probabilities").split())
     if element.tag == "noisymax":
@@ -106,7 +105,7 @@ def _noisy_max(family: Family, cells: tuple[list[str], list[str]]) -> Distributi
     With no ``strengths``, the rows follow the states.
     """
     name, (*sizes, width), (strengths, parameters) = family.node.name, shape_of(family), cells
-    rows = checked_lines(name, numbers(name, parameters, [sum(sizes) + 1, width]))[:, ::-1]
+    rows = checked_cpt(name, numbers(name, parameters, [sum(sizes) + 1, width]))[:, ::-1]
     strengths = strengths or [str(code) for size in sizes for code in range(size)]
     links, start = [], 0
     for parent, size in zip(family.parents, sizes, strict=True):
@@ -157,7 +156,7 @@ def write(network: Network) -> str:
     listed = {name: np.arange(table.node.n_states) for name, table in tables.items()}
     listed |= {name: np.array(node.order)[::-1] for name, node in noisy.items()}
 
-    root = root_of(network.own_annotation.extras.get("XDSL", "<smile/>"), "smile")
+    root = root_of(network._annotation.extras.get("XDSL", "<smile/>"), "smile")
     root.attrib = {"version": "1.0", "id": "unknown"} | root.attrib
     _drop_stale(root, network)
     body, genie = _child(root, "nodes"), _child(_child(root, "extensions"), "genie")

@@ -5,14 +5,19 @@ from dataclasses import replace
 from xml.etree.ElementTree import Element, SubElement
 
 from bnlab.errors import BnlabError
-from bnlab.formats.networks.declared import Declared, check_matched, network_of, not_a_chance_node
+from bnlab.formats.networks.declared import (
+    DeclaredNode,
+    check_matched,
+    network_of,
+    not_a_chance_node,
+)
 from bnlab.formats.networks.notes import (
     annotation_of,
     noted_variable,
     other_properties,
     properties_of,
 )
-from bnlab.formats.networks.writing import check_names, full_tables, spelled_lines
+from bnlab.formats.networks.writing import check_names, full_tables, spelled_rows
 from bnlab.formats.networks.xml_syntax import TEXT, add_text, document, only, root_of, texts
 from bnlab.network.network import Network
 
@@ -37,7 +42,7 @@ def parse(text: str) -> Network:
         properties, table = _properties(element), tables[name]
         node = noted_variable(name, texts(element, "OUTCOME"), properties.get("bnlab"))
         cells = only(table, "TABLE").split()
-        nodes.append(Declared(node, texts(table, "GIVEN"), cells, annotation_of(properties)))
+        nodes.append(DeclaredNode(node, texts(table, "GIVEN"), cells, annotation_of(properties)))
     title = "".join(texts(networks[0], "NAME"))
     return network_of(nodes, replace(annotation_of(_properties(networks[0])), title=title))
 
@@ -58,7 +63,7 @@ def write(network: Network) -> str:
     root = Element("BIF", VERSION="0.3")
     body = SubElement(root, "NETWORK")
     add_text(body, "NAME", network.title or "unknown")
-    _add_properties(body, {"comment": network.comment} | other_properties(network.own_annotation))
+    _add_properties(body, {"comment": network.comment} | other_properties(network._annotation))
     for table in tables:
         variable = SubElement(body, "VARIABLE", TYPE="nature")
         add_text(variable, "NAME", table.name)
@@ -70,5 +75,5 @@ def write(network: Network) -> str:
         add_text(definition, "FOR", table.name)
         for axis in table.axes:
             add_text(definition, "GIVEN", axis.name)
-        add_text(definition, "TABLE", " ".join(spelled_lines(table)))
+        add_text(definition, "TABLE", " ".join(spelled_rows(table)))
     return document(root)

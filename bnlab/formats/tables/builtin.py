@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from bnlab.docstrings import documented
 from bnlab.errors import unknown
 
 _TEXTBOOK = ("weather", "weather-numeric", "buys-computer")
@@ -11,16 +12,27 @@ _TARGETS = {"iris": "species", "wine": "cultivar", "breast-cancer": "diagnosis",
 DATASET_NAMES = (*_TEXTBOOK, *_TARGETS)
 
 
+@documented
 def load_dataset(name: str) -> pd.DataFrame:
-    """Return a built-in table. Its class is the last column.
+    """Give a built-in table.
 
-    ``weather`` (Quinlan, "Induction of decision trees", 1986), ``weather-numeric`` (Witten and
-    Frank, "Data Mining") and ``buys-computer`` (Han and Kamber, "Data Mining: Concepts and
-    Techniques") are textbook tables of 14 rows.
-    ``iris``, ``wine``, ``breast-cancer`` and ``digits`` are real ones, from the UCI Machine
-    Learning Repository by way of scikit-learn.
+    Parameters
+    ----------
+    name : str
+        "weather" (Quinlan, "Induction of decision trees", 1986), "weather-numeric" (Witten and
+        Frank, "Data Mining") and "buys-computer" (Han and Kamber, "Data Mining: Concepts and
+        Techniques") are textbook tables of 14 rows. "iris", "wine", "breast-cancer" and "digits"
+        are real ones, from the UCI Machine Learning Repository by way of scikit-learn.
 
-    >>> load_dataset("weather").shape
+    Returns
+    -------
+    DataFrame
+        Its class is the last column.
+
+    Examples
+    --------
+    >>> import bnlab
+    >>> bnlab.load_dataset("weather").shape
     (14, 5)
     """
     if name not in DATASET_NAMES:

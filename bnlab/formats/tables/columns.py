@@ -26,7 +26,7 @@ _UNITS = "mixes units: {}. Write the column in one unit, or pass --categorical o
 
 
 class AmbiguousNumber(Exception):
-    """The position in its chunk of a number that could be read in two ways, and the doubt."""
+    """The position in its chunk of a number that could be read in two ways, and why."""
 
 
 def state_key(spelling: str) -> str:
@@ -165,10 +165,12 @@ class Numbers(Column):
             largest = float(np.fmax.reduce(np.abs(numbers), initial=0))
             sizes = {f"{largest:g}": largest}
 
-        def refusal(spelling: str, doubt: str) -> AmbiguousNumber:
+        def refusal(spelling: str, problem: str) -> AmbiguousNumber:
             if not isinstance(cells, Coded):
-                return AmbiguousNumber(np.argmax(np.abs(numbers) == sizes[spelling]), doubt)
-            return AmbiguousNumber(np.argmax(cells.codes == cells.spellings.index(spelling)), doubt)
+                return AmbiguousNumber(np.argmax(np.abs(numbers) == sizes[spelling]), problem)
+            return AmbiguousNumber(
+                np.argmax(cells.codes == cells.spellings.index(spelling)), problem
+            )
 
         grouped = []
         for spelling, size in sizes.items():

@@ -19,11 +19,10 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from bnlab.data.spelling import trimmed
-from bnlab.formats.tables.ahead import ahead
 from bnlab.formats.tables.cells import is_code, read_number, section_twins, unguarded
+from bnlab.formats.tables.column_types import MANY_NUMBERS
 from bnlab.formats.tables.dialect import Dialect, find_dialect
-from bnlab.formats.tables.header import SAMPLE_ROWS, Row, find_header
-from bnlab.formats.tables.kinds import MANY_NUMBERS
+from bnlab.formats.tables.header import SAMPLE_ROWS, Row, find_data, find_header, report_remarks
 from bnlab.formats.tables.options import ReadOptions, as_list
 from bnlab.formats.tables.raw import (
     Cells,
@@ -35,8 +34,8 @@ from bnlab.formats.tables.raw import (
     chunk_rows,
     from_arrow,
 )
-from bnlab.formats.tables.remarks import find_data, report_remarks
 from bnlab.formats.tables.source import Source, lines_of
+from bnlab.kernels.threads import ahead
 
 _MOST_BLOCK_BYTES = 2**25
 _SAMPLE_CHARACTERS = 2**20

@@ -1,14 +1,19 @@
-"""Where the table starts in a grid of cells, and what its columns are called."""
+"""Which rows of a grid are not data: titles, the header, gaps, totals and footnotes."""
 
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from bnlab.data.spelling import folded, trimmed
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from bnlab.data.spelling import SPACES, folded, trimmed
 from bnlab.formats.tables.cells import ALWAYS_MISSING, is_date, means_no_number, read_number
 from bnlab.formats.tables.options import ReadOptions
 from bnlab.formats.tables.raw import check_size
@@ -236,3 +241,55 @@ def _distinct_names(source: Source, cells: Row) -> list[str]:
 def _shown(row: Row) -> str:
     cells = [cell[:20] for cell in row if cell]
     return ", ".join(cells[:4]) + ", ..." * (len(cells) > 4)
+
+
+_TOTAL = re.compile(r"(grand )?totals?:?|sum|summe|gesamt|合计|总计")
+
+
+def find_data(
+    columns: Sequence[Any], header: Sequence[str] | None
+) -> tuple[NDArray[np.intp], dict[int, str]]:
+    """The positions of the data in Arrow columns of text, and the first cells of other rows."""
+    first, *others = columns
+    lone = _matching(others, [""] * len(others), np.arange(len(first)))
+    is_data = np.ones(len(first), bool)
+    is_data[_matching([first], [""], lone)] = False
+    remarks = []
+    if header is not None and len(header) == len(columns):  # Joined files repeat their header.
+        remarks = _matching(columns, header, np.flatnonzero(is_data)).tolist()
+        is_data[remarks] = False
+
+    def is_unique(row: int) -> bool:
+        return bool(pc.sum(pc.equal(first.cast(pa.string()), first[row].as_py())).as_py() == 1)
+
+    for row in lone[is_data[lone] & (lone > 0)].tolist() if len(columns) > 2 else ():
+        if not is_data[row - 1] and is_unique(row):  # A footnote, below a gap.
+            remarks.append(row)
+            is_data[row] = False
+    for row in np.flatnonzero(is_data)[-1:].tolist():
+        if _TOTAL.fullmatch(folded(first[row].as_py() or "")) and is_unique(row):
+            sums = [column[row].as_py() or "" for column in others]
+            if all(means_no_number(cell) or read_number(cell).is_number for cell in sums):
+                remarks.append(row)
+                is_data[row] = False
+    return np.flatnonzero(is_data), {row: first[row].as_py() for row in remarks}
+
+
+def report_remarks(source: Source, remarks: Mapping[int, str], first_row: int) -> None:
+    if remarks:
+        first = min(remarks)
+        others = f" and {len(remarks) - 1:,} more like it" * (len(remarks) > 1)
+        source.notice(
+            f"skipped row {first_row + first} ({remarks[first][:40]!r}){others}: a remark, total "
+            "or heading, not data."
+        )
+
+
+def _matching(columns: Sequence[Any], cells: Sequence[str], rows: NDArray[np.intp]) -> NDArray[Any]:
+    """Those of the rows that hold just these cells, outer spaces aside."""
+    for column, cell in zip(reversed(columns), reversed(cells), strict=True):
+        if not len(rows):
+            break
+        found = pc.utf8_trim(column.take(rows).cast(pa.string()), SPACES)
+        rows = rows[pc.equal(found, cell).fill_null(False).to_numpy(zero_copy_only=False)]
+    return rows

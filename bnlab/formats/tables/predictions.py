@@ -14,7 +14,7 @@ from bnlab.classifiers.costs import cost_matrix, least_cost
 from bnlab.data.spelling import find_name, split_names
 from bnlab.data.variables import DiscreteVariable
 from bnlab.elimination.normalising import safe_log
-from bnlab.errors import BnlabError, listing
+from bnlab.errors import BnlabError, collecting_warnings, listing
 from bnlab.formats.tables.cells import spelled
 from bnlab.formats.tables.expected import expected_columns
 from bnlab.formats.tables.raw import Declared, Kind
@@ -61,12 +61,12 @@ def log_likelihoods(network: Network, chunk: pd.DataFrame) -> list[pd.Series]:
 
 
 def imputations(network: Network, chunk: pd.DataFrame) -> list[pd.Series]:
-    """The network's columns, with their holes filled."""
+    """The network's columns, with their missing values filled."""
     filled = network.impute(chunk)
     return [_kept(filled, name) for name in filled if find_name(name, network.variables)]
 
 
-class Predictions:
+class Predictor:
     """Answers ``prediction`` and ``P(class)``, of a classifier or of a network's ``target``.
 
     With ``costs``, or else the classifier's own, the prediction has the least expected cost. With
@@ -86,7 +86,7 @@ class Predictions:
         self._has_own_predict = costs is None and _has_own_predict(model)
         costs = getattr(model, "costs", None) if costs is None else costs
         self._costs = None if costs is None else cost_matrix(costs, self._classes.states)
-        self._among = True if isinstance(model, Network) else model.has_rows()
+        self._among = True if isinstance(model, Network) else model._has_rows()
         self.labelled = self.right = 0
         self.cost = None if costs is None else 0.0
 
@@ -131,7 +131,11 @@ class Predictions:
 
 def _has_own_predict(model: BayesClassifier | Network) -> bool:
     """Whether a user's class decides in a way of its own, and not from its probabilities."""
-    return not isinstance(model, Network) and not model.predict.__module__.startswith("bnlab.")
+    if isinstance(model, Network):
+        return False
+    from bnlab.classifiers.base import BayesClassifier
+
+    return type(model).predict is not BayesClassifier.predict
 
 
 def _kept(chunk: pd.DataFrame, name: str) -> pd.Series:
@@ -159,7 +163,7 @@ def _classes(model: BayesClassifier | Network, target: str | None) -> DiscreteVa
 @contextmanager
 def _positions_from(start: int) -> Iterator[None]:
     """A model counts positions within the chunk that it is given, so say where that begins."""
-    with warnings.catch_warnings(record=True) as caught:
+    with collecting_warnings() as caught:
         yield
     for warning in caught:
         message = str(warning.message)

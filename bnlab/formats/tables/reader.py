@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from bnlab.docstrings import documented
 from bnlab.errors import BnlabError, listing
 from bnlab.formats.tables.arff import read_arff
 from bnlab.formats.tables.builtin import DATASET_NAMES, load_dataset
@@ -21,7 +22,7 @@ from bnlab.formats.tables.raw import Cells, Chunk, Coded, Declared, RawTable
 from bnlab.formats.tables.source import Origin, Source
 from bnlab.formats.tables.stream import TableStream
 from bnlab.formats.tables.workbook import read_workbook
-from bnlab.output import FilePath
+from bnlab.types import FilePath
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _OTHER_ARCHIVES = (b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf", b"Rar!\x1a")
@@ -30,6 +31,7 @@ _JSON = re.compile(r'\{\s*["}]|\[\s*[\[{]')
 _MARKUP = re.compile(r"<(?:\?xml|!doctype|html|table)", re.IGNORECASE)
 
 
+@documented
 def read_table(
     path: FilePath,
     *,
@@ -50,31 +52,77 @@ def read_table(
 ) -> pd.DataFrame:
     """Read a CSV, TSV, ARFF, Excel, Parquet or JSON Lines file, gzipped or not.
 
-    Categorical columns come back as ``category``, numeric ones as numbers and text as strings.
-    Identifiers and dates are left out. Each guess that could be wrong gives a ``BnlabWarning``.
-    The frame's ``attrs`` name its ``"text"`` columns and, if there are any, those declared
-    ``"numeric"``, the column of row ``"weights"`` and the columns ``"left_out"``.
+    Identifiers and dates are left out. Each guess that could be wrong gives a `BnlabWarning`.
 
     Parameters
     ----------
-    path : the file, or ``"-"`` for standard input.
-    categorical, numeric, text, ignore : columns to take as such, whatever they look like.
-    missing_values : values that mean missing, besides ``?`` and empty cells.
-    keep_spellings : keep values apart that differ only in case, outer spaces or Unicode form.
-    header : whether the first row names the columns.
-    skip_rows : how many lines stand above the table.
-    separator, quote, decimal, encoding : of a text file. ``quote="none"`` reads quotes as text.
-    sheet : the name of a workbook's sheet.
-    like : a fitted classifier, a network or a table that was read before. Its columns are read as
-        it knows them, however few the rows, and other columns are dropped.
+    path : str or path-like
+        The file, or "-" for standard input.
+    categorical : str or list of str
+        Columns to take as states, even if they look like numbers.
+    numeric : str or list of str
+        Columns to take as numbers. Dates become days.
+    text : str or list of str
+        Columns to take as prose.
+    ignore : str or list of str
+        Columns to leave out.
+    missing_values : str or list of str
+        Values that mean missing, besides ``?`` and empty cells.
+    keep_spellings : bool
+        Keep values apart that differ only in letter case, outer spaces or Unicode form.
+    header : bool
+        Whether the first row names the columns. By default that is guessed.
+    skip_rows : int
+        How many lines stand above the table.
+    separator : str
+        The character between cells, or "tab" or "space".
+    quote : str
+        The character around cells. With "none", quotes are ordinary text.
+    decimal : {".", ","}
+        The decimal mark.
+    encoding : str
+        Such as "utf-8", "cp1252" or "gbk".
+    sheet : str
+        The sheet of a workbook.
+    like : classifier, Network or DataFrame
+        A fitted model, or a table that was read before. Its columns are read as it knows them,
+        however few the rows, and other columns are dropped.
+
+    Returns
+    -------
+    DataFrame
+        Categorical columns are of type ``category``, numeric ones numbers and text strings. Its
+        ``attrs`` name the "text" columns and, if there are any, those declared "numeric", the
+        column of row "weights" and the columns "left_out".
+
+    Examples
+    --------
+    >>> import pathlib, bnlab
+    >>> _ = pathlib.Path("pets.csv").write_text("weight;kind\\n4,5;cat\\n?;dog\\n")
+    >>> bnlab.read_table("pets.csv")["weight"].tolist()
+    [4.5, nan]
     """
     given = locals()
     options = ReadOptions(**{option.name: given[option.name] for option in fields(ReadOptions)})
     return _from_file(path, options, None if like is None else expected_columns(like)).read()
 
 
+@documented
 def open_table(name_or_path: FilePath, **options: Any) -> pd.DataFrame:
-    """Read a file or, where no file has that name, a built-in table."""
+    """Read a file or, where no file has that name, a built-in table.
+
+    Parameters
+    ----------
+    name_or_path : str or path-like
+        The file, or a name that `load_dataset` takes.
+    **options
+        Those of `read_table`, but for ``like``.
+
+    Returns
+    -------
+    DataFrame
+        As from `read_table`.
+    """
     return find_table(name_or_path, ReadOptions(**options)).read()
 
 

@@ -14,7 +14,8 @@ from typing import IO
 
 from bnlab.errors import BnlabError, listing, warn
 from bnlab.formats.opening import find_encoding, is_plain, opened, unpacked_size
-from bnlab.output import FilePath, note_input
+from bnlab.output import note_input
+from bnlab.types import FilePath
 
 MAX_UNPACKED_BYTES = 2**31
 MAX_LINE_LENGTH = 2**24

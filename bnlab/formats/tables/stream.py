@@ -1,10 +1,13 @@
 """A table whose columns are given their types once, and which is then read whole or in chunks."""
 
+import pickle
 import sys
+import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from itertools import chain, islice
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
@@ -24,7 +27,6 @@ from bnlab.formats.tables.raw import (
     chunk_rows,
     coded,
 )
-from bnlab.formats.tables.scratch import Scratch
 from bnlab.formats.tables.source import Origin
 
 MOST_BYTES_HELD = 2**27
@@ -135,9 +137,9 @@ class TableStream:
             if isinstance(column, Numbers):
                 column.check_scale(cells, values)
         except AmbiguousNumber as ambiguous:
-            position, doubt = ambiguous.args
+            position, problem = ambiguous.args
             cell = self._cell(name, chunk, position, f"in {name!r} at")
-            raise self._origin.error(f"{cell} {doubt}") from None
+            raise self._origin.error(f"{cell} {problem}") from None
         return values
 
     def _cell(self, name: str, chunk: Chunk, position: int, at: str) -> str:
@@ -193,3 +195,36 @@ def _whole_if_possible(values: NDArray[Any]) -> NDArray[Any]:
         whole = values.astype(np.int64)
         return whole if (whole == values).all() else values
     return values
+
+
+class Scratch:
+    """Parsed chunks on disk, since loading one is many times faster than parsing it again.
+
+    The file has no name by which anyone else could write to it, so pickling is safe here.
+    """
+
+    def __init__(self, origin: Origin) -> None:
+        self._origin = origin
+        self._file: IO[bytes] = tempfile.TemporaryFile(prefix="bnlab-")  # noqa: SIM115
+        self._starts: list[int] = []
+
+    def __del__(self) -> None:
+        with suppress(OSError):
+            self._file.close()
+
+    def keep(self, chunk: Chunk) -> Chunk:
+        self._starts.append(self._file.tell())
+        try:
+            pickle.dump(chunk, self._file, pickle.HIGHEST_PROTOCOL)
+            self._file.flush()
+        except OSError as error:
+            raise self._origin.error(
+                f"its parsed rows cannot be kept in {tempfile.gettempdir()}: {error.strerror}. "
+                "Set TMPDIR to a folder with room, or pass --no-stream."
+            ) from error
+        return chunk
+
+    def __iter__(self) -> Iterator[Chunk]:
+        for start in self._starts:
+            self._file.seek(start)
+            yield pickle.load(self._file)

@@ -12,10 +12,9 @@ from bnlab.data.spelling import find_name
 from bnlab.errors import BnlabError, listing, unknown
 from bnlab.formats.opening import check_size
 from bnlab.formats.tables.cells import spelled
-from bnlab.formats.tables.header import SAMPLE_ROWS, find_header
+from bnlab.formats.tables.header import SAMPLE_ROWS, find_data, find_header, report_remarks
 from bnlab.formats.tables.options import ReadOptions
 from bnlab.formats.tables.raw import Chunk, RawTable, from_values
-from bnlab.formats.tables.remarks import find_data, report_remarks
 from bnlab.formats.tables.source import MAX_UNPACKED_BYTES, Source
 
 MAX_SHEET_CELLS = 50_000_000

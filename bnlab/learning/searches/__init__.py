@@ -1,1 +1,1 @@
-"""Searches. Each is a function from a `Problem` to the parents of every node."""
+"""Structure searches. To add one, register a function of a `SearchProblem` in a new file here."""

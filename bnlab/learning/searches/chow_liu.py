@@ -2,26 +2,28 @@
 
 import numpy as np
 
+from bnlab import registry
 from bnlab.errors import BnlabError
 from bnlab.graph.spanning import maximum_spanning_forest
-from bnlab.kernels.compiler import Array
-from bnlab.learning.problem import Problem, adjacency
+from bnlab.learning.problem import SearchProblem, adjacency
 from bnlab.learning.scorer import Graph, Scorer, node_names
-from bnlab.learning.scores.catalogue import LogLikelihood
+from bnlab.learning.scores import LogLikelihood
+from bnlab.types import Array
 
 
-def chow_liu(problem: Problem) -> Graph:
+@registry.register("chow-liu", "search", ignores=("score", "test", "start"))
+def chow_liu(problem: SearchProblem) -> Graph:
     """The spanning tree with most mutual information, rooted at the first column that can be."""
-    rules, data = problem.rules, problem.data
-    for name, parents in zip(node_names(data), rules.required, strict=True):
+    data = problem.data
+    for name, parents in zip(node_names(data), problem.required, strict=True):
         if len(parents) > 1:
             raise BnlabError(
                 f"In a Chow-Liu tree each node has one parent, but the required arcs give "
                 f"{name!r} {len(parents)}. Drop an arc, or use another method."
             )
-    if rules.max_parents == 0:
-        return rules.required
-    scorer, nodes = Scorer(data, LogLikelihood(), rules.allowed), range(len(rules.required))
+    if problem.max_parents == 0:
+        return problem.required
+    scorer, nodes = Scorer(data, LogLikelihood(), problem.allowed), range(len(problem.required))
     scorer.prepare((node, ()) for node in nodes)
     gains = [scorer.additions(node, ()) - scorer.family(node, ()) for node in nodes]
     information = np.array(gains).T / data.total_weight
@@ -29,8 +31,8 @@ def chow_liu(problem: Problem) -> Graph:
     # With no regard to direction first: if that tree keeps the rules, no tree is better.
     tree = maximum_spanning_forest(np.maximum(information, information.T))
     graph: Graph = [(parent,) if parent >= 0 else () for parent in tree.tolist()]
-    arcs, required = adjacency(graph), adjacency(rules.required)
-    if (arcs & ~rules.allowed).any() or (required & ~arcs).any():
+    arcs, required = adjacency(graph), adjacency(problem.required)
+    if (arcs & ~problem.allowed).any() or (required & ~arcs).any():
         return _best_branching(information, required)
     return graph
 

@@ -9,30 +9,26 @@ from itertools import combinations
 
 import numpy as np
 
+from bnlab import registry
 from bnlab.errors import BnlabError
-from bnlab.kernels.compiler import Array
-from bnlab.learning.problem import Problem
+from bnlab.learning.problem import SearchProblem
 from bnlab.learning.scorer import Graph
-from bnlab.statistics.subsets import SubsetCounter
+from bnlab.statistics.extensions import SubsetCounter
+from bnlab.types import Array
 
-MAX_EXACT_NODES = 20
+MAX_EXACT_NODES = 20  # The work doubles with each one.
 MAX_EXACT_ROW_VISITS = 10**11  # Subsets times distinct rows: a few minutes.
 MAX_EXACT_FAMILIES = 300_000
 
 _ADVICE = "Set max_parents lower, leave out some columns, or use the default method."
 
 
-def check_exact_size(n_nodes: int) -> None:
-    if n_nodes > MAX_EXACT_NODES:
-        raise BnlabError(
-            f"Exact search takes at most {MAX_EXACT_NODES} columns, because its work doubles with "
-            f"each one; the table has {n_nodes}. Leave some out, or use the default method."
-        )
-
-
-def exact(problem: Problem) -> Graph:
+@registry.register(
+    "exact", "search", ignores=("test", "start"), max_nodes=MAX_EXACT_NODES, is_optimal=True
+)
+def exact(problem: SearchProblem) -> Graph:
     size = len(problem.start)
-    n_summed = len(problem.data.discrete) if problem.score.is_sum_over_cells else 0
+    n_summed = len(problem.data.discrete) if problem.score._is_sum_over_cells else 0
     _check_families(problem, range(n_summed, size))
     n_members = _over_subsets(np.ones(size, np.int8), np.add)
     # best[child][nodes]: the child's best score with parents from among those nodes.
@@ -74,21 +70,21 @@ def _over_subsets(values: Array, combine: np.ufunc) -> Array:
     return result
 
 
-def _summed_scores(problem: Problem, n_members: Array) -> Iterator[Array]:
+def _summed_scores(problem: SearchProblem, n_members: Array) -> Iterator[Array]:
     """For each discrete child, the score of every set of parents that could be its best."""
-    data, scorer, rules, score = problem.data, problem.scorer, problem.rules, problem.score
+    data, scorer, score = problem.data, problem._scorer, problem.score
     n_states = data.slots - 1.0
     n_cells = _over_subsets(n_states, np.multiply)
     subsets = np.arange(len(n_cells))
     options, needed = [], np.zeros(len(subsets), bool)
     for child in range(len(n_states)):
-        required = sum(1 << parent for parent in rules.required[child])
-        allowed = sum(1 << parent for parent in np.flatnonzero(rules.allowed[:, child]).tolist())
+        required = sum(1 << parent for parent in problem.required[child])
+        allowed = sum(1 << parent for parent in np.flatnonzero(problem.allowed[:, child]).tolist())
         legal = (subsets & ~allowed == 0) & (subsets & required == required)
-        legal &= n_members[subsets] <= rules.max_parents
-        # No fit exceeds zero, so a set whose price alone is above a subset's whole cost loses.
-        cost = -scorer.family(child, rules.required[child])
-        legal &= n_cells * (scorer.price * (n_states[child] - 1)) <= cost + problem.tolerance
+        legal &= n_members[subsets] <= problem.max_parents
+        # No fit exceeds zero, so a set whose penalty alone is above a subset's whole cost loses.
+        cost = -scorer.family(child, problem.required[child])
+        legal &= n_cells * (scorer.penalty * (n_states[child] - 1)) <= cost + problem.tolerance
         options.append(legal)
         needed |= legal
         needed[subsets[legal] | 1 << child] = True
@@ -116,21 +112,21 @@ def _summed_scores(problem: Problem, n_members: Array) -> Iterator[Array]:
         contexts = sums(width * score.pseudo_count(n_cells[counted] * width))
         scores = np.full(len(n_members), -math.inf)
         scores[parents] = cells[parents | 1 << child] - contexts[parents]
-        scores[parents] -= n_cells[parents] * (scorer.price * (width - 1))
+        scores[parents] -= n_cells[parents] * (scorer.penalty * (width - 1))
         if legal[0]:
             scores[0] = scorer.family(child, ())
         yield scores
 
 
-def _optional_parents(problem: Problem, child: int) -> tuple[list[int], int]:
+def _optional_parents(problem: SearchProblem, child: int) -> tuple[list[int], int]:
     """The parents that a child is free to take, and how many of them."""
-    required = problem.rules.required[child]
-    allowed = np.flatnonzero(problem.rules.allowed[:, child]).tolist()
+    required = problem.required[child]
+    allowed = np.flatnonzero(problem.allowed[:, child]).tolist()
     optional = [node for node in allowed if node not in required]
-    return optional, min(problem.rules.max_parents - len(required), len(optional))
+    return optional, min(problem.max_parents - len(required), len(optional))
 
 
-def _check_families(problem: Problem, children: range) -> None:
+def _check_families(problem: SearchProblem, children: range) -> None:
     count = 0
     for child in children:
         optional, room = _optional_parents(problem, child)
@@ -142,16 +138,16 @@ def _check_families(problem: Problem, children: range) -> None:
         )
 
 
-def _scores_one_by_one(problem: Problem, child: int) -> Array:
+def _scores_one_by_one(problem: SearchProblem, child: int) -> Array:
     """The score of every legal set of parents. The largest come first, as they may be refused."""
-    required = problem.rules.required[child]
+    required = problem.required[child]
     optional, room = _optional_parents(problem, child)
     scores = np.full(1 << len(problem.start), -math.inf)
-    scores[sum(1 << parent for parent in required)] = problem.scorer.family(child, required)
+    scores[sum(1 << parent for parent in required)] = problem._scorer.family(child, required)
     for count in reversed(range(room)):
         for taken in combinations(optional[:-1], count):
             parents = tuple(sorted(required + taken))
             later = np.array([node for node in optional if not taken or node > taken[-1]])
             masks = sum(1 << parent for parent in parents) | 1 << later
-            scores[masks] = problem.scorer.extended(child, parents, later)[1]
+            scores[masks] = problem._scorer.extended(child, parents, later)[1]
     return scores

@@ -10,34 +10,36 @@ import math
 
 import numpy as np
 
-from bnlab.kernels.compiler import Array
+from bnlab import registry
 from bnlab.kernels.orders import anneal_order
-from bnlab.learning.problem import Problem, adjacency, parents_first
+from bnlab.learning.problem import SearchProblem, adjacency, parents_first
 from bnlab.learning.scorer import Graph, Parents, with_parent, without_parent
 from bnlab.learning.searches.greedy import hill_climb, tabu
+from bnlab.types import Array
 
 _MOST_ROUNDS = 60
 _PATIENCE = 12  # Rounds with no better graph.
 _SWEEPS = 60  # Moves of each node in a round.
-_HEAT = (100.0, 10.0, 1000.0, 30.0)  # Starting temperatures, in BIC's price of one parameter.
-_COLD = 0.2
+_START_TEMPERATURES = (100.0, 10.0, 1000.0, 30.0)  # In BIC's penalty for one parameter.
+_END_TEMPERATURE = 0.2
 _EXPLORED_PER_NODE = 1.5  # In a round.
 _KEPT_EXTENSIONS = 12
 
 
-def order_search(problem: Problem) -> Graph:
+@registry.register("order-search", "search", ignores=("test",))
+def order_search(problem: SearchProblem) -> Graph:
     """Never worse than tabu search, from whose graph it starts."""
     best = tabu(problem)
     known = _KnownSets(problem)
-    known.explore([*enumerate(problem.rules.required), *enumerate(best)])
-    price = math.log(problem.data.total_weight + 2) / 2
+    known.explore([*enumerate(problem.required), *enumerate(best)])
+    penalty = math.log(problem.data.total_weight + 2) / 2
     idle = 0
     for turn in range(_MOST_ROUNDS):
-        heat = price * _HEAT[turn % len(_HEAT)]
-        found, promising = known.anneal(best, heat, price * _COLD)
+        heat = penalty * _START_TEMPERATURES[turn % len(_START_TEMPERATURES)]
+        found, promising = known.anneal(best, heat, penalty * _END_TEMPERATURE)
         known.explore([*enumerate(found), *promising])
         merged = _best_of_both(problem, best, found)
-        gain = problem.scorer.total(merged) - problem.scorer.total(best)
+        gain = problem._scorer.total(merged) - problem._scorer.total(best)
         best, idle = merged, 0 if gain > problem.tolerance else idle + 1
         if idle == _PATIENCE:
             break
@@ -47,7 +49,7 @@ def order_search(problem: Problem) -> Graph:
 class _KnownSets:
     """The parent sets scored so far that might be a node's best under some order."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: SearchProblem) -> None:
         self._problem, size = problem, len(problem.start)
         self._families: list[tuple[int, Parents]] = []
         self._listed: set[tuple[int, Parents]] = set()
@@ -58,18 +60,18 @@ class _KnownSets:
         self._mentions = np.zeros((size + 1, size), bool)  # The last row takes the padding.
 
     def explore(self, families: list[tuple[int, Parents]]) -> None:
-        scorer, rules = self._problem.scorer, self._problem.rules
+        problem, scorer = self._problem, self._problem._scorer
         families = [family for family in dict.fromkeys(families) if family not in self._explored]
         self._explored.update(families)
-        scorer.prepare(family for family in families if len(family[1]) < rules.max_parents)
+        scorer.prepare(family for family in families if len(family[1]) < problem.max_parents)
         for child, parents in families:
             own = scorer.family(child, parents)
             self._add(child, parents, own)
             for parent in parents:
-                if parent not in rules.required[child]:
+                if parent not in problem.required[child]:
                     fewer = without_parent(parents, parent)
                     self._add(child, fewer, scorer.family(child, fewer))
-            if len(parents) < rules.max_parents:
+            if len(parents) < problem.max_parents:
                 scores = scorer.additions(child, parents)
                 for parent in (-scores).argsort(kind="stable")[:_KEPT_EXTENSIONS].tolist():
                     if scores[parent] <= own + self._problem.tolerance:
@@ -126,7 +128,7 @@ class _KnownSets:
         self._scores, self._new_scores = np.append(self._scores, self._new_scores), []
 
 
-def _best_of_both(problem: Problem, old: Graph, new: Graph) -> Graph:
+def _best_of_both(problem: SearchProblem, old: Graph, new: Graph) -> Graph:
     """Take each region from the graph that scores better there.
 
     The regions are the strongly connected parts of the two graphs laid over each other. A cycle
@@ -136,7 +138,7 @@ def _best_of_both(problem: Problem, old: Graph, new: Graph) -> Graph:
 
     overlaid = csr_array(adjacency(old) | adjacency(new))
     regions = csgraph.connected_components(overlaid, connection="strong")[1]
-    score = problem.scorer.family
+    score = problem._scorer.family
     gains = [score(node, new[node]) - score(node, old[node]) for node in range(len(old))]
     is_better = np.bincount(regions, gains) > -problem.tolerance / len(old)
     return [(new if is_better[region] else old)[node] for node, region in enumerate(regions)]

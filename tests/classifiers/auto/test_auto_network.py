@@ -4,8 +4,7 @@ import pytest
 from sklearn.datasets import make_classification
 
 import bnlab
-from bnlab.classifiers.auto.estimator import AutoNetwork
-from bnlab.classifiers.auto.holes import with_telling_holes_only
+from bnlab.classifiers.auto.estimator import AutoNetwork, with_informative_missing_only
 from bnlab.data.dataset import Dataset
 from bnlab.data.variables import DiscreteVariable
 
@@ -140,5 +139,5 @@ def test_holes_at_random_are_found_telling_one_time_in_twenty(n_classes, is_weig
     variables.append(DiscreteVariable("c", tuple(range(n_classes))))
     codes = np.vstack([rng.random((400, 300)) < 0.1, rng.integers(0, n_classes, 300)])
     weights = rng.exponential(size=300) if is_weighted else np.ones(300)
-    rows = with_telling_holes_only(Dataset(variables, codes, weights=weights), "c", weights)
+    rows = with_informative_missing_only(Dataset(variables, codes, weights=weights), "c", weights)
     assert 0.01 < np.mean([variable.missing_is_state for variable in rows.discrete]) <= 0.07

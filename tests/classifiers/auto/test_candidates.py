@@ -11,8 +11,7 @@ from sklearn.linear_model import LogisticRegression
 
 import bnlab
 from bnlab.classifiers.auto.candidates import Conditional, Gaussians, candidates
-from bnlab.classifiers.auto.fitted import SHARPNESSES
-from bnlab.classifiers.auto.fold import Fold
+from bnlab.classifiers.auto.fold import TEMPERATURES, Fold
 from bnlab.classifiers.auto.log_linear import Design, conditional_loss
 from bnlab.classifiers.auto.race import Race
 
@@ -40,7 +39,7 @@ def fold_of(frame, **options):
 
     class Capture(bnlab.GraphClassifier):
         def graphs(self, training):
-            data = training.source.weighted(1.0 + np.arange(len(frame)) % 2)
+            data = training.encoded.weighted(1.0 + np.arange(len(frame)) % 2)
             rows, held = data.take(slice(40, None)), data.take(slice(40))
             folds.append(Fold(training, rows, held, set(frame), 4))
             return [training.augmented()]
@@ -59,8 +58,10 @@ def test_every_family_is_its_network(text_model, stride):
     assert len(by_family) > 15
     for candidate in list(by_family.values())[::stride]:
         fitted = candidate.fit(fold)
-        *_, (sharpness, posteriors) = zip(SHARPNESSES[:3], fitted.held_posteriors(), strict=False)
-        network = bnlab.Network(fitted.nodes(sharpness))
+        *_, (temperature, posteriors) = zip(
+            TEMPERATURES[:3], fitted.held_posteriors(), strict=False
+        )
+        network = bnlab.Network(fitted.nodes(temperature))
         found = network.predict_proba(frame[:40], "y").to_numpy()
         assert found == pytest.approx(posteriors, abs=1e-4), candidate
         assert network.query("y").to_numpy() == pytest.approx(fold.class_shares, abs=0.05)

@@ -9,7 +9,7 @@ import pytest
 
 import bnlab
 from bnlab.experiments.preparation import make_task
-from bnlab.experiments.sweeps import with_holes, with_label_noise
+from bnlab.experiments.sweeps import with_label_noise, with_missing
 
 ASIA = Path(__file__).parents[3] / "structures" / "asia.bif"
 
@@ -69,7 +69,7 @@ def test_a_mapping_takes_what_compare_takes_and_writes_nothing(tmp_path, monkeyp
 
 def test_holes_and_noise_come_at_their_rate_and_spare_the_tested_labels():
     task = make_task("breast-cancer")
-    assert with_holes(task, 0.3).X.isna().mean(axis=None) == pytest.approx(0.3, abs=0.01)
+    assert with_missing(task, 0.3).X.isna().mean(axis=None) == pytest.approx(0.3, abs=0.01)
     noisy = with_label_noise(task, 0.2)
     assert (noisy.y != task.y).mean() == pytest.approx(0.2, abs=0.04)
     assert noisy.tested.y.equals(task.y)

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bnlab import BnlabError, BnlabWarning, Network, NoisyOr, load_dataset
-from bnlab.network.annotations import Annotation
+from bnlab.network.network import Annotation
 from tests.formats.networks.test_exchange import XDSL, assert_close, contents
 
 pytestmark = pytest.mark.filterwarnings("ignore:bnlab reads this")

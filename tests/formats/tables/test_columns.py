@@ -7,8 +7,9 @@ import pytest
 import bnlab
 from bnlab.data.target import split_target
 from bnlab.errors import BnlabError, BnlabWarning
+from bnlab.formats.tables.builtin import load_dataset
 from bnlab.formats.tables.cells import is_date, read_number
-from bnlab.formats.tables.reader import load_dataset, open_table
+from bnlab.formats.tables.reader import open_table
 
 
 def table(cells, name="x"):

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from bnlab.errors import BnlabError, BnlabWarning
-from bnlab.formats.tables import kinds, raw, source
+from bnlab.formats.tables import column_types, raw, source
 from bnlab.formats.tables.options import ReadOptions
 from bnlab.formats.tables.reader import find_table, read_table
 from bnlab.graph.dag import DAG
@@ -137,7 +137,7 @@ def test_limits(read, monkeypatch, module, limit, content, options):
 
 
 def test_too_many_states(read):
-    text = "a,c\n" + "".join(f"k{i},p\n" for i in range(kinds.MAX_STATES + 1))
+    text = "a,c\n" + "".join(f"k{i},p\n" for i in range(column_types.MAX_STATES + 1))
     assert list(read(text)) == ["c"]
     with pytest.raises(BnlabError, match="65,534 different values, the limit"):
         read(text, categorical="a")

@@ -1,0 +1,350 @@
+"""The arithmetic of one prediction."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from bnlab.classifiers.costs import least_cost
+from bnlab.classifiers.explaining import shapley
+from bnlab.classifiers.explaining.shapley import Revealing, masked
+from bnlab.data.columns import is_dask
+from bnlab.data.dataset import Dataset
+from bnlab.data.encoding import column_name
+from bnlab.data.variables import DiscreteVariable, name_key, sorted_states
+from bnlab.docstrings import documented
+from bnlab.elimination.normalising import log_sum
+from bnlab.errors import BnlabError
+from bnlab.graph.dag import DAG
+from bnlab.network.evidence import encode_case, find_state, impossible
+from bnlab.text import aligned_table, format_log, one_line
+from bnlab.types import Array, RandomState, State
+
+if TYPE_CHECKING:
+    from bnlab.classifiers.base import BayesClassifier
+
+
+_WORDS_SHOWN = 10
+_NAMED_PARENTS = 3
+
+
+@documented
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """The arithmetic of one prediction: a prior times a factor for each attribute. Print it.
+
+    A factor is the probability, or density, of the attribute's value given the class and the
+    attributes before it in the graph. Where its parents are observed, that is a cell of its table.
+    A missing attribute has the factor 1. Classes are in their declared order, without any that had
+    no rows.
+
+    Parameters
+    ----------
+    target : str
+        The name of the class node.
+    values : dict
+        Each attribute's value as the model read it, or None if it is missing.
+    log_prior : Series
+        The logarithm of `prior`.
+    log_factors : DataFrame
+        The logarithm of `factors`.
+    words : DataFrame
+        For a text: each word's part of its log factor, by class.
+    given : mapping
+        What each attribute's factor is conditioned on, besides the class.
+    notes : sequence of str
+        What the model says of itself.
+    unused : sequence of str
+        The attributes that cannot change an answer.
+    costs : DataFrame
+        The model's costs, with a row for each true class, if it has any.
+    """
+
+    target: str
+    values: dict[str, Any]  # As the model understood them; None where missing.
+    log_prior: pd.Series
+    log_factors: pd.DataFrame  # attribute × class
+    words: pd.DataFrame | None = None  # word × class: each word's part of its text's log factor
+    given: Mapping[str, Sequence[str]] | None = None  # Each attribute's other parents.
+    notes: Sequence[str] = ()  # What the model says of itself.
+    unused: Sequence[str] = ()  # The attributes that cannot change an answer.
+    costs: pd.DataFrame | None = None  # true class × predicted class
+    _queries: Revealing | None = None
+
+    @property
+    def prior(self) -> pd.Series:
+        """Each class's probability before any attribute is known."""
+        return np.exp(self.log_prior)
+
+    @property
+    def factors(self) -> pd.DataFrame:
+        """A row for each attribute, and a column for each class."""
+        return np.exp(self.log_factors)
+
+    @property
+    def log_joint(self) -> pd.Series:
+        """The logarithm of `joint`."""
+        return self.log_prior + self.log_factors.sum()
+
+    @property
+    def joint(self) -> pd.Series:
+        """For each class, the prior times all the factors."""
+        return np.exp(self.log_joint)
+
+    @property
+    def posterior(self) -> pd.Series:
+        """The joint, scaled to sum to 1."""
+        return np.exp(self.log_joint - log_sum(self.log_joint.to_numpy()))
+
+    @property
+    def prediction(self) -> State:
+        """The most probable class or, with costs, the one of least expected cost."""
+        if self.costs is None:
+            return self._ranked()[0]
+        states = self.log_prior.index.tolist()
+        places = [states.index(label) for label in sorted_states(states)]
+        costs, posterior = self.costs.to_numpy()[:, places], self.posterior.to_numpy()
+        return states[places[least_cost(posterior[None], costs)[0]]]
+
+    @property
+    def expected_costs(self) -> pd.Series:
+        """For each class, the mean cost of predicting it. With no costs, an error costs 1."""
+        if self.costs is None:
+            return (1 - self.posterior).rename("expected cost")
+        expected = self.posterior.to_numpy() @ self.costs.to_numpy()
+        return pd.Series(expected, self.log_prior.index, name="expected cost")
+
+    def shapley_values(
+        self,
+        label: Any = None,
+        *,
+        scale: str = "probability",
+        samples: int | None = None,
+        random_state: RandomState = 0,
+    ) -> pd.Series:
+        """Share out among the attributes the move of one class from its prior to its posterior.
+
+        An attribute's value is the mean change that revealing it makes, over all orders, with the
+        others summed out. So two graphs of one distribution give the same values.
+
+        Parameters
+        ----------
+        label : hashable
+            The class. By default it is the prediction.
+        scale : {"probability", "log-odds"}
+            What the values add up in.
+        samples : int
+            How many orders to draw, but at least 16. By default the values are exact for up to 16
+            known attributes, and sampled for more, with a warning.
+
+        Returns
+        -------
+        Series
+            A value for each attribute. ``attrs["standard_error"]`` has the error of each.
+
+        Examples
+        --------
+        >>> import bnlab
+        >>> model = bnlab.NaiveBayes().fit(bnlab.load_dataset("weather"), "play")
+        >>> model.explain({"outlook": "overcast"}).shapley_values().round(2).to_dict()
+        {'outlook': 0.22, 'temperature': 0.0, 'humidity': 0.0, 'windy': 0.0}
+        """
+        if self._queries is None:
+            raise BnlabError("Shapley values need the model. Get the explanation from explain.")
+        place = self._rivals(label, None)[0]
+        values, errors = shapley.values(self._queries, place, scale, samples, random_state)
+        columns = list(dict.fromkeys(map(column_name, self._queries.model.variables_.values())))
+        series = pd.Series(values, self._queries.columns, float, self.log_prior.index[place])
+        series = series.reindex(columns, fill_value=0.0)
+        by_column = dict(zip(self._queries.columns, errors.tolist(), strict=True))
+        series.attrs["standard_error"] = dict.fromkeys(columns, 0.0) | by_column
+        return series
+
+    def weights_of_evidence(self, label: Any = None, against: Any = None) -> pd.Series:
+        """Split the log-odds of one class against another into the prior's and each attribute's.
+
+        Parameters
+        ----------
+        label : hashable
+            The class. By default it is the prediction.
+        against : hashable
+            The other class. By default it is the runner-up.
+
+        Returns
+        -------
+        Series
+            In nats: the prior, and then each attribute.
+        """
+        ours, theirs = self._rivals(label, against)
+        terms = np.vstack([self.log_prior.to_numpy(), self.log_factors.to_numpy()])
+        differ = terms[:, ours] != terms[:, theirs]
+        gaps = np.subtract(terms[:, ours], terms[:, theirs], np.zeros(len(terms)), where=differ)
+        labels = self.log_prior.index
+        name = f"{labels[ours]} against {labels[theirs]}"
+        return pd.Series(gaps, ["prior", *self.log_factors.index], name=name)
+
+    def __str__(self) -> str:
+        def line(title: str, log_values: pd.Series) -> list[str]:
+            return [title, *map(format_log, log_values)]
+
+        rows = [line("prior", self.log_prior)]
+        for name, value in self.values.items():
+            parents = (self.given or {}).get(name, ())
+            parents = parents if len(parents) <= _NAMED_PARENTS else [f"{len(parents)} others"]
+            title = f"{name} is missing" if value is None else f"{name} = {value}"
+            title += f" | {', '.join(parents)}" if parents and value is not None else ""
+            title = f"{name} is unused" if name in self.unused else title
+            rows.append(line(f"× {title}", self.log_factors.loc[name]))
+        rows.append(line("= joint", self.log_joint))
+        rows.append(["posterior", *(f"{p:.6f}" for p in self.posterior)])
+        lines = [aligned_table([self.target, *map(str, self.log_prior.index)], rows, 1), ""]
+        chance = self.posterior.iloc[self._rivals(None, None)[0]]
+        lines += self._cost_lines()
+        lines.append(f"Prediction: {self.prediction}, with probability {chance:.4f}.")
+        return "\n".join([*lines, *map(one_line, self.notes), *self._weightiest_words()])
+
+    __repr__ = __str__
+
+    def _cost_lines(self) -> list[str]:
+        if self.costs is None:
+            return []
+        rows = []
+        for place, label in enumerate(self.log_prior.index):
+            terms = zip(self.costs.iloc[:, place], self.posterior, self.costs.index, strict=True)
+            parts = [f"{cost:g} × {p:.4f} ({true})" for cost, p, true in terms if cost]
+            total = f"{self.expected_costs.iloc[place]:.4f}"
+            rows.append([str(label), " + ".join(parts) or "0", total])
+        table = aligned_table(["predict", "cost × P(true class)", "expected cost"], rows, 2)
+        return [table, "", "The prediction is the class of least expected cost."]
+
+    def _weightiest_words(self) -> list[str]:
+        if self.words is None or self.words.empty:
+            return []
+        ours, theirs = self._rivals(None, None)
+        odds = (self.words.iloc[:, ours] - self.words.iloc[:, theirs]).dropna()
+        informative = odds.iloc[np.argsort(-odds.abs().to_numpy(), kind="stable")[:_WORDS_SHOWN]]
+        labels = self.log_prior.index
+        header = ["Weightiest words", f"log-odds of {labels[ours]} against {labels[theirs]}"]
+        return [
+            "",
+            aligned_table(header, [[str(w), f"{gap:+.2f}"] for w, gap in informative.items()]),
+        ]
+
+    def _ranked(self) -> list[State]:
+        log_joint = dict(zip(self.log_prior.index.tolist(), self.log_joint, strict=True))
+        return sorted(sorted_states(log_joint), key=lambda label: -log_joint[label])
+
+    def _rivals(self, label: Any, against: Any) -> tuple[int, int]:
+        classes = DiscreteVariable(self.target, tuple(self.log_prior.index.tolist()))
+        ranked = [find_state(classes, state) for state in self._ranked()]
+        ours = find_state(classes, self.prediction if label is None else label)
+        runner_up = next((place for place in ranked if place != ours), ours)
+        return ours, runner_up if against is None else find_state(classes, against)
+
+
+def explain_case(model: BayesClassifier, case: Dataset) -> Explanation:
+    """Reveal the attributes one by one, parents first. Each one's factor is the change it makes."""
+    names = list(model.variables_)
+    dag = model.networks_[0].dag if len(model.networks_) == 1 else DAG(dict.fromkeys(names, ()))
+    order = [name for name in dag.topological_order if name in model.variables_]
+    values = {name: shown_value(case, name) for name in names}
+
+    def log_joints(revealed: Sequence[Sequence[str]]) -> Array:
+        return model._log_scores(revealing(case, revealed), proportional=False)
+
+    running = log_joints([order[:count] for count in range(len(order) + 1)])
+    if running[-1].max() == -np.inf:
+        raise impossible({name: value for name, value in values.items() if value is not None})
+    before, after = running[:-1], running[1:]
+    if running.min() == -np.inf:
+        # After a zero, nothing changes any more; so ask about each family on its own.
+        ruled_out = before == -np.inf
+        before = np.where(ruled_out, log_joints([dag.parents(n) for n in order]), before)
+        after = np.where(ruled_out, log_joints([(*dag.parents(n), n) for n in order]), after)
+    changes = np.subtract(after, before, np.zeros_like(after), where=before > -np.inf)
+    changes[[values[name] is None for name in order]] = 0
+
+    def given(name: str) -> list[str]:
+        parents = [parent for parent in dag.parents(name) if parent != model.target_]
+        if values.keys() >= set(parents):
+            return parents
+        # A hidden parent is summed out, which ties the attribute to all that came before it.
+        return [other for other in order[: order.index(name)] if values[other] is not None]
+
+    labels = model.class_variable_.labels
+    texts = [
+        terms
+        for network in (model.networks_[:1] if case.words else ())
+        for node in network.distributions.values()
+        if node.name in case.words and node.family.names[:-1] == (model.target_,)
+        if (terms := node.word_terms(case)) is not None
+    ]
+    return Explanation(
+        model.target_,
+        values,
+        pd.Series(running[0], labels, name="prior"),
+        pd.DataFrame(changes, order, labels).loc[names],
+        pd.concat(texts) if texts else None,
+        {name: given(name) for name in names},
+    )
+
+
+def completed(arithmetic: Explanation, model: BayesClassifier, case: Dataset) -> Explanation:
+    """With what any classifier adds: its notes and costs, and the means to Shapley values."""
+    unused, costs, table = model.unused_attributes_, model._cost_matrix(), None
+    if costs is not None:
+        labels = model.class_variable_.labels
+        classes = DiscreteVariable(model.target_, tuple(model.classes_))
+        places = [find_state(classes, label) for label in labels]
+        table = pd.DataFrame(costs[np.ix_(places, places)], labels, labels.rename("predicted"))
+    known = (column_name(v) for n, v in case.variables.items() if shown_value(case, n) is not None)
+    columns = [name for name in dict.fromkeys(known) if name not in unused]
+    queries = Revealing(model, case, columns)
+    return replace(arithmetic, notes=model.notes(), unused=unused, costs=table, _queries=queries)
+
+
+def one_row(model: BayesClassifier, row: Any) -> Dataset:
+    if isinstance(row, Mapping):
+        # Typed by hand: a slip is an error, and attributes may be left out.
+        unused = {name_key(name) for name in (*model.header_.names, model.target_)}
+        unused -= set(map(name_key, model.variables_))
+        typed = {name: value for name, value in row.items() if name_key(name) not in unused}
+        for name, variable in model.variables_.items():
+            flagged = getattr(variable, "flags", None)
+            if flagged in typed:
+                typed[name] = bool(pd.isna(typed[flagged]))
+            elif getattr(variable, "missing_is_state", False) and pd.isna(typed.get(name, "")):
+                typed[name] = variable.states[-1]  # type: ignore[union-attr]
+        return encode_case(model.variables_, typed)
+    row = row.compute() if is_dask(row) else row
+    if isinstance(row, pd.Series):
+        row = row.to_frame().T
+    elif not hasattr(row, "tocsr") and np.ndim(row) == 1:
+        row = [list(row)]
+    case = model.encode(row)
+    if case.n_rows != 1:
+        raise BnlabError(f"explain takes one row, not {case.n_rows:,}. Pass X.iloc[0], say.")
+    return case
+
+
+def revealing(case: Dataset, revealed: Sequence[Sequence[str]]) -> Dataset:
+    """Copies of a row, each with only some nodes observed."""
+    sets = [set(names) for names in revealed]
+    shown = {name: np.array([name in names for names in sets], bool) for name in case.variables}
+    return masked(case.take(np.zeros(len(sets), int)), shown)
+
+
+def shown_value(case: Dataset, name: str) -> Any:
+    if name in case.column:
+        variable, code = case.discrete[case.column[name]], case.states(name)[0]
+        return variable.states[code] if code < variable.n_states else None
+    if name in case.numbers:
+        number = float(case.numbers[name][0])
+        return None if np.isnan(number) else int(number) if number.is_integer() else number
+    if name in case.words and case.words[name].present[0]:
+        return f"{case.words[name].counts.sum():g} known words"
+    return None

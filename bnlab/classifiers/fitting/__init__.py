@@ -1,0 +1,1 @@
+"""Ways to fit parameters beyond one pass of counting, which the classifiers share."""

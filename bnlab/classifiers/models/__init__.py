@@ -1,0 +1,1 @@
+"""The classifiers. To add one, subclass `GraphClassifier` in a new file here, and register it."""

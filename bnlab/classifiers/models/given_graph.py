@@ -1,0 +1,98 @@
+"""Classifying with a graph that the user supplies."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import field
+from typing import Any
+
+from bnlab.classifiers.graph_classifier import GraphClassifier
+from bnlab.classifiers.training import Training
+from bnlab.data.header import Header
+from bnlab.data.labelled import Labelled
+from bnlab.data.spelling import match_columns
+from bnlab.errors import BnlabError, listing
+from bnlab.graph.dag import DAG
+from bnlab.network.fitting.graph import with_companions
+from bnlab.network.network import Network
+from bnlab.registry import register
+
+
+@register("network")
+class NetworkClassifier(GraphClassifier):
+    """A classifier with a graph of your own.
+
+    The class is the node named like ``y``, or else the one node that is no column of ``X``. Columns
+    that are not in the graph are ignored.
+
+    Parameters
+    ----------
+    structure : DAG, mapping, networkx graph, str or path-like
+        The graph: each node's parents, bnlearn's model string, or a graph or network file. By
+        default it is the star.
+
+    Examples
+    --------
+    >>> import bnlab
+    >>> weather = bnlab.load_dataset("weather")
+    >>> model = bnlab.NetworkClassifier("[play][outlook|play]").fit(weather, "play")
+    >>> model.unused_attributes_
+    ('temperature', 'humidity', 'windy')
+    """
+
+    depends_on = "columns"
+
+    structure: Any = field(default=None, kw_only=False)
+
+    def _columns(self, labelled: Labelled, header: Header) -> tuple[str, Sequence[str] | None]:
+        if self.structure is None:
+            return labelled.target, None
+        nodes = as_dag(self.structure).nodes
+        columns = match_columns({name: name for name in header.names}, nodes)
+        others = [node for node in nodes if node not in columns]
+        if len(others) > 1:
+            absent = [node for node in others if node != labelled.target]
+            raise BnlabError(
+                f"The graph has the node(s) {listing(absent)}, for which the table has no column. "
+                f"Its columns are {listing(header.names, 20)}."
+            )
+        if not others:
+            raise BnlabError(f"The graph has no node for the class {labelled.target!r}. Add one.")
+        if labelled.names_its_class and not match_columns({labelled.target: 0}, others):
+            raise BnlabError(
+                f"The graph's node {others[0]!r} is no column of the table, and the class "
+                f"{labelled.target!r} is no node of the graph. Make the names agree."
+            )
+        return others[0], list(columns.values())
+
+    def _saved_options(self) -> dict[str, Any]:
+        # A file that the option names may be gone by the time that the model is loaded.
+        structure = None if self.structure is None else self.network_.dag
+        return super()._saved_options() | {"structure": structure}
+
+    def graphs(self, training: Training) -> list[DAG]:
+        if self.structure is None:
+            return [training.augmented()]
+        dag, target = as_dag(self.structure), training.target
+        column = match_columns({name: name for name in training.schema.variables}, dag.nodes)
+        parents = {
+            # Back-off takes in the class first, however the graph was typed.
+            column[node]: sorted((column[p] for p in dag.parents(node)), key=lambda p: p != target)
+            for node in dag
+        }
+        return [with_companions(DAG(parents), training.schema)]
+
+
+def as_dag(structure: Any) -> DAG:
+    if isinstance(structure, DAG):
+        return structure
+    if isinstance(structure, Network):
+        return structure.dag
+    if isinstance(structure, Mapping):
+        return DAG(structure)
+    if isinstance(structure, str) and structure.startswith("[") and structure.endswith("]"):
+        return DAG.from_model_string(structure)
+    if isinstance(structure, str | os.PathLike):
+        return DAG.load(structure)
+    if hasattr(structure, "is_directed"):
+        return DAG.from_networkx(structure)
+    raise BnlabError(f"structure must be a DAG, a mapping of parents or a file; got {structure!r}.")

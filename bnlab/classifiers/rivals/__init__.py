@@ -1,1 +1,0 @@
-"""Published classifiers that a paper is expected to compare with."""

@@ -1,0 +1,35 @@
+"""``bnlab value-of-information``: what to observe next."""
+
+import argparse
+
+from bnlab.cli.arguments import Commands, add_json
+from bnlab.cli.questions import add_question, conditions, one_target, question
+from bnlab.cli.terminal import print_json, print_table
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add(
+        "value-of-information",
+        run,
+        help="rank what is worth observing next",
+        description="Print how much each unobserved node would tell about one node: their mutual "
+        "information given the evidence, in nats and as a share of its entropy.",
+        epilog="Example: bnlab value-of-information structures/asia.bif lung dysp=yes",
+    )
+    add_question(parser, "NODE|NAME=VALUE", "the node to learn about, or evidence")
+    add_json(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    import math
+
+    network, targets, evidence = question(args)
+    target = one_target(targets, "value-of-information NET NODE name=value...")
+    values = network.value_of_information(target, evidence)
+    entropy = sum(-p * math.log(p) for p in network.query(target, evidence) if p)
+    if args.json:
+        print_json({"node": target, "entropy": entropy, "nats": values.to_dict()})
+        return
+    rows = [(name, f"{nats:.4f}", f"{nats / (entropy or 1):.1%}") for name, nats in values.items()]
+    title = f"{conditions(args)}, the entropy of {target} is {entropy:.4f} nats.\n"
+    print_table(["observe", "nats", "share"], rows, title=title)

@@ -1,0 +1,1 @@
+"""Finding groups of rows with a hidden node."""

@@ -1,0 +1,1 @@
+"""The models of a comparison: found by name, fitted, and described."""

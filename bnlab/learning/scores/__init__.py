@@ -1,1 +1,0 @@
-"""How well a family fits the rows. Logarithms are natural, and higher is better."""

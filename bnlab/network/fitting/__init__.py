@@ -1,0 +1,1 @@
+"""Estimating the distributions of a given graph: by counting, by EM, and from more rows."""

@@ -1,0 +1,1 @@
+"""Methods of inference. To add one, subclass `Inference` in a new file here, and register it."""

@@ -1,0 +1,336 @@
+"""What every method of inference supplies, and the factors that it starts from."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from bnlab import registry
+from bnlab.data.dataset import Dataset, code_type
+from bnlab.distributions.base import Distribution
+from bnlab.distributions.density import Density, connected, group_of
+from bnlab.docstrings import documented
+from bnlab.elimination.cliques import Potential
+from bnlab.elimination.engine import Beliefs
+from bnlab.elimination.factors import Scope
+from bnlab.elimination.normalising import log_sum, normalise, safe_log
+from bnlab.errors import BnlabError
+from bnlab.kernels.threads import blocks
+from bnlab.network.evidence import SoftEvidence
+from bnlab.statistics.counts import Axes
+from bnlab.types import Array
+
+_BLOCK_CELLS = 2**23
+
+
+class Likelihood(Protocol):
+    """Evidence about some discrete nodes that differs from row to row, such as a density's."""
+
+    @property
+    def axes(self) -> Axes: ...
+
+    @property
+    def n_contexts(self) -> int: ...
+
+    def add_log_likelihood(self, data: Dataset, rows: slice, total: Array) -> None: ...
+
+
+@documented
+class Inference(ABC):
+    """A method of inference. A subclass writes `log_joint`, and the other answers follow from it.
+
+    Pass the class, or the name that `register` gives it, as ``method=`` to `Network.query`,
+    `Network.marginals` or `fit_em`. A method sees only discrete variables, numbered from 0:
+    numbers, texts, ranges and soft evidence reach it as further `factors` over those.
+
+    Parameters
+    ----------
+    nodes : sequence
+        The network's distributions, parents first.
+
+    Attributes
+    ----------
+    nodes : sequence
+        As given.
+    tables : list
+        The conditional probability table of each variable. A noisy node is a chain of several.
+    densities : list
+        The nodes that are not discrete.
+    number : dict
+        The number of each variable, by name.
+    n_states : list of int
+        How many states each variable has.
+
+    Examples
+    --------
+    >>> import bnlab, numpy as np
+    >>> class Enumeration(bnlab.Inference):
+    ...     def log_joint(self, rows, targets=(), likelihoods=(), **hints):
+    ...         joints = []
+    ...         for factors in self.factors(rows, targets, likelihoods):
+    ...             operands = [x for scope, logs in factors for x in (np.exp(logs), scope)]
+    ...             joints.append(np.einsum(*operands, self.scope(targets)).ravel())
+    ...         return np.log(joints)
+    >>> net = bnlab.Network.fit({"windy": ["play"]}, bnlab.load_dataset("weather"))
+    >>> net.query("play", {"windy": "true"}, method=Enumeration).round(3).to_dict()
+    {'yes': 0.515, 'no': 0.485}
+    """
+
+    _registered_as = "inference"
+
+    def __init__(self, nodes: Sequence[Distribution]) -> None:
+        self.nodes = nodes
+        self.tables = [table for node in nodes for table in node.tables]
+        self.densities: list[Density] = [part for node in nodes for part in node.densities]
+        self.number = {table.name: place for place, table in enumerate(self.tables)}
+        self.n_states = [table.node.n_states for table in self.tables]
+
+    @abstractmethod
+    def log_joint(
+        self,
+        rows: Dataset,
+        targets: Sequence[str] = (),
+        likelihoods: Sequence[Likelihood] = (),
+        *,
+        proportional: bool = False,
+        once: bool = False,
+    ) -> Array:
+        """Compute log P(targets, row) for each row and each configuration of the targets.
+
+        Parameters
+        ----------
+        rows : Dataset
+            The evidence. What a row lacks is summed out.
+        targets : sequence of str
+            Discrete nodes. Any values that the rows give them are ignored.
+        likelihoods : sequence
+            Soft evidence, to be handed to `factors`.
+        proportional : bool
+            A hint that each row's answers may all be off by one constant.
+        once : bool
+            A hint that the question will not come again, so that a cache would not pay.
+
+        Returns
+        -------
+        ndarray of shape (rows, configurations)
+            The last target varies fastest. With no targets, the one column is log P(row).
+        """
+
+    def marginals(
+        self, case: Dataset, likelihoods: Sequence[Likelihood] = ()
+    ) -> dict[str, Array] | None:
+        """Compute the posterior of every discrete node. By default that takes a query for each.
+
+        Parameters
+        ----------
+        case : Dataset
+            The evidence, as one row.
+        likelihoods : sequence
+            Soft evidence, to be handed to `factors`.
+
+        Returns
+        -------
+        dict or None
+            Each node's probabilities by its name, or None if the evidence is impossible.
+        """
+        found = {}
+        for node in (node.tables[-1].node for node in self.nodes if node.tables):
+            if (posterior := joint_posterior(self, (node,), case, likelihoods)) is None:
+                return None
+            found[node.name] = posterior
+        return found
+
+    def family_beliefs(self, rows: Dataset) -> Beliefs:
+        """Compute the expected counts that EM needs. By default that takes a query for each table.
+
+        Parameters
+        ----------
+        rows : Dataset
+            The evidence, with any row weights.
+
+        Returns
+        -------
+        log_evidence : ndarray of shape (rows,)
+            log P(row).
+        families : list of ndarray
+            For each of ``tables``: P(parents, node | row) summed over the weighted rows, with an
+            axis for each parent and then one for the node.
+        """
+        families = []
+        for table in self.tables:
+            counts = np.zeros([axis.n_states for axis in table.family.discrete])
+            for found in completions(self, rows, table.family.discrete):
+                weights = rows.row_weights[found.block][found.rows]
+                np.add.at(counts.reshape(-1), found.contexts, found.shares * weights)
+            families.append(counts)
+        return Beliefs(self.log_joint(rows)[:, 0], families)
+
+    def factors(
+        self, rows: Dataset, targets: Sequence[str] = (), likelihoods: Sequence[Likelihood] = ()
+    ) -> Iterator[list[Potential]]:
+        """Give each row's factor graph: the tables, and a factor for each piece of evidence.
+
+        Parameters
+        ----------
+        rows : Dataset
+            The evidence.
+        targets : sequence of str
+            Nodes whose values in the rows are to be ignored.
+        likelihoods : sequence
+            Soft evidence, as `log_joint` was given it.
+
+        Yields
+        ------
+        list of (scope, log values)
+            A scope is a tuple of variables, and the array has an axis for each. The factors sum to
+            log P(all discrete variables, row).
+        """
+        rows = rows.without(targets)
+        tables = [Potential(self.scope(t.family.names), safe_log(t.dense())) for t in self.tables]
+        terms = self._terms_by_scope(rows, likelihoods)
+        for row in range(rows.n_rows):
+            observed = [
+                Potential((variable,), safe_log(np.eye(1, self.n_states[variable], code)[0]))
+                for variable, code in self._observed(rows, row).items()
+            ]
+            yield [*tables, *observed, *self._potentials(terms, rows, row)]
+
+    def scope(self, names: Sequence[str]) -> Scope:
+        """Number some discrete nodes as `factors` does.
+
+        Parameters
+        ----------
+        names : sequence of str
+            The nodes.
+
+        Returns
+        -------
+        tuple of int
+            Their numbers.
+        """
+        return tuple(self.number[name] for name in names)
+
+    def _observed(self, rows: Dataset, row: int) -> dict[int, int]:
+        return {
+            self.number[variable.name]: code
+            for variable, code in zip(rows.discrete, rows.codes[:, row].tolist(), strict=True)
+            if variable.name in self.number and code < variable.n_states
+        }
+
+    def _potentials(
+        self, terms: dict[Scope, list[Likelihood]], rows: Dataset, row: int
+    ) -> list[Potential]:
+        potentials = []
+        for scope, own in terms.items():
+            total = np.zeros((own[0].n_contexts, 1))
+            for term in own:
+                term.add_log_likelihood(rows, slice(row, row + 1), total)
+            potentials.append(Potential(scope, total.reshape([self.n_states[v] for v in scope])))
+        return potentials
+
+    def _terms_by_scope(
+        self, rows: Dataset, likelihoods: Sequence[Likelihood]
+    ) -> dict[Scope, list[Likelihood]]:
+        by_scope: dict[Scope, list[Likelihood]] = {}
+        for term in (*self._density_terms(rows), *likelihoods):
+            by_scope.setdefault(self.scope([axis.name for axis in term.axes]), []).append(term)
+        return by_scope
+
+    def _density_terms(self, rows: Dataset) -> Iterator[Likelihood]:
+        """Densities stand alone unless a numeric parent is missing, and must be integrated out."""
+        for group in connected(self.densities):
+            present = [node for node in group if node.name in rows.variables]
+            inputs = {name for node in present for name in node.family.continuous_parents}
+            if any(name not in rows.numbers or rows.is_missing(name).any() for name in inputs):
+                yield group_of(self.densities, [node.name for node in present])
+            else:
+                yield from present
+
+
+InferenceMethod = Callable[[Sequence[Distribution]], Inference]
+
+
+def find_method(method: str | InferenceMethod) -> InferenceMethod:
+    """The class that an option names, or the one that it is."""
+    found = registry.lookup("inference", method) if isinstance(method, str) else method
+    if not callable(found):
+        raise registry.missing("inference", method, "method of inference")
+    return found
+
+
+def joint_posterior(
+    inference: Inference, axes: Axes, case: Dataset, likelihoods: Sequence[Likelihood]
+) -> Array | None:
+    """The flat posterior of some discrete nodes, or None if the case is impossible."""
+    names, likelihoods = [axis.name for axis in axes], with_observed(axes, case, likelihoods)
+    joint = np.array(
+        inference.log_joint(case, names, likelihoods, proportional=True, once=True), float
+    )
+    if (
+        joint.shape != (shape := (1, math.prod(axis.n_states for axis in axes)))
+        or not (joint < np.inf).all()
+    ):
+        raise BnlabError(
+            f"The log_joint of {type(inference).__name__} must give log probabilities of shape "
+            f"{shape}; got {joint!r:.80}."
+        )
+    return None if len(normalise(joint)) else np.asarray(joint[0])
+
+
+def with_observed(
+    targets: Axes, case: Dataset, likelihoods: Sequence[Likelihood]
+) -> list[Likelihood]:
+    """A target's own value is ignored, so an observed one goes in as a likelihood of 1 or 0."""
+    observed = (axis for axis in targets if axis.name in case.column)
+    return [*likelihoods, *(SoftEvidence.among(a, case.states(a.name).tolist()) for a in observed)]
+
+
+@dataclass(frozen=True, eq=False)
+class Completions:
+    """For a block of rows: entries that pair a row with a configuration of some discrete nodes."""
+
+    block: slice
+    log_evidence: Array  # by row of the block
+    rows: Array  # by entry: its row in the block
+    contexts: Array  # by entry
+    shares: Array  # by entry: the configuration's posterior
+
+
+def completions(
+    inference: Inference, data: Dataset, axes: Axes, cells_per_entry: int = 1
+) -> Iterator[Completions]:
+    """Complete each row in every way that it allows, weighted by the posterior.
+
+    Blocks are sized so that the caller can afford ``cells_per_entry`` for each entry.
+    """
+    shape = [axis.n_states for axis in axes]
+    size = max(1, _BLOCK_CELLS // (math.prod(shape) * cells_per_entry))
+    for block in blocks(data.n_rows, size):
+        part = data if size >= data.n_rows else data.take(block)
+        joint = inference.log_joint(part, [axis.name for axis in axes])
+        by_axis = joint.reshape(-1, *shape)
+        for place, axis in enumerate(axes):
+            if axis.name in part.column:
+                seen = part.states(axis.name)[:, None]
+                ruled_out = (seen < axis.n_states) & (seen != np.arange(axis.n_states))
+                np.moveaxis(by_axis, place + 1, 1)[ruled_out] = -math.inf
+        log_evidence = log_sum(joint)
+        shares = np.exp(joint - np.where(log_evidence > -math.inf, log_evidence, 0)[:, None])
+        rows, contexts = np.nonzero(shares)
+        yield Completions(block, log_evidence, rows, contexts, shares[rows, contexts])
+
+
+def completed(data: Dataset, axes: Axes, entries: Completions) -> Dataset:
+    """A weighted row for each entry, in which ``axes`` are observed."""
+    rows = entries.block.start + entries.rows
+    rest = data.without([axis.name for axis in axes]).take(rows)
+    states = np.unravel_index(entries.contexts, [a.n_states for a in axes]) if axes else ()
+    variables = [*rest.variables.values(), *axes]
+    codes = np.vstack([rest.codes, *states], dtype=code_type(variables), casting="unsafe")
+    weights = entries.shares if rest.weights is None else entries.shares * rest.weights
+    return Dataset(variables, codes, rest.numbers, rest.words, weights)
