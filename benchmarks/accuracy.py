@@ -1,16 +1,18 @@
-"""Accuracy on the 24 shared tables and their fixed folds, beside Weka and scikit-learn.
+"""Accuracy on every table in a folder. The class is each table's last column.
 
-python benchmarks/accuracy.py
-python benchmarks/accuracy.py -m ensemble -m random-forest:n_jobs=-1 --metric brier
-python benchmarks/accuracy.py -m auto -m random-forest --against random-forest
-python benchmarks/accuracy.py -m tan --tables vote credit.g
+python benchmarks/accuracy.py --data tables
+python benchmarks/accuracy.py --data tables -m auto --metric brier --tables vote credit.g
+
+A file NAME.txt there gives a table's folds, one for each row; otherwise ten are drawn with seed 0.
+A file peer_accuracy.csv adds other programs' scores, and names the tables to run. Its columns are
+dataset, model, accuracy, log_loss and brier.
 """
 
 import argparse
 import sys
 import warnings
-from pathlib import Path
 
+import inputs
 import pandas as pd
 
 import bnlab
@@ -19,22 +21,20 @@ from bnlab.experiments.metrics.standard import METRICS
 from bnlab.experiments.significance.ranking import wilcoxon, wins_ties_losses
 from bnlab.experiments.significance.tests import format_p
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
+TABLES = (".arff", ".csv")
 DEFAULT_MODELS = ["nb", "nb:numeric=kernel", "tan", "kdb", "aode", "ensemble"]
 SCORES = ["accuracy", "log_loss", "brier"]
-PEERS_BY_TABLE = ["weka-tan", "weka-aode"]
 REFERENCE_DECIMALS = 4
 
 
-def measure(shared: Path, tables: list[str], models: list[str]) -> pd.DataFrame:
+def measure(tables: list[str], models: list[str]) -> pd.DataFrame:
     """A row per table and model. One runs at a time, so that each has the whole machine."""
     bnlab.compare("weather-numeric", models=models, folds=2)  # Compiling is not timed.
     results = []
     with progress_bar("Measuring") as update:
         for done, table in enumerate(tables):
             update(done, len(tables))
-            folds = shared / "data" / "folds" / f"{table}.txt"
-            path = shared / "data" / "uci" / f"{table}.arff"
+            path, folds = inputs.find(table, *TABLES), inputs.files(".txt").get(table)
             evaluations = bnlab.compare(path, models=models, folds=folds).evaluations
             results += [
                 {"dataset": table, "model": model}
@@ -72,30 +72,37 @@ def count_choices(results: pd.DataFrame) -> pd.DataFrame:
 
 def main() -> None:
     parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+        description=__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        parents=[inputs.OPTION],
     )
     parser.add_argument("-m", "--model", action="append", help=f"default: {DEFAULT_MODELS}")
     parser.add_argument("--tables", nargs="+", metavar="NAME", help="default: all")
     parser.add_argument("--metric", choices=SCORES, default="accuracy")
-    parser.add_argument("--against", default="peer:random-forest", metavar="MODEL")
+    parser.add_argument(
+        "--against", default="random-forest", metavar="MODEL", help="a model or a peer"
+    )
     parser.add_argument("--csv", metavar="FILE", help="also write every score here")
-    parser.add_argument("--shared", type=Path, default=SHARED, metavar="FOLDER")
     args = parser.parse_args()
-    if not args.shared.is_dir():
-        print(f"Skipped: {args.shared}, with the tables and the peers' results, is absent.")
-        return
-    peers = pd.read_csv(args.shared / "reference" / "peer_accuracy.csv")
-    peers["model"] = "peer:" + peers["model"]
-    tables, models = args.tables or list(peers["dataset"].unique()), args.model or DEFAULT_MODELS
-    if args.against not in (rivals := [*models, *peers["model"].unique()]):
-        parser.error(f"--against takes one of {', '.join(rivals)}")
+    found = inputs.files(*TABLES)
+    recorded = found.pop("peer_accuracy", None)
+    peers = pd.read_csv(recorded) if recorded else pd.DataFrame(columns=["dataset", "model"])
+    tables = args.tables or list(peers["dataset"].unique()) or sorted(found)
+    if not tables:
+        parser.error(f"there is no ARFF or CSV file below {inputs.FOLDER}")
+    models = args.model or DEFAULT_MODELS
+    if args.against not in models and args.against in set(peers["model"]):
+        args.against = f"peer:{args.against}"
+    elif not args.against.startswith("peer:"):
+        models = list(dict.fromkeys([*models, args.against]))
     with warnings.catch_warnings(action="ignore", category=bnlab.BnlabWarning):
-        ours = measure(args.shared, tables, models)
-    results = pd.concat([ours, peers[peers["dataset"].isin(tables)]])
+        ours = measure(tables, models)
+    peers = peers[peers["dataset"].isin(tables)].assign(model="peer:" + peers["model"])
+    results = pd.concat([ours, peers]) if len(peers) else ours
     if args.csv:
         results.to_csv(args.csv, index=False)
     metric, scores = METRICS[args.metric], results.pivot(index="dataset", columns="model")
-    shown = dict.fromkeys([*models, *(f"peer:{name}" for name in PEERS_BY_TABLE), args.against])
+    shown = dict.fromkeys([*models, args.against])
     print_frame(scores[args.metric][list(shown)].map(metric.format), f"By table, {metric.label}:")
     print_frame(
         summarise(results, scores[args.metric], args.metric, args.against),

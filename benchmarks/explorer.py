@@ -3,17 +3,17 @@
 It needs playwright and chromium. Each change is a real press on a bar, timed to the next frame.
 """
 
+import argparse
 import shutil
 import statistics
-import sys
 import tempfile
 from pathlib import Path
 
+import inputs
 from playwright.sync_api import sync_playwright
 
 import bnlab
 
-NETWORKS = Path(__file__).resolve().parents[2] / "shared" / "data" / "networks"
 CHANGES = 20
 
 PRESS = """async ([node, state]) => {
@@ -36,7 +36,7 @@ def cpu_ms(session) -> float:
 
 
 def measure(page, name: str, folder: Path) -> str:
-    network, path = bnlab.Network.load(NETWORKS / f"{name}.bif.gz"), folder / f"{name}.html"
+    network, path = bnlab.Network.load(inputs.find(name, ".bif")), folder / f"{name}.html"
     bnlab.explore(network, path=path)
     page.goto(path.as_uri())
     if page.locator("button[aria-pressed=true]").count():  # Time the whole graph, however large.
@@ -63,6 +63,9 @@ def measure(page, name: str, folder: Path) -> str:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0], parents=[inputs.OPTION])
+    parser.add_argument("networks", nargs="*", default=["alarm", "hepar2", "andes", "pigs"])
+    names = parser.parse_args().networks
     print("| Network | Nodes | Median, ms | Slowest, ms | CPU, ms | Largest error | Page, MB |")
     print("|---|---|---|---|---|---|---|")
     with sync_playwright() as playwright, tempfile.TemporaryDirectory() as folder:
@@ -70,7 +73,7 @@ def main() -> None:
             executable_path=shutil.which("chromium"), args=["--disable-gpu"]
         )
         page = browser.new_page(viewport={"width": 1400, "height": 820})
-        for name in sys.argv[1:] or ["alarm", "hepar2", "andes", "pigs"]:
+        for name in names:
             print(measure(page, name, Path(folder)), flush=True)
 
 

@@ -17,12 +17,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import inputs
+
 import bnlab  # It loads nothing until used, so this process adds nothing to its children's peaks.
 
 PROJECT = Path(__file__).resolve().parents[1]
-SHARED = PROJECT.parent / "shared" / "data"
-ASIA, COLIC = str(PROJECT / "structures" / "asia.bif"), str(SHARED / "uci" / "colic.arff")
-HEPAR2, CLASS, N_ROWS = str(SHARED / "networks" / "hepar2.bif.gz"), "Cirrhosis", 500_000
+ASIA, COLIC = str(PROJECT / "structures" / "asia.bif"), str(inputs.files(".arff").get("colic", ""))
+HEPAR2, CLASS, N_ROWS = str(inputs.files(".bif").get("hepar2", "")), "Cirrhosis", 500_000
 
 PANDAS = "import pandas"
 STACK = "import pandas, numba, sklearn.base"
@@ -150,13 +151,13 @@ def median(runs: Sequence[Run]) -> Run:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0], parents=[inputs.OPTION])
     parser.add_argument("jobs", nargs="*", default=[""], metavar="PART_OF_A_NAME")
     parser.add_argument("--runs", type=int, default=7)
     args = parser.parse_args()
     jobs = [job for job in JOBS if any(part in job.name for part in args.jobs)]
-    if not SHARED.is_dir():
-        print(f"All but queries are skipped: there is no folder {SHARED}.")
+    if not (COLIC and HEPAR2):
+        print(f"All but queries are skipped: {inputs.FOLDER} lacks colic.arff or hepar2.bif.")
         jobs = [job for job in jobs if job.words is QUERY]
     compileall.compile_dir(Path(bnlab.__file__).parent, quiet=1)  # As pip does on installing.
     errors = []

@@ -21,13 +21,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import inputs
 import pandas as pd
 
 import bnlab
 from bnlab.cli.terminal import print_table
 from bnlab.kernels.threads import thread_count
 
-NETWORKS = Path(__file__).resolve().parents[2] / "shared" / "data" / "networks"
 SEVEN = ("child", "insurance", "alarm", "hailfinder", "hepar2", "win95pts", "andes")
 CASES = [*(f"{name}:20000" for name in SEVEN), "alarm:100000", "hepar2:100000"]
 REPEATS = 3  # Of bnlab's runs, which are short enough for noise to matter. The median is shown.
@@ -107,9 +107,9 @@ def is_installed(peer: str) -> bool:
     return bool(rscript()) and subprocess.run(probe, capture_output=True).returncode == 0
 
 
-def run_case(case: str, peers: list[str], folder: Path, seed: int) -> None:
+def run_case(case: str, peers: list[str], seed: int) -> None:
     name, _, n_rows = case.partition(":")
-    network = bnlab.Network.load(folder / f"{name}.bif.gz")
+    network = bnlab.Network.load(inputs.find(name, ".bif"))
     sample = network.sample(int(n_rows or 20_000), random_state=seed)
     # The peers read a CSV, so they know only the states that occur.
     frame = pd.DataFrame({n: column.cat.remove_unused_categories() for n, column in sample.items()})
@@ -140,22 +140,18 @@ def run_case(case: str, peers: list[str], folder: Path, seed: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0], parents=[inputs.OPTION])
     parser.add_argument("cases", nargs="*", default=CASES, metavar="NETWORK:ROWS")
     parser.add_argument("--peers", nargs="*", choices=list(PEERS), default=list(PEERS))
-    parser.add_argument("--networks", type=Path, default=NETWORKS, metavar="FOLDER")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
-    if not args.networks.is_dir():
-        print(f"Skipped: there is no folder {args.networks} of networks to sample from.")
-        return
     peers = [peer for peer in args.peers if is_installed(peer)]
     for peer in args.peers:
         if peer not in peers:
             print(f"{peer}: skipped, because it is not installed.")
     bnlab.learn_structure(bnlab.load_dataset("weather"))  # Compiles the kernels.
     for case in args.cases:
-        run_case(case, peers, args.networks, args.seed)
+        run_case(case, peers, args.seed)
 
 
 if __name__ == "__main__":

@@ -81,13 +81,12 @@ def run(work: Work, peers: dict[str, ModuleType]) -> tuple[dict[str, float], boo
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = argparse.ArgumentParser(
+        description=__doc__.splitlines()[0], parents=[cases.inputs.OPTION]
+    )
     parser.add_argument("works", nargs="*", default=[""], metavar="PART_OF_A_NAME")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
     args = parser.parse_args()
-    if not cases.NETWORKS:
-        print(f"Skipped: there is no folder {cases.DATA} of networks to sample from.")
-        return
     sys.stdout.reconfigure(line_buffering=True)
     peers = installed(args.peers)
     print(LINE.format("Work", "Tool", "Seconds", "Peak MB", "Slower", "Answers"))

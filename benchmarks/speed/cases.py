@@ -1,6 +1,6 @@
 """The data that every tool is given. A table's class is its column ``y``."""
 
-import gzip
+import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,9 +10,12 @@ import pandas as pd
 from scipy import sparse
 
 import bnlab
+from bnlab.formats.opening import opened
 
-DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
-NETWORKS = {path.name.split(".")[0]: path for path in sorted(DATA.glob("*networks/*.bif.gz"))}
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+import inputs
+
+NETWORKS = inputs.files(".bif")
 CHECKED_ROWS = 200
 
 
@@ -48,12 +51,13 @@ class Case:
 
     def unpacked_network(self, folder: str) -> str:
         path = Path(folder) / f"{self.network}.bif"
-        path.write_bytes(gzip.decompress(NETWORKS[self.network].read_bytes()))
+        with opened(inputs.find(self.network, ".bif")) as stream:
+            path.write_bytes(stream.read())
         return str(path)
 
 
 def load(network: str) -> bnlab.Network:
-    return bnlab.Network.load(NETWORKS[network])
+    return bnlab.Network.load(inputs.find(network, ".bif"))
 
 
 def sampled(network: str, n_rows: int) -> Case:

@@ -1,4 +1,4 @@
-"""How time and memory grow with the table: python benchmarks/speed/scale.py"""
+"""How time and memory grow with the table: python benchmarks/speed/scale.py [--data FOLDER]"""
 
 from functools import partial
 
