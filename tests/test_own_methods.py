@@ -83,14 +83,14 @@ def test_a_poisson_node_runs_in_em(days):
 
 
 @pytest.mark.parametrize("name", registry.names("classifier"))
-def test_every_classifier_takes_a_kind_of_node_or_says_why_not(name, days):
+def test_every_classifier_takes_a_kind_of_node(name, days):
     model = bnlab.make_classifier(name) if name != "network" else bnlab.NetworkClassifier()
     model.set_params(numeric={"a": "poisson", "b": [2.5, 6.5]})
-    try:
-        model.fit(days[:150], "kind")
-    except bnlab.BnlabError as error:
-        assert "poisson" in str(error) or "numeric" in str(error)
+    if name == "oner":  # Its rule is a table of intervals.
+        with pytest.raises(bnlab.BnlabError, match="needs intervals"):
+            model.fit(days[:150], "kind")
         return
+    model.fit(days[:150], "kind")
     model.save("model.json", include_rows=True)
     rows = days[150:].drop(columns="kind")
     assert bnlab.load_classifier("model.json").predict_proba(rows) == pytest.approx(

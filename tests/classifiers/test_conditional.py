@@ -11,7 +11,7 @@ from bnlab.data.encoding import encode_evidence
 from bnlab.statistics import families
 
 
-def mixed_table(n_rows, holes=0.0, seed=0):
+def twin_columns(n_rows, holes=0.0, seed=0):
     """Twin columns, which counting believes twice."""
     rng = np.random.default_rng(seed)
     y = rng.integers(0, 3, n_rows)
@@ -47,7 +47,7 @@ LOOSE |= {"size": ["y", "c"], "mass": ["y", "size"], "note": ["y"]}
 )
 def test_loss_and_gradient(holes, options, dense_slots, monkeypatch):
     monkeypatch.setattr(families, "DENSE_SLOTS", dense_slots)
-    X, y = mixed_table(80, holes)
+    X, y = twin_columns(80, holes)
     model = bnlab.NetworkClassifier(LOOSE, numeric="gaussian", text=["note"], **options).fit(X, y)
     network, rng = model.network_, np.random.default_rng(1)
     weights = rng.integers(1, 4, len(y))
@@ -68,7 +68,7 @@ def test_loss_and_gradient(holes, options, dense_slots, monkeypatch):
 
 
 def test_naive_bayes_becomes_logistic_regression():
-    X, y = mixed_table(20_000)
+    X, y = twin_columns(20_000)
     X = X[["a", "twin", "b", "c"]]
     states = pd.get_dummies(X)
     expected = (
@@ -82,7 +82,7 @@ def test_naive_bayes_becomes_logistic_regression():
 
 
 def test_gaussian_naive_bayes_becomes_logistic_regression_on_squares():
-    X, y = mixed_table(3000)
+    X, y = twin_columns(3000)
     X = X[["size", "mass"]]
     standard = (X - X.mean()) / X.std()
     powers = np.hstack([standard, standard**2])
@@ -95,7 +95,7 @@ def test_the_optimum_is_that_of_a_direct_search():
     from scipy.optimize import minimize
     from scipy.special import log_softmax
 
-    X, y = mixed_table(60)
+    X, y = twin_columns(60)
     X = X[["a", "b"]]
     a, b = (X[name].cat.codes.to_numpy() for name in X)
     counted = bnlab.NetworkClassifier({"y": [], "a": ["y"], "b": ["y", "a"]}, smoothing=1)
@@ -119,7 +119,7 @@ def test_the_optimum_is_that_of_a_direct_search():
 
 @pytest.mark.parametrize("spec", ["tan", "kdb", "aode", "nb:hidden=2"])
 def test_tables_are_true_and_beat_counting_with_holes(spec, tmp_path):
-    X, y = mixed_table(150, holes=0.1)
+    X, y = twin_columns(150, holes=0.1)
     X = X[["a", "twin", "b", "c"]]
     counted = bnlab.make_classifier(spec).fit(X, y)
     model = bnlab.make_classifier(spec, parameters="conditional").fit(X, y)
@@ -134,7 +134,7 @@ def test_tables_are_true_and_beat_counting_with_holes(spec, tmp_path):
 
 
 def test_a_given_prior_is_kept_and_not_undone():
-    X, y = mixed_table(200)
+    X, y = twin_columns(200)
     X = X[["a", "twin", "b"]]
     even, tilted = (
         bnlab.NaiveBayes(parameters="conditional", class_prior=prior).fit(X, y)
@@ -146,6 +146,6 @@ def test_a_given_prior_is_kept_and_not_undone():
 
 
 def test_nodes_with_no_gradient_are_named():
-    X, y = mixed_table(60)
+    X, y = twin_columns(60)
     with pytest.warns(bnlab.BnlabWarning, match="leaves 'size' as counted"):
         bnlab.NaiveBayes(numeric="kernel", parameters="conditional").fit(X[["a", "size"]], y)

@@ -16,7 +16,8 @@ from bnlab.errors import BnlabError, BnlabWarning
 from bnlab.formats.saved import load_classifier
 
 
-def mixed_table(n_rows=240, seed=0, holes=True):
+def oblique_table(n_rows=240, seed=0, holes=True):
+    """Uneven classes, one of which shows only in two correlated numbers together."""
     rng = np.random.default_rng(seed)
     y = rng.choice(["low", "mid", "high"], n_rows, p=[0.5, 0.3, 0.2])
     size = (y == "high") * 2 + rng.normal(size=n_rows)
@@ -43,13 +44,13 @@ def with_text(X, y):
 
 @pytest.fixture(scope="module")
 def model():
-    return NetworkEnsemble(n_members=4).fit(*mixed_table())
+    return NetworkEnsemble(n_members=4).fit(*oblique_table())
 
 
 @pytest.mark.parametrize("smoothing", ["backoff", 0.5])
 def test_the_pool_is_made_of_what_its_networks_answer(smoothing):
-    model = NetworkEnsemble(n_members=2, smoothing=smoothing).fit(*mixed_table())
-    X = mixed_table(30, seed=1)[0]
+    model = NetworkEnsemble(n_members=2, smoothing=smoothing).fit(*oblique_table())
+    X = oblique_table(30, seed=1)[0]
     pool, members = model._pool, model._pool.discrete
     prior = pool.prior
 
@@ -117,7 +118,7 @@ def test_stays_unsure_of_random_labels_even_when_rows_are_copied(copies):
 
 
 def test_row_order_units_idle_columns_and_threads_change_nothing(model, monkeypatch):
-    X, y = mixed_table()
+    X, y = oblique_table()
     changed = X.assign(size=X["size"] * 1e6, same="x").iloc[::-1]
     monkeypatch.setattr(training, "WORK_WORTH_THREADS", 0)
     monkeypatch.setattr(pooling, "WORK_WORTH_THREADS", 0)
@@ -129,16 +130,16 @@ def test_row_order_units_idle_columns_and_threads_change_nothing(model, monkeypa
 
 def test_members_share_out_a_long_table(monkeypatch):
     monkeypatch.setattr(training, "ROWS_PER_MEMBER", 100)
-    X, y = mixed_table()
+    X, y = oblique_table()
     members = NetworkEnsemble(n_members=6).fit(X, y)._pool.discrete
     assert [len(members.counted(number)) for number in range(6)] == [80] * 6
     noise = np.random.default_rng(0).permutation(y)
-    posterior = NetworkEnsemble(n_members=6).fit(X, noise).predict_proba(mixed_table(seed=1)[0])
+    posterior = NetworkEnsemble(n_members=6).fit(X, noise).predict_proba(oblique_table(seed=1)[0])
     assert np.abs(posterior - [0.2, 0.5, 0.3]).mean() < 0.1
 
 
 def test_an_unseen_value_is_an_absent_one_and_no_evidence_gives_the_prior(model):
-    X, y = mixed_table()
+    X, y = oblique_table()
     with pytest.warns(BnlabWarning, match="has not seen"):
         unseen = model.predict_proba(X.assign(word="new"))
     with pytest.warns(BnlabWarning, match="No column"):
@@ -148,14 +149,14 @@ def test_an_unseen_value_is_an_absent_one_and_no_evidence_gives_the_prior(model)
 
 
 def test_a_given_prior_replaces_the_learned_one(model):
-    X, y = mixed_table()
+    X, y = oblique_table()
     uniform = NetworkEnsemble(n_members=4, class_prior="uniform").fit(X, y)
     odds = model.predict_proba(X) / (y.value_counts().sort_index().to_numpy() + 1)
     assert uniform.predict_proba(X) == pytest.approx(odds / odds.sum(axis=1, keepdims=True))
 
 
 def test_explain_adds_up_and_credits_the_telling_attribute(model):
-    X, _ = mixed_table()
+    X, _ = oblique_table()
     for row in (0, X.mass.isna().idxmax(), X.word.isna().idxmax()):
         expected = model.predict_proba(X.iloc[[row]])[0]
         for case in X.iloc[row], X.iloc[row].to_dict():
@@ -168,9 +169,9 @@ def test_explain_adds_up_and_credits_the_telling_attribute(model):
 
 
 def test_text_is_heard_and_its_words_are_explained():
-    X, y = mixed_table()
+    X, y = oblique_table()
     model = NetworkEnsemble(n_members=2, text=["note"]).fit(with_text(X, y), y)
-    X, y = mixed_table(200, seed=1)
+    X, y = oblique_table(200, seed=1)
     assert model.score(with_text(X, y), y) > 0.9
     assert model.explain({"note": "high red"}).words.loc["high"].idxmax() == "high"
 
@@ -195,11 +196,11 @@ def test_summary_gives_the_weights_and_arcs(model):
     ],
 )
 def test_every_option_learns_and_reloads_to_identical_posteriors(options, tmp_path):
-    X, y = mixed_table()
+    X, y = oblique_table()
     model = NetworkEnsemble(n_members=2, text=["note"], **options).fit(with_text(X, y), y)
     model.save(tmp_path / "model.json", include_rows=True)
     loaded = load_classifier(tmp_path / "model.json")
-    X, y = mixed_table(100, seed=1)
+    X, y = oblique_table(100, seed=1)
     X = with_text(X, y)
     assert np.array_equal(loaded.predict_proba(X), model.predict_proba(X))
     assert loaded.score(X, y) > 0.85
@@ -265,13 +266,13 @@ def test_awkward_tables(name, tmp_path):
 )
 def test_bad_options_are_named(option):
     with pytest.raises(BnlabError, match=next(iter(option))):
-        NetworkEnsemble(**option).fit(*mixed_table())
+        NetworkEnsemble(**option).fit(*oblique_table())
 
 
 @pytest.mark.filterwarnings("ignore::bnlab.errors.BnlabWarning")
 @pytest.mark.parametrize("weight", [1 / 240, 1e3, 1e100])
 def test_weights_of_any_scale_and_an_exact_relation(weight, model):
-    (X, y), (new, truth) = mixed_table(), mixed_table(seed=1)
+    (X, y), (new, truth) = oblique_table(), oblique_table(seed=1)
     X, new = (table.assign(twin=1.8 * table["size"] + 32) for table in (X, new))
     scaled = NetworkEnsemble(n_members=4).fit(X, y, np.full(len(y), weight))
     assert scaled.score(new, truth) > model.score(new, truth) - 0.04
@@ -283,7 +284,7 @@ def test_importances_tell_signal_from_noise(model):
 
 
 def test_equal_rows_get_the_answers_that_they_get_alone():
-    X, y = mixed_table()
+    X, y = oblique_table()
     X = X[["word", "flag"]]
     model = NetworkEnsemble(n_members=2).fit(X, y)
     alone = [model.predict_proba(X.iloc[[row]])[0] for row in range(8)]

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -45,12 +47,15 @@ def test_dot_keeps_names_parent_order_and_lone_nodes(how, tmp_path):
 @given(st.lists(st.text(min_size=1), min_size=2, max_size=4, unique=True))
 def test_any_name_is_kept_or_refused(names):
     dag = DAG({names[0]: names[1:]})
-    for write, read in (format_dot, parse_dot), (DAG.to_model_string, DAG.from_model_string):
-        try:
-            written = write(dag)
-        except BnlabError:
-            continue
-        assert repr(read(written)) == repr(dag)
+    for write, read, cannot_hold in (
+        (format_dot, parse_dot, r"[\x00-\x08\x0b-\x1f]"),
+        (DAG.to_model_string, DAG.from_model_string, r"[\[\]|:\x00-\x1f]|^\s|\s\Z"),
+    ):
+        if any(re.search(cannot_hold, name) for name in names):
+            with pytest.raises(BnlabError, match="cannot hold"):
+                write(dag)
+        else:
+            assert repr(read(write(dag))) == repr(dag)
 
 
 @pytest.mark.parametrize(
