@@ -5,7 +5,7 @@ PYTEST_OPTIONS ?= --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
 NPX := npx --yes --package=typescript@7.1.2 --package=@biomejs/biome@2.6.11
 
-.PHONY: demo test lint lint-web check-wheel
+.PHONY: demo test docs lint lint-web check-wheel
 
 demo: .venv/installed
 	mkdir -p out
@@ -16,6 +16,10 @@ demo: .venv/installed
 
 test: .venv/installed-test
 	$(BIN)/pytest $(PYTEST_OPTIONS)
+
+# The manual and the reference, as a site in out/site. A warning fails the build.
+docs: .venv/installed-docs
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env --conf-dir docs . out/site
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check .

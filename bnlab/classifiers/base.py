@@ -87,6 +87,17 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
     A subclass that sets ``weighs_attributes = True`` promises that its `log_joint` is that of its
     network with each attribute's factor raised to the power in ``attribute_weights_``. The explorer
     can follow that one rule, besides the usual.
+
+    Costs may have a row for each true class as a DataFrame, or be a square array in the order of
+    ``classes_``. An unknown class, a negative cost or a NaN is refused. scikit-learn's ``Pipeline``
+    and ``GridSearchCV`` keep to costs in any form. A ``VotingClassifier`` with hard votes numbers
+    the classes in sorted order, so it needs the array. Soft votes, calibration, bagging and
+    stacking decide from `predict_proba`, so apply the costs to their probabilities.
+
+    With ``missing="category"``, a Gaussian or kernel column gets a companion node that says whether
+    it is empty. A class in which a Gaussian column does not vary takes the other classes' pooled
+    variance, divided by its number of rows. Where a Gaussian column has at most 20 whole numbers,
+    with five rows or more to each, a warning names ``categorical``.
     """
 
     _registered_as: ClassVar[str] = "classifier"
@@ -130,6 +141,16 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
         -------
         self
             The fitted classifier.
+
+        Notes
+        -----
+        Classes and states may be of any hashable type, such as intervals, dates or tuples, and come
+        back as they went in. For a Series in another order, pass ``y.loc[X.index]`` to go by label,
+        or ``y.to_numpy()`` to go by position.
+
+        Weights that total more than 1 are counts; if they leave under half the rows, and fewer than
+        50, a warning says so. Weights that total 1 to within 1%, as in boosting, are shares, and
+        are scaled to total the number of rows. So are smaller ones, with a warning.
         """
         options, labelled = self._checked_options(), Labelled.of(X, y, sample_weight)
         header = labelled.header()
@@ -172,6 +193,12 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
         -------
         ndarray of shape (rows, classes)
             In the order of ``classes_``. It is lazy for a Dask DataFrame.
+
+        Notes
+        -----
+        Columns of a DataFrame are matched by name, forgiving order, letter case and extras. A near
+        miss for an absent column, such as "colds" for "cold", is refused. A lazy answer is that of
+        the model as it was when asked, even if it is refitted before ``compute``.
         """
         if is_dask(X):
             return self._lazily(X, "predict_proba", self._fitted().classes_, float)

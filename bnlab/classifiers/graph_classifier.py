@@ -129,6 +129,11 @@ class GraphClassifier(BayesClassifier):
         longer be renewed do not suit it: if it brings a class that had few rows when they were
         learned, or if a model learned afresh from half of the latest rows gets clearly more of the
         other half right.
+
+        So shuffle the batches, or give `Chunks` to `fit`, which takes rows in any order. Naive
+        Bayes and a given graph keep only counts, and so do TAN, FAN and AODE, if there are no cut
+        points to learn. A column has no kind until it has a value, and one of 0 and 1 becomes a
+        number when other numbers come.
         """
         options, is_first = self._checked_options(), not self.__sklearn_is_fitted__()
         if not is_first:

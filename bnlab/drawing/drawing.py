@@ -142,6 +142,19 @@ def draw(
     Drawing
         It shows itself in a notebook.
 
+    Notes
+    -----
+    With evidence, a numeric node shows its mean and deviation, and past eight states the least
+    likely share a bar. A .dot file gives the posteriors as numbers.
+
+    Graphviz, compiled to WebAssembly, places the layers. bnlab writes the SVG, and matplotlib
+    paints PNG and PDF. The first layout on a machine takes a second or two more, while wasmtime
+    fills its cache. Past 600 arcs they are drawn straight. A PNG has 192 dots per inch, or fewer to
+    stay within 40 million pixels.
+
+    An SVG keeps every script as text. PNG and PDF show Latin, Greek and Cyrillic anywhere, take
+    other scripts from an installed font, and warn of letters that no font has.
+
     Examples
     --------
     >>> import bnlab

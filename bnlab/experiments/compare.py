@@ -109,6 +109,41 @@ def compare(
     Comparison
         The scores, the tests and the verdict.
 
+    Notes
+    -----
+    **Models.** A default model that cannot be fitted on the table is left out with a notice, as is
+    AODE past 100 attributes. A model that you name must run. A classifier without probabilities has
+    only the metrics of predicted classes, and one that takes no weights is trained on rows repeated
+    in proportion to them. An ARFF file's weights are used unless ``weights`` names others.
+
+    **Encoding** gives one-hot states (missing is a state; at most 1,000 a column), mean-imputed and
+    scaled numbers, and tf-idf words. By default:
+
+    - bnlab's models get the table as it is, and so does a pipeline or search that holds one, an
+      encoder, a vectoriser, a ``ColumnTransformer`` or a ``FunctionTransformer``;
+    - a scikit-learn classifier that is given by name is always encoded for, and so is one that
+      takes only numbers if the table has states;
+    - any other estimator gets the table as it is or, if that fails, encoded, with a notice of the
+      cause.
+
+    **Folds** differ by at most one row in size and in each class. Groups are stratified as far as
+    they allow. A class that is absent from a training set gets probability 0. Rows with no class or
+    with weight 0 are left out. A file of folds has a line for each row, holding a whole number for
+    each repeat. A splitter can be named, as in "sklearn.ShuffleSplit:n_splits=20", or given as its
+    (train, test) pairs; one that shuffles and has no seed gets the comparison's. Leave-one-out with
+    ``groups`` leaves out each group. For learning curves, each training set draws its own nested,
+    stratified subsets.
+
+    **Groups and times** are not attributes, and may not be missing. There are ``folds`` + 1
+    periods. Rows of the same time stay together, and dates that could have either the day or the
+    month first are refused. A test table's columns are found by name and read as the training
+    table's are.
+
+    **In a table of counts**, each case becomes a row of its own before folds are drawn, and a
+    notice says so. Whole weights are counts if their column has a name such as "n", "count", "freq"
+    or "NumCases", or if no two rows are equal although chance would give several such pairs. Other
+    weights stay with their rows.
+
     Examples
     --------
     >>> result = compare("iris", models=["majority", "nb"])

@@ -41,7 +41,7 @@ class Comparison:
         The table and its splits: ``X``, ``y``, ``classes``, each row's ``folds``, and ``splits()``.
     evaluations : dict
         Each model's out-of-fold predictions, with its ``score(metric)`` and 95%
-        ``interval(metric)``.
+        ``interval(metric)``, its ``arc_frequencies`` over the folds, and its ``notes``.
     metric : str
         What the tests and the verdict are about.
     baseline : str
@@ -83,7 +83,11 @@ class Comparison:
 
     @cached_property
     def tests(self) -> dict[str, Contrast]:
-        """Each other model against the baseline, on the chosen metric."""
+        """Each other model against the baseline, on the chosen metric.
+
+        By model: the ``difference``, its interval from ``low`` to ``high``, the ``p_value`` and the
+        ``outcome``, which is "better", "worse" or "unclear".
+        """
         pairs = [(name, self.baseline) for name in self.evaluations if name != self.baseline]
         return contrast(self.evaluations, pairs, self.metric)
 

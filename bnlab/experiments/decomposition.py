@@ -71,6 +71,12 @@ def bias_variance(
     DataFrame
         The columns error, bias and variance, with a row for each model, or for each model and size.
 
+    Notes
+    -----
+    Weka's ``-T 100`` is ``rows=50``. On the same draws the error and the bias are Weka's. The
+    variance is Weka's times repeats / (repeats − 1), which makes it unbiased and the two parts add
+    up to the error.
+
     Examples
     --------
     >>> list(bias_variance("iris", models=["nb", "tan"], repeats=5))

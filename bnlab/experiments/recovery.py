@@ -45,6 +45,10 @@ def score_recovery(truth: Network, learned: Network | DAG) -> pd.Series:
         ``edge_recall`` ignore direction. ``kl`` is the Kullback-Leibler divergence in nats, or NaN
         for a bare graph. Unless both networks are discrete it is estimated from a sample, with a
         warning that gives its error.
+
+    Notes
+    -----
+    A study fits each learned graph by `Network.fit`. A sampled divergence takes 100,000 rows.
     """
     graph = learned.dag if isinstance(learned, Network) else learned
     if not isinstance(truth, Network) or not isinstance(graph, DAG):

@@ -126,6 +126,10 @@ def fit_em(
     refused. Variances divide by n. A table may have 262,144 cells, counting one extra state on each
     axis.
 
+    With no smoothing, the log-likelihood never falls. With smoothing, it is the objective that
+    never falls: the log-likelihood plus the log prior that the pseudo-counts stand for. The network
+    remembers its expected counts, so `Network.updated` goes on from them.
+
     Examples
     --------
     >>> import bnlab

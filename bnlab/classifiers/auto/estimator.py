@@ -62,6 +62,23 @@ class AutoNetwork(BayesClassifier):
         A row for each family: by how much its Brier score lost, that gap's standard error, how many
         rows it was judged on, and the outcome.
 
+    Notes
+    -----
+    The families race over five folds, by Brier score.
+
+    - After each fold, whatever is 0.75 standard errors behind the leader drops out, and at most 8,
+      4, 3 and then 2 go on, with the simplest that is level. ``tried_`` gives each gap on the rows
+      that both met.
+    - A family is level within 0.375 standard errors of the leader, 1% of its score, or half of one
+      wrong row. Of those, the one with the fewest parents for an attribute wins, and then the one
+      with the fewest hidden states.
+    - The winner's variations then race too: sparser Gaussian graphs, and fewer or more subclasses.
+    - The folds end once 1,500 rows have been judged. A long table races on a sample of 4,000 to
+      20,000 rows, fewer with more classes, and the winner is fitted on all of them.
+
+    A gap's standard error is twice that of the paired rows, since fits also vary with their
+    training rows and the winner is partly lucky.
+
     Examples
     --------
     >>> import bnlab

@@ -71,6 +71,10 @@ class WeightedAODE(AODE):
     network_weights_ : list of float
         In proportion to each super-parent's mutual information with the class.
 
+    Notes
+    -----
+    Given Weka's smoothing as a function, it gives the posteriors of Weka's WAODE.
+
     Examples
     --------
     >>> import bnlab

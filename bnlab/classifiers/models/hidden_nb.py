@@ -23,6 +23,10 @@ class HiddenNaiveBayes(GraphClassifier):
     P(attribute | class) stands in. Text and densities depend on the class alone. The blends make
     cycles, so the model is no one network: ``networks_`` only holds the tables.
 
+    Notes
+    -----
+    With ``smoothing="m-estimate"`` it gives the posteriors of Weka's HNB.
+
     Examples
     --------
     >>> import bnlab

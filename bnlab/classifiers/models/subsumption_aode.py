@@ -34,6 +34,10 @@ class SubsumptionAODE(AODE):
     implications_ : list of tuple
         Each is (attribute, state, other attribute, the state that follows). Of two values that
         imply each other, the one in the earlier column is kept.
+
+    Notes
+    -----
+    Given Weka's smoothing as a function, it gives the posteriors of Weka's AODEsr.
     """
 
     depends_on = "pairs"

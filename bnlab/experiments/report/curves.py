@@ -83,8 +83,8 @@ def calibration(
 ) -> Axes:
     """How often a class turns out right, against the probability that it was given.
 
-    Probabilities fall into ten equal bins, thin bins are merged, and a point's area follows its
-    rows.
+    Probabilities fall into ten equal bins, which are merged until each holds ten rows, or a fifth
+    of a small table. A point's area follows its rows.
 
     Parameters
     ----------

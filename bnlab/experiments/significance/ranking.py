@@ -124,6 +124,11 @@ def rank_models(
     Ranking
         The mean ranks, and the test of each pair.
 
+    Notes
+    -----
+    Friedman's statistic has SciPy's correction for ties, which Demšar's formula lacks. The ranks
+    and critical differences of his worked example (Table 6) are reproduced.
+
     Examples
     --------
     >>> rank_models({"a": [0.7, 0.8, 0.9], "b": [0.6, 0.8, 0.8]}).mean_ranks.round(2).to_dict()

@@ -58,6 +58,22 @@ def run_study(
     StudyResult
         Print it for the verdict and the means.
 
+    Notes
+    -----
+    A cell is stored under a key made of the table's content, the splits, the model's options and
+    code, bnlab's source, and the versions of Python and the numerical libraries. Your code is
+    followed through the functions, classes and values that it refers to, and the registered methods
+    that its options name; comments do not count. A file that it reads is not watched: delete
+    ``cells/`` to start afresh.
+
+    Means and ranks cover the tables on which every model has a score, leaving out any model that
+    has none. All the tables are held in memory. Workers get what you have registered, and end when
+    their parent does.
+
+    A cluster needs the same bnlab on its workers, but no shared disk. Code from a plugin, a script
+    or a notebook is sent along; a module that you import must be installed there. The cells of a
+    lost worker go to the others.
+
     Examples
     --------
     >>> import bnlab

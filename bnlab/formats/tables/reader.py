@@ -95,6 +95,20 @@ def read_table(
         ``attrs`` name the "text" columns and, if there are any, those declared "numeric", the
         column of row "weights" and the columns "left_out".
 
+    Notes
+    -----
+    The separator is the one that cuts the first 200 lines most evenly. The first row is the header
+    unless its cells are mostly like those below them: numbers, dates, or words that recur in their
+    column. Then the columns are "column1", "column2" and so on. Words above columns of numbers
+    count as names, and so do numbers that rise evenly, such as years.
+
+    The encoding comes from chardet. It can confuse code pages when a file has only a word or two
+    beyond ASCII, so for anything but Unicode a notice shows one such word as it was read.
+
+    pyarrow parses CSV on all cores. A block of lines is several times slower if it has a footnote,
+    rows of uneven length, a cell of several lines, a space before a quote, C4.5's comments or
+    spaces as the separator.
+
     Examples
     --------
     >>> import pathlib, bnlab
