@@ -115,7 +115,7 @@ def adapt_page(app, name, source):
         weather = bnlab.load_dataset("weather")
         models = {name: bnlab.make_classifier(name).fit(weather, "play") for name in ("nb", "tan")}
         live = f"Try it here: press a bar.\n\n```{{raw}} html\n{bnlab.explore(models).frame()}\n```"
-        (picture,) = re.findall(r'!\[.*"Live on the site"\)', source[0])
+        (picture,) = re.findall(r"!\[.*explorer\.png\)", source[0])
         source[0] = source[0].replace(picture, live)
     source[0] = source[0].replace("```output\n", "```text\n")
 

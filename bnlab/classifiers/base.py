@@ -26,12 +26,7 @@ from bnlab.data.header import Header
 from bnlab.data.labelled import Labelled, class_column
 from bnlab.data.survey import Survey
 from bnlab.data.table import TableLike, as_weights
-from bnlab.data.variables import (
-    DiscreteVariable,
-    Variable,
-    label_array,
-    sorted_states,
-)
+from bnlab.data.variables import DiscreteVariable, Variable, label_array, sorted_states
 from bnlab.distributions.smoothing import Smoothing
 from bnlab.drawable import Drawable
 from bnlab.elimination.normalising import log_sum, normalise, safe_log
@@ -123,7 +118,9 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        if {"log_joint", "predict_proba"} & vars(cls).keys():  # A new rule promises nothing.
+        if {"log_joint", "predict_proba"} & vars(
+            cls
+        ).keys():  # An override does not inherit this trait.
             cls.weighs_attributes = vars(cls).get("weighs_attributes", False)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

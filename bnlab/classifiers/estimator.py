@@ -101,7 +101,8 @@ class TableEstimator(BaseEstimator):
 
         They are a Dask DataFrame or, if ``columns`` is one name, a Series.
         """
-        self.encode(pd.DataFrame(columns=X.columns))  # A wrong header is told of at once.
+        # Checked first, so that a wrong header fails early.
+        self.encode(pd.DataFrame(columns=X.columns))
         answer = partial(getattr(copy.copy(self), method), **options)
         names = [columns] if isinstance(columns, str) else list(columns)
         answers = by_partition(X, answer, names, dtype)

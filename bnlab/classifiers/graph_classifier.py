@@ -76,12 +76,12 @@ class GraphClassifier(BayesClassifier):
     _transient = ("_pairs", "_held", "_watch")
 
     _pairs = None  # The counts of pairs, where they let `partial_fit` renew the graphs.
-    _held = None  # The rows so far and the classes promised, where nothing less does.
-    _watch = None  # Over the cut points and graphs that can no longer be renewed.
+    _held = None  # The rows and classes so far, where counts alone cannot refit the model.
+    _watch = None  # Tests whether fixed cut points and graphs still suit new batches.
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        if {"graphs", "learn"} & vars(cls).keys():  # A new way to learn promises nothing.
+        if {"graphs", "learn"} & vars(cls).keys():  # An override does not inherit this trait.
             cls.depends_on = vars(cls).get("depends_on", "rows")
 
     @abstractmethod

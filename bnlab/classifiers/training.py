@@ -87,7 +87,7 @@ class Training:
     class_prior: Any
     _table: TableLike  # As it came, before numbers were cut into intervals.
     _survey: Survey
-    _model: str  # Who is learning, for messages.
+    _model: str  # The classifier's name, for messages.
     _pairs: PairCounts | None = None  # Once counted. They include earlier batches.
     _earlier: Mapping[tuple[str, ...], Statistic] = field(default_factory=dict)
 

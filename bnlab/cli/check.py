@@ -98,11 +98,7 @@ def run_check(args: argparse.Namespace) -> None:
         print_table(
             ["arc", f"gain in {args.score}", "p"],
             (
-                [
-                    f"{arc['parent']} -> {arc['child']}",
-                    f"{arc['gain']:,.1f}",
-                    _p(arc["p_value"]),
-                ]
+                [f"{arc['parent']} -> {arc['child']}", f"{arc['gain']:,.1f}", _p(arc["p_value"])]
                 for arc in arcs.to_dict("records")
             ),
             title="Arcs, strongest first. With a gain below zero, the graph is better without it.",

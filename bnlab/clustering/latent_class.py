@@ -47,9 +47,8 @@ _MANY_STATES = 20
 _TRAITS = 4
 _WORDS = 8
 _ABOVE_THE_FLOOR = 1.5
-_LEAST_DIVERGENCE = (
-    0.02  # In nats: a column that differs less from the whole table is not mentioned.
-)
+# In nats: a column that differs less from the whole table is not mentioned.
+_LEAST_DIVERGENCE = 0.02
 
 
 class LatentClass(ClusterMixin, Drawable, TableEstimator):

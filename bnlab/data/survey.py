@@ -169,15 +169,11 @@ def describe_columns(frame: pd.DataFrame) -> Iterator[tuple[str, str, int, str]]
     for name, column in frame.items():
         values = column.dropna()
         if name in frame.attrs.get("text", ()):
-            kind, words = (
-                "text",
-                f"{values.astype(str).str.len().mean():,.0f} characters on average",
-            )
+            kind = "text"
+            words = f"{values.astype(str).str.len().mean():,.0f} characters on average"
         elif column.dtype.kind in "iuf" and name not in binary:
-            kind, words = (
-                "numeric",
-                f"{values.min():g} to {values.max():g}, mean {values.mean():.4g}",
-            )
+            kind = "numeric"
+            words = f"{values.min():g} to {values.max():g}, mean {values.mean():.4g}"
         else:
             counts = values.value_counts(sort=False)
             shown = ", ".join(f"{state} ({n:,})" for state, n in counts.head(_STATES_SHOWN).items())

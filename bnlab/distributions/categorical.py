@@ -164,10 +164,8 @@ class Categorical(Discrete):
 
     def parameter_rows(self) -> Parameters | None:
         cpt_rows = self.dense().reshape(-1, self.node.n_states)
-        names, states = (
-            [a.name for a in self.axes],
-            itertools.product(*(a.states for a in self.axes)),
-        )
+        names = [a.name for a in self.axes]
+        states = itertools.product(*(a.states for a in self.axes))
         given = [Configuration(zip(names, own, strict=True)) for own in states]
         return Parameters(given, self.node.states, cpt_rows)
 

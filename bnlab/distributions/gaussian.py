@@ -179,9 +179,8 @@ class Gaussian(Density):
         def gradient(moments: Moments) -> Array:
             seen = observed_slots(moments.axes)
             weight, mean = moments.weight[seen], moments.mean[seen]
-            configuration = np.column_stack(
-                [-slopes, np.ones(len(seen))]
-            )  # Times a row, its residual.
+            # Times a row, its residual.
+            configuration = np.column_stack([-slopes, np.ones(len(seen))])
             bias = (configuration * mean).sum(axis=1) - intercept
             products = np.einsum("cij,cj->ci", moments.scatter[seen], configuration)
             by_slope = products[:, :-1] + (weight * bias)[:, None] * (mean[:, :-1] - centre)

@@ -101,10 +101,8 @@ class NoisyMaxNode(Discrete):
         for place, state in inactive.items():
             start, end = self._starts[place : place + 2]
             free[start:end] = np.arange(end - start) != state
-        pseudo_counts, chosen = (
-            self._pseudo_counts(smoothing),
-            self._chosen_cpt_rows(states, len(codes)),
-        )
+        pseudo_counts = self._pseudo_counts(smoothing)
+        chosen = self._chosen_cpt_rows(states, len(codes))
         cpt_rows, _ = best_links(
             self._cpt_rows, free, counts.links + pseudo_counts, chosen, self._level[codes], weights
         )

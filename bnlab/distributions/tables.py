@@ -11,12 +11,7 @@ import pandas as pd
 
 from bnlab.data.variables import DiscreteVariable
 from bnlab.distributions.base import Columns, Distribution, check_table_size
-from bnlab.distributions.categorical import (
-    Categorical,
-    checked_cpt,
-    full_counts,
-    observed_cells,
-)
+from bnlab.distributions.categorical import Categorical, checked_cpt, full_counts, observed_cells
 from bnlab.distributions.labelled import typed_array
 from bnlab.distributions.smoothing import (
     Backoff,

@@ -135,10 +135,8 @@ class WordModel(Density):
         return self.family.form == "bernoulli" and not isinstance(self.vocabulary, range)
 
     def sample(self, columns: Columns, size: int, rng: np.random.Generator) -> Array:
-        words, configurations = (
-            np.array(self.vocabulary, object),
-            self.configurations(columns, size),
-        )
+        words = np.array(self.vocabulary, object)
+        configurations = self.configurations(columns, size)
         texts = [
             " ".join(words[rng.random(len(words)) < self.probabilities[k]]) for k in configurations
         ]
@@ -176,7 +174,9 @@ class WordModel(Density):
             own, usual = np.broadcast_to(usual, own.shape), own
         surprise = own * (np.log(np.maximum(own, 1e-300)) - np.log(np.maximum(usual, 1e-300)))
         is_typical = surprise >= 0
-        if self.statistic is not None:  # Smoothing alone can favour a word in a small class.
+        if (
+            self.statistic is not None
+        ):  # In a small class, smoothing alone can raise a word's probability.
             is_typical &= self.statistic.counts[observed_slots(self.axes)] > 0
         ranked = np.argsort(np.where(is_typical, -surprise, np.inf), axis=1, kind="stable")
         words = [

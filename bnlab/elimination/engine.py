@@ -83,10 +83,8 @@ class Engine:
 
     def best_states(self, evidence: Evidence, maximised: Scope) -> tuple[Array, Array]:
         """``[row, variable]``: the jointly most probable states, and each row's log joint."""
-        states, log_joint = (
-            np.zeros((evidence.n_rows, len(maximised)), int),
-            np.zeros(evidence.n_rows),
-        )
+        states = np.zeros((evidence.n_rows, len(maximised)), int)
+        log_joint = np.zeros(evidence.n_rows)
         for row, workspace in self._each_row(evidence, maximised, packed.MAXIMISED, log_joint):
             trace_best_states(self._packed.n_states, workspace.plan, workspace.space)
             states[row] = workspace.plan.state[list(maximised)]
@@ -146,10 +144,8 @@ class Engine:
             steps, needed = workspace.steps(), workspace.needed_factors()
         leaves = set(incomplete).difference(uncertain)
         factors = stacked_factors(self._n_states, self._row_scopes, self._factors, evidence, leaves)
-        factors, by_variable = (
-            [factors[f] for f in needed],
-            dict(zip(observed.tolist(), codes, strict=True)),
-        )
+        factors = [factors[f] for f in needed]
+        by_variable = dict(zip(observed.tolist(), codes, strict=True))
         joint = eliminate_stacked(self._n_states, factors, steps, kept, by_variable)
         shape = [self._n_states[variable] for variable in kept]
         answers.reshape(len(answers), *shape)[...] = np.moveaxis(joint, -1, 0)

@@ -21,7 +21,7 @@ from bnlab.experiments.models.candidates import describe_model
 from bnlab.experiments.models.controls import find_controls, worth_drawing
 from bnlab.experiments.models.estimators import class_positions, fit_copy, is_network_classifier
 from bnlab.experiments.task import Task
-from bnlab.experiments.verdict import Conclusions, choices_note, encoding_note, gather_findings
+from bnlab.experiments.verdict import Conclusions, choices_note, draw_conclusions, encoding_note
 from bnlab.text import as_json
 from bnlab.types import FilePath
 
@@ -370,7 +370,7 @@ class Comparison:
     @cached_property
     def _findings(self) -> Conclusions:
         tests = (self.tests, self.graph_effects)
-        return gather_findings(self.evaluations, self._ranked, self.metric, self.baseline, *tests)
+        return draw_conclusions(self.evaluations, self._ranked, self.metric, self.baseline, *tests)
 
     def _evaluation(self, model: str) -> Evaluation:
         if model not in self.evaluations:

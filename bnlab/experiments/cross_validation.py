@@ -38,9 +38,7 @@ def _nothing() -> None:
 
 
 def cross_validate(
-    task: Task,
-    candidate: Candidate,
-    after_fit: Callable[[], None] = _nothing,
+    task: Task, candidate: Candidate, after_fit: Callable[[], None] = _nothing
 ) -> Evaluation:
     """Evaluate a model on the task's splits.
 
@@ -59,10 +57,7 @@ def cross_validate(
 
 
 def _evaluate(
-    task: Task,
-    candidate: Candidate,
-    encoded: bool,
-    after_fit: Callable[[], None],
+    task: Task, candidate: Candidate, encoded: bool, after_fit: Callable[[], None]
 ) -> Evaluation:
     model = candidate.estimator
     found = Evaluation.blank(task, model, encoded)

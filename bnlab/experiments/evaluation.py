@@ -122,7 +122,7 @@ class Evaluation:
             return score, score  # Such as its AUC, which no row can move.
         step = self.task.uncertainty.step(metric)
         if self._is_by_fold(metric) and 0 < np.mean(self.fold_scores(metric) == 0.5) < 1:
-            # Fits that rank nothing agree with each other, and hide how far chance moves the rest.
+            # Constant predictions all score the same, which understates the variance over folds.
             sizes = np.unique(self.task.truth, return_counts=True)[1]
             noises.append(noises[0]._replace(variance=(1 / sizes.min() + 1 / sizes.max()) / 12))
         ends = np.array([score_interval(score, noise, step, metric.bounds) for noise in noises])

@@ -225,7 +225,7 @@ def choices_note(model: str, choices: list[str]) -> str:
     return f"Over the folds, {model} chose {'; '.join(parts)}." if choices else ""
 
 
-def gather_findings(
+def draw_conclusions(
     evaluations: Mapping[str, Evaluation],
     ranked: pd.Series,
     metric: str,

@@ -247,12 +247,7 @@ def trace_best_states(n_states: Array, plan: Plan, space: Space) -> None:
 @unless_small(lambda _, __, ___, space, *rest: 2 * CELL_SECONDS * len(space.arena))
 @lean_kernel
 def spread_beliefs(
-    factors: Factors,
-    weight: float,
-    plan: Plan,
-    space: Space,
-    beliefs: Array,
-    expected: Array,
+    factors: Factors, weight: float, plan: Plan, space: Space, beliefs: Array, expected: Array
 ) -> None:
     """Add one row's posteriors of the dense factors, times its weight, to ``expected``.
 

@@ -206,10 +206,8 @@ class Tester:
         if not rows.n_rows:
             return IndependenceTest(name, 0.0, 0.0, 1.0, 0.0)
         first, second, *others = (self._names[node] for node in (one, other, *given))
-        claim, shared = (
-            _Claim.among(nodes, one, other, given),
-            partial(self.g_squared, one, other, given),
-        )
+        claim = _Claim.among(nodes, one, other, given)
+        shared = partial(self.g_squared, one, other, given)
         found = function(Hypothesis(first, second, tuple(others), rows, claim, shared))
         p_value = as_number(found.p_value if isinstance(found, IndependenceTest) else found)
         if p_value is None or not 0 <= p_value <= 1:

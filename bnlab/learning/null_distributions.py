@@ -11,7 +11,7 @@ from bnlab.data.dataset import Dataset
 from bnlab.statistics.counts import group_rows
 from bnlab.types import Array
 
-# A cell that expects more than this is nearly normal. One that expects less never passes the other.
+# Above the first expected count a cell is nearly normal; below it, counts stay under the second.
 _LARGE_CELL, _MOST_IN_A_SMALL_CELL = 20, 60
 # An error in the mean of less than this many deviations moves a 5% test by under half a point.
 _NEGLIGIBLE_SHIFT = 0.05

@@ -10,12 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from bnlab.data.variables import (
-    ContinuousVariable,
-    DiscreteVariable,
-    TextVariable,
-    Variable,
-)
+from bnlab.data.variables import ContinuousVariable, DiscreteVariable, TextVariable, Variable
 from bnlab.distributions.base import Distribution, check_parents, check_table_size
 from bnlab.distributions.gaussian import Gaussian
 from bnlab.distributions.labelled import typed_array, typed_variable
@@ -23,11 +18,7 @@ from bnlab.distributions.stored import Stored
 from bnlab.distributions.tables import DenseTable
 from bnlab.errors import BnlabError
 from bnlab.graph.separation import d_separated
-from bnlab.network.evidence import (
-    find_nodes,
-    find_number,
-    find_state,
-)
+from bnlab.network.evidence import find_nodes, find_number, find_state
 from bnlab.network.inference.queries import prior_joint, prior_moments
 from bnlab.statistics.counts import Axes
 from bnlab.statistics.families import Family

@@ -228,6 +228,8 @@ def _continued(network: Network, table: Any, weights: Any, settings: EMSettings)
     data = em_rows(network.variables, data)
     floors = variance_floors(data, families, unseen)
     for node in network.inference.densities:
-        if floors[node.name]:  # A floor above the start would force a step down.
+        if floors[
+            node.name
+        ]:  # A variance floor above the starting value would lower the likelihood.
             floors[node.name] = min(floors[node.name], float(node.moments()[1].min()))
     return EMRun.on_rows(nodes, data, settings, floors).until(settings.max_iter)

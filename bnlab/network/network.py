@@ -742,10 +742,8 @@ class Network(Drawable):
         """
         if str(node) in self.variables:
             raise BnlabError(f"The network already has a node {str(node)!r}.")
-        variable, listed = (
-            variable_of(str(node), states),
-            [parents] if isinstance(parents, str) else [*parents],
-        )
+        variable = variable_of(str(node), states)
+        listed = [parents] if isinstance(parents, str) else [*parents]
         above = find_nodes(self.variables, listed) if listed else []
         return self._replacing([typed_node(variable, above, table)])
 
@@ -780,7 +778,8 @@ class Network(Drawable):
         above, node = find_node(self.variables, parent), self._distribution(child)
         if above in node.family.parents:
             raise BnlabError(f"The network already has the arc {above.name!r} -> {node.name!r}.")
-        DAG.from_arcs([*self.arcs, (above.name, node.name)])  # A cycle is the first thing to say.
+        # Report a cycle before any other fault.
+        DAG.from_arcs([*self.arcs, (above.name, node.name)])
         parents = (*node.family.parents, above)
         check_parents(replace(node.family, parents=parents))
         return self._replacing([node.with_parents(parents, partial(prior_joint, self.inference))])

@@ -23,9 +23,7 @@ BATCH_CELLS = 2**23
 
 
 def discrete_information(
-    source: Source,
-    pairs: Sequence[tuple[str, str]],
-    given: str | None = None,
+    source: Source, pairs: Sequence[tuple[str, str]], given: str | None = None
 ) -> tuple[Array, Array]:
     """I(A; B | given) in nats for each pair, unsmoothed, and the weight of rows behind it.
 

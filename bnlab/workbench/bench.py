@@ -79,10 +79,8 @@ class Bench:
             if self._job is job:
                 self._revision += work is not self.work
                 self.work, self._job = work, None
-                self._error, self._notices = (
-                    self._reworded(error),
-                    list(map(self._reworded, notices)),
-                )
+                self._error = self._reworded(error)
+                self._notices = list(map(self._reworded, notices))
             job.ended.set()
 
     def status(self) -> Record:

@@ -28,7 +28,7 @@ from bnlab.types import Array
 _BINS_BY_CUBE_ROOT, _FEWEST_AND_MOST_BINS = 1.6, (10, 32)
 
 _SIGNIFICANCE, _PERMUTATIONS = 0.05, 1999
-_MOST_CASES = 1e8  # That numpy can deal out.
+_MOST_CASES = 1e8  # The limit of numpy's hypergeometric sampler.
 
 
 @register("auto")

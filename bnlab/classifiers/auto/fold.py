@@ -41,7 +41,7 @@ class Fold:
     whole: Training
     rows: Dataset
     held: Dataset
-    cuttable: Collection[str]  # The numeric columns that the user has left to us.
+    cuttable: Collection[str]  # The numeric columns for which the user chose no treatment.
     bins: int
     _prepared: dict[Any, Any] = field(default_factory=dict, init=False)
 
@@ -115,7 +115,7 @@ class Fold:
         sums = np.zeros((self.classes.n_states, len(numeric)))
         values = np.nan_to_num(self.standardised(self.rows, numeric))
         np.add.at(sums, self.truth, values * self.weights[:, None])
-        # Half the share of a number's variance that lies between the classes is about its nats.
+        # Half the between-class share of the variance approximates the mutual information.
         between = (sums**2 / (self.class_weights[:, None] + 1)).sum(axis=0) / self.weights.sum()
         nats |= zip(numeric, between / 2, strict=True)
         best = set(sorted(nats, key=nats.__getitem__, reverse=True)[:count])

@@ -33,7 +33,9 @@ from bnlab.statistics.held_out import Instances
 from bnlab.types import Arc, Array
 
 _STEPS = 14, 18  # Before and after the attributes' relevance is revised.
-_FEW_ROWS, _MOST_PATIENCE = 1000, 2.5  # More rows bear, and need, more steps.
+# Larger tables overfit less, and take more steps to converge.
+_FEW_ROWS = 1000
+_MOST_PATIENCE = 2.5
 _SETTLED = 1e-4
 _INTERCEPT_RIDGE = 0.05
 _MOST_DENSE_CELLS, _DENSE_SPEEDUP = 2**24, 12
@@ -120,10 +122,8 @@ class LogLinear:
     def nodes(self, temperature: float) -> list[Distribution]:
         design, fold = self.design, self.design.fold
         ends = np.cumsum([terms.basis.shape[0] for terms in design.terms])[:-1]
-        scores, intercepts = (
-            np.split(self.scores / temperature, ends),
-            self.intercepts / temperature,
-        )
+        scores = np.split(self.scores / temperature, ends)
+        intercepts = self.intercepts / temperature
         bases = _most_likely_bases(design.terms, scores, intercepts, fold.class_shares)
         parts = list(zip(design.terms, scores, bases, strict=True))
         log_prior = intercepts + sum(terms.log_totals(*own)[0].sum(axis=0) for terms, *own in parts)

@@ -42,7 +42,7 @@ class Numbers:
         precision = np.linalg.inv(pooled_covariance(scatter[0], fold.weights.sum()))
         self.values = _filled(values, precision)
         self.held_values = _filled(fold.standardised(fold.held, self.names), precision)
-        # What filling takes from each column's variance.
+        # The variance that imputing the conditional mean removes from each column.
         self.unfilled = fold.weights @ np.isnan(values) / fold.weights.sum() / np.diag(precision)
         others = [name for name in fold.training.attributes if name not in fold.units]
         self.counted, _, self.held_offsets = fold.counted(others)

@@ -112,7 +112,7 @@ class Race:
     def _is_within(self, standard_errors: float, candidate: Candidate, n_folds: int) -> bool:
         leader = self._ranked(n_folds)[0]
         gap = self.gap(candidate, leader, n_folds)
-        # One wrong row adds up to 2 to the sum of the errors. Half of that decides nothing.
+        # One wrong row adds up to 2 to the summed Brier score, so half of that is a tie.
         negligible = max(self.score(leader, n_folds) / 100, 1 / self.n_cases(n_folds))
         return gap.size <= max(standard_errors * gap.standard_error, negligible)
 

@@ -30,7 +30,7 @@ from bnlab.types import Array, Record
 _MOST_STATES = 320
 _BINS = 8
 _RIDGE_PER_ROW, _RIDGE_PER_STATE = 0.005, 0.5
-# The ridges are light, since discriminant analysis is the cautious member.
+# Light penalties: discriminant analysis already supplies a low-variance member.
 _LIGHT_RIDGE, _RIDGE_WITH_SUBCLASSES = 0.1, 0.3
 _SUBCLASSES = 4
 _MOST_STEPS, _SETTLED = 30, 1e-9

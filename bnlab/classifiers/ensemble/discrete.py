@@ -39,7 +39,7 @@ _MOST_PAIRS = 4096
 _LARGEST_PAIR_TABLE = 2**20
 _ORDER_NOISE = 3.0
 _PARENT_NOISE = 0.2
-_COST_OF_A_PARAMETER = 0.5  # What an idle parameter adds to the information, on average.
+_COST_OF_A_PARAMETER = 0.5  # The mean gain in log-likelihood from a useless parameter.
 _SHARE_OFFERED = 0.5
 
 

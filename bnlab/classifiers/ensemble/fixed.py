@@ -35,7 +35,8 @@ SHRINKAGE = 1e-5  # The share of the prior in each posterior, so none is exactly
 
 _ROWS_FOR_MOMENTS = 2**15
 _FOLDS = 5
-_EXEMPLAR_SHRINKAGE = 0.01  # A few neighbours decide, so their certainty is worth little.
+# Stronger, since a kernel density's extreme posteriors rest on few rows.
+_EXEMPLAR_SHRINKAGE = 0.01
 _LEAST_INFORMATION = 1e-4
 _LOG_FLOOR = -1e4
 

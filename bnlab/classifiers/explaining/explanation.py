@@ -261,7 +261,7 @@ def explain_case(model: BayesClassifier, case: Dataset) -> Explanation:
         raise impossible({name: value for name, value in values.items() if value is not None})
     before, after = running[:-1], running[1:]
     if running.min() == -np.inf:
-        # After a zero, nothing changes any more; so ask about each family on its own.
+        # A zero hides all later factors in the running product, so compute each on its own.
         ruled_out = before == -np.inf
         before = np.where(ruled_out, log_joints([dag.parents(n) for n in order]), before)
         after = np.where(ruled_out, log_joints([(*dag.parents(n), n) for n in order]), after)

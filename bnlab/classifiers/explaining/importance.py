@@ -100,10 +100,8 @@ def _drawn_words(node: Any, configurations: Array, rng: np.random.Generator) -> 
 
     rates, rows, tokens = _word_rates(node)[0], [], []
     for configuration in np.unique(configurations):
-        running, own = (
-            np.cumsum(np.append(0, rates[configuration])),
-            np.flatnonzero(configurations == configuration),
-        )
+        running = np.cumsum(np.append(0, rates[configuration]))
+        own = np.flatnonzero(configurations == configuration)
         rows.append(own.repeat(rng.poisson(running[-1], len(own))))
         tokens.append(np.searchsorted(running, rng.uniform(0, running[-1], len(rows[-1])), "right"))
     cells = np.concatenate(rows), np.concatenate(tokens) - 1

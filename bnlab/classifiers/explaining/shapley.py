@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from bnlab.classifiers.base import BayesClassifier
 
 
-MOST_EXACT = 16  # Attributes, of which every subset is asked about.
+MOST_EXACT = 16  # Exact values take every subset of this many attributes.
 
 _ROWS_TO_SPEND = 2**16
 _FEWEST_ORDERS = 16
@@ -85,7 +85,7 @@ def values(
         return _exact_values(case, worth), np.zeros(width)
     n_orders = usual_orders(width) if samples is None else samples
     check_whole("samples", n_orders, 4, _MOST_ANSWERS // (width + 1))
-    n_orders = max(n_orders, _FEWEST_ORDERS)  # Fewer may all miss what varies.
+    n_orders = max(n_orders, _FEWEST_ORDERS)  # Fewer orders give no usable standard error.
     found, errors = _sampled_values(case, worth, n_orders, generator(random_state))
     if samples is None:
         warn(

@@ -42,7 +42,7 @@ def fit_with_hidden_node(training: Training, dag: DAG, n_states: int) -> Network
     rows = training.encoded
     rows = with_empty_columns(merged_rows(rows.without(rows.variables.keys() - set(dag))), [hidden])
 
-    # Back-off maximises nothing, so EM climbs with add-one, and only the last estimate backs off.
+    # Back-off maximises no objective, so EM adds one, and only the last estimate backs off.
     smoothing = 1.0 if isinstance(training.smoothing, Backoff) else training.smoothing
     settings = EMSettings(smoothing, _RESTARTS, _MOST_STEPS, _SETTLED)
     with one_blas_thread():

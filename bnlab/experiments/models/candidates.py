@@ -22,15 +22,7 @@ Model: TypeAlias = FilePath | BaseEstimator
 Models: TypeAlias = Model | Iterable[Model] | Mapping[str, Model]
 Encode: TypeAlias = bool | Collection[str] | None
 
-DEFAULT_MODELS = (
-    "majority",
-    "oner",
-    "nb",
-    "nb:numeric=mdl,smoothing=auto",
-    "tan",
-    "kdb",
-    "aode",
-)
+DEFAULT_MODELS = ("majority", "oner", "nb", "nb:numeric=mdl,smoothing=auto", "tan", "kdb", "aode")
 
 _SCIKIT_LEARN: dict[str, tuple[str, dict[str, Any]]] = {
     "logistic": ("LogisticRegression", {"max_iter": 1000}),

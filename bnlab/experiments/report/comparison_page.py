@@ -196,10 +196,8 @@ def _charts(
         charts["bias-variance"] = chart(trends.bias_variance, trends.bars_inches(parts))
     for name in shown:
         if len(classes := result.confusion(name).index) <= MAX_DRAWN_CLASSES:
-            plot, side = (
-                scores.confusion if alone else _untitled_confusion,
-                heat_map_inches(classes),
-            )
+            plot = scores.confusion if alone else _untitled_confusion
+            side = heat_map_inches(classes)
             charts[f"confusion-{name}"] = chart(plot, (side, side), model=name)
     return charts | ({"dependence": dependence.chart} if dependence.chart else {})
 

@@ -92,10 +92,8 @@ def _panel(result: Comparison, number: int, sketch: Sketch, models: list[str], c
             sheets[name].tables.append(table)
     linked = tuple(replace(node, link=f"#{anchors[node.name]}") for node in sketch.nodes)
     try:
-        picture, problem = (
-            Picture.of(Drawing([replace(sketch, nodes=linked, key={}, notes=())]).svg),
-            "",
-        )
+        picture = Picture.of(Drawing([replace(sketch, nodes=linked, key={}, notes=())]).svg)
+        problem = ""
     except BnlabError as error:
         picture, problem = None, str(error)
     arcs = _arcs_table(result, sketch, models[0])

@@ -8,13 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from bnlab.docstrings import documented
-from bnlab.drawing.charts import (
-    add_legend,
-    axes_for,
-    literal,
-    name_rows,
-    tidy,
-)
+from bnlab.drawing.charts import add_legend, axes_for, literal, name_rows, tidy
 from bnlab.drawing.style import BLUE, GREY, INK, ORANGE, SERIES, SLATE, shortened
 from bnlab.errors import BnlabError, unknown
 from bnlab.experiments.significance.ranking import Ranking, rank_models

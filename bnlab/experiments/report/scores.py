@@ -5,13 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from bnlab.docstrings import documented
-from bnlab.drawing.charts import (
-    as_percentages,
-    axes_for,
-    name_rows,
-    set_title,
-    tidy,
-)
+from bnlab.drawing.charts import as_percentages, axes_for, name_rows, set_title, tidy
 from bnlab.drawing.heat_maps import BLUES, heat_map, heat_map_inches, write_cells
 from bnlab.drawing.style import INK, SLATE, shortened
 from bnlab.experiments.comparison import Comparison

@@ -152,11 +152,7 @@ def in_time_order(times: Integers, n_folds: int, source: str) -> Resampling:
     return _in_blocks_of_time(Resampling(splits, description, source), times)
 
 
-def from_pairs(
-    pairs: Iterable[Any],
-    n_rows: int,
-    name: str,
-) -> Resampling:
+def from_pairs(pairs: Iterable[Any], n_rows: int, name: str) -> Resampling:
     """From a splitter's (train, test) positions. Their pattern tells which test is valid."""
     splits = [_checked(pair, n_rows, name) for pair in islice(pairs, MAX_SPLITS + 1)]
     if not 0 < len(splits) <= MAX_SPLITS:

@@ -161,10 +161,8 @@ def write(network: Network) -> str:
     _drop_stale(root, network)
     body, genie = _child(root, "nodes"), _child(_child(root, "extensions"), "genie")
     genie.attrib |= {"version": "1.0", "app": "bnlab", "name": cleaned(network.title) or "unknown"}
-    others, sheets = (
-        [p for p in genie if p.tag != "comment"],
-        {s.get("id"): s for s in genie.iter("submodel")},
-    )
+    others = [p for p in genie if p.tag != "comment"]
+    sheets = {s.get("id"): s for s in genie.iter("submodel")}
     del genie[:]
     add_text(genie, "comment", network.comment)
     positions = with_stand_ins(network.dag, network.annotations)

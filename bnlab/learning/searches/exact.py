@@ -82,7 +82,7 @@ def _summed_scores(problem: SearchProblem, n_members: Array) -> Iterator[Array]:
         allowed = sum(1 << parent for parent in np.flatnonzero(problem.allowed[:, child]).tolist())
         legal = (subsets & ~allowed == 0) & (subsets & required == required)
         legal &= n_members[subsets] <= problem.max_parents
-        # No fit exceeds zero, so a set whose penalty alone is above a subset's whole cost loses.
+        # A log-likelihood is at most 0, so prune a set whose penalty exceeds a subset's cost.
         cost = -scorer.family(child, problem.required[child])
         legal &= n_cells * (scorer.penalty * (n_states[child] - 1)) <= cost + problem.tolerance
         options.append(legal)

@@ -30,11 +30,9 @@ _POINTS, _WEIGHTS = np.polynomial.legendre.leggauss(5)
 
 def information_values(network: Network, target: str, evidence: Given = None) -> pd.Series:
     """One pass through the network for each state of the target, and quadrature for each number."""
-    variable, case, inference = (
-        find_discrete(network.variables, target),
-        network._case(evidence),
-        network.inference,
-    )
+    variable = find_discrete(network.variables, target)
+    case = network._case(evidence)
+    inference = network.inference
     prior = np.asarray(queries.posterior(inference, network.distributions, [variable], case))
     states = np.flatnonzero(prior)
     cases = [

@@ -106,7 +106,7 @@ def sensitivities(
     derivative = gap * (posterior or -1)
 
     def moved(step: Array) -> Array:
-        scale = 1 + step * of_evidence  # Zero where the step would rule the evidence out.
+        scale = 1 + step * of_evidence  # Zero where the change would make the evidence impossible.
         change = np.divide(step * derivative, scale, out=np.zeros_like(step), where=scale > 1e-12)
         return np.asarray((posterior + change).clip(0, 1))
 

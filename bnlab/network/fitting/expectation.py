@@ -17,7 +17,7 @@ from bnlab.statistics.counts import Axes
 from bnlab.statistics.families import take_statistics
 from bnlab.types import Array
 
-_FEW_COMPLETIONS = 64  # Up to here, counting every completion beats a pass back for each row.
+_FEW_COMPLETIONS = 64  # Up to here, enumerating completions is faster than a backward pass a row.
 _MOST_COMPLETIONS = 4096
 
 
@@ -62,7 +62,9 @@ def expect(
         _count_completions(
             inference, data, axes, [n for n in densities if n.axes == axes], expected
         )
-    for table in (table for table in inference.tables if table.trie):  # No pass back reaches it.
+    for table in (
+        table for table in inference.tables if table.trie
+    ):  # The backward pass does not cover this family.
         axes = tuple(axis for axis in table.family.discrete if axis in uncertain)
         for lacking, rows in _by_pattern(data, axes):
             _count_completions(inference, rows, lacking, [table], expected)

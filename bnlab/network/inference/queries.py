@@ -40,7 +40,7 @@ Nodes = Mapping[str, Distribution]
 _ESTIMATE_IT = "Or estimate it by likelihood weighting."
 _ALONE = "A numeric node can be the one target of a query."
 
-_UNREACHED = 1e-50  # A configuration that cannot occur still has parameters to speak for.
+_UNREACHED = 1e-50  # A configuration of probability zero still needs its parameters.
 
 
 def posterior(

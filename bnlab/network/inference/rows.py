@@ -43,7 +43,7 @@ def impute(
     filled = frame.copy()
     for name, (rows, values) in guesses.items():
         column = frame.iloc[:, places[name]]
-        # A value that the model has never seen is not evidence, but nor is it ours to replace.
+        # An unseen value is no evidence, but it is not missing either, so it stays.
         chosen = column.isna().to_numpy()[rows] & ~impossible[rows]
         if chosen.any():
             filled.isetitem(places[name], _with_values(column, rows[chosen], values[chosen]))
