@@ -30,4 +30,6 @@ def files(*suffixes: str) -> dict[str, Path]:
 
 def find(name: str, *suffixes: str) -> Path:
     found = files(*suffixes).get(name)
-    return found or sys.exit(f"There is no {name}{suffixes[0]} below {FOLDER}. See --data.")
+    return found or sys.exit(
+        f"There is no {name}{' or '.join(suffixes)} below {FOLDER}. See --data."
+    )

@@ -33,10 +33,9 @@ smoothing : float, str, MEstimate, BDeu, Backoff or callable
     ``Backoff("auto")``. A function turns ``counts[parent configuration, state]`` into
     probabilities.
 numeric : str, callable, list or mapping
-    How to treat numeric columns. "gaussian" and "kernel" are densities. "mdl" cuts a column into
-    intervals where the class changes, "quantile" into intervals of equal counts, and "uniform" into
-    intervals of equal width. It may also be a registered name, a function ``(values, classes)``
-    that gives cut points, the cut points themselves, or a mapping of these by column.
+    How to treat numeric columns. "gaussian" keeps them as numbers. "quantile" cuts them into
+    intervals of equal counts, and "uniform" of equal width. It may also be a registered
+    discretiser, a function that gives cut points, the cut points, or a mapping of these by column.
 bins : int
     How many intervals "quantile" and "uniform" make.
 missing : {"skip", "category"}

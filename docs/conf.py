@@ -6,6 +6,7 @@ Its source is the whole repository, so that the pages' links hold in both places
 import inspect
 import re
 import shutil
+from dataclasses import MISSING
 from functools import cached_property, reduce
 from pathlib import Path
 
@@ -61,7 +62,9 @@ def page_of(name):
     text = f"{name}\n{'=' * len(name)}\n\n.. currentmodule:: bnlab\n\n"
     if not inspect.isclass(thing):
         return f"{text}.. autofunction:: bnlab.{name}\n"
-    text += f".. autoclass:: {name}\n"
+    fields = getattr(thing, "__dataclass_fields__", {}).values()
+    is_made_by_bnlab = any(f.name[0] == "_" or f.default_factory is not MISSING for f in fields)
+    text += f".. autoclass:: {name}{'()' * is_made_by_bnlab}\n"
     bases = [base.__name__ for base in thing.__mro__[1:] if base.__name__ in bnlab.__all__]
     if bases:
         text += f"\n   It has the members of {' and '.join(f'`{base}`' for base in bases)} too.\n"

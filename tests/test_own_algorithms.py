@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import logsumexp
 from scipy.stats import norm
 from sklearn.model_selection import cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
@@ -24,16 +23,16 @@ ROOT = Path(__file__).parents[1]
 ASIA = ROOT / "structures/asia.bif"
 
 
-class Enumeration(bnlab.Inference):
-    def log_joint(self, rows, targets=(), likelihoods=(), **hints):
-        grid, kept = np.indices(self.n_states), self.scope(targets)
-        joints = []
-        for factors in self.factors(rows, targets, likelihoods):
-            joint = sum(logs[tuple(grid[v] for v in scope)] for scope, logs in factors)
-            joint = np.moveaxis(joint, kept, range(len(kept)))
-            cells = math.prod(joint.shape[: len(kept)])
-            joints.append(logsumexp(joint.reshape(cells, -1), axis=1))
-        return np.array(joints)
+def from_the_manual(name):
+    """A definition in the manual, without its registration."""
+    page = (ROOT / "docs/your-own-method.md").read_text(encoding="utf-8")
+    (code,) = re.findall(rf"(?ms)^(?:class|def) {name}\(.*?(?=\n\n\n)", page)
+    names = {"bnlab": bnlab, "np": np, "pd": pd}
+    exec("\n".join([*re.findall(r"(?m)^from \S+ import .*", page), code]), names)
+    return names[name]
+
+
+Enumeration, LocallyWeighted = from_the_manual("Enumeration"), from_the_manual("LocallyWeighted")
 
 
 @pytest.fixture
@@ -59,7 +58,13 @@ def hybrid():
 
 @pytest.mark.parametrize(
     "evidence",
-    [{}, {"c": "yes"}, {"v": 1.5, "a": ["x", "z"]}, {"u": (0, 2), "d": {"yes": 0.9, "no": 0.2}}],
+    [
+        {},
+        {"c": "yes"},
+        {"v": 1.5, "a": ["x", "z"]},
+        {"u": 90.0},
+        {"u": (0, 2), "d": {"yes": 0.9, "no": 0.2}},
+    ],
 )
 def test_a_method_of_inference_gets_every_kind_of_node_and_evidence(hybrid, evidence):
     exact, ours = hybrid.marginals(evidence), hybrid.marginals(evidence, method=Enumeration)
@@ -199,24 +204,17 @@ def test_a_scikit_learn_classifier_can_be_named(given, tmp_path, capsys):
     assert "knn" in capsys.readouterr().err
 
 
-@pytest.fixture
-def locally_weighted():
-    """The manual's own."""
-    page = (ROOT / "docs/your-own-method.md").read_text(encoding="utf-8")
-    (code,) = re.findall(r'@bnlab.register\("lwnb"\).*?(?=\n\n\n)', page, re.DOTALL)
-    names = {"bnlab": bnlab, "np": np, "pd": pd}
-    exec(code, names)
-    return names["LocallyWeighted"]
-
-
-def test_the_manuals_classifier_is_naive_bayes_on_reweighted_rows(locally_weighted, tmp_path):
+def test_the_manuals_classifier_is_naive_bayes_on_reweighted_rows(tmp_path):
+    bnlab.register("lwnb")(LocallyWeighted)
     X, y = dependent_table(120, holes=0.1)
     X = X.astype("category")
-    model = locally_weighted(k=30).fit(X, y)
+    model = LocallyWeighted(k=30).fit(X, y)
     with pytest.raises(BnlabError, match="include_rows"):
         model.save(tmp_path / "model.json")
     model.save(tmp_path / "model.json", include_rows=True)
     loaded = bnlab.load_classifier(tmp_path / "model.json")
+    assert loaded.holds_rows() and "rule of its own" in str(loaded.summary())
+    assert loaded.predict_proba(X.head(0)).shape == (0, 3)
     for place in range(6):
         row = X.iloc[place].dropna()
         distance = (X[row.index].astype(object) != row).sum(axis=1).to_numpy()
@@ -225,3 +223,100 @@ def test_the_manuals_classifier_is_naive_bayes_on_reweighted_rows(locally_weight
         for each in model, loaded:
             assert each.predict_proba(X.iloc[[place]])[0] == pytest.approx(expected)
             assert each.explain(row).posterior.sort_index().to_numpy() == pytest.approx(expected)
+
+
+class ByFirstColumn(bnlab.BayesClassifier):
+    """Odds of 1 : 2 : 3, off by a constant, and times 5 for the class that column a names."""
+
+    keep: object = None
+
+    def learn(self, training):
+        self.networks_ = training.networks(training.augmented(attributes=[]))
+        self.kept_ = self.keep and self.keep(training)
+
+    def log_joint(self, rows):
+        a = rows.to_frame().reindex(columns=["a"]).to_numpy()
+        return np.log([1, 2, 3] * np.where(a == ["s0", "s1", "s2"], 5, 1)) + 7
+
+
+def test_a_rule_of_its_own_gets_every_column_and_the_given_prior():
+    X, y = dependent_table(90)
+    X, y = X.iloc[np.argsort(y)], y.sort_values().to_numpy()
+    model, row = ByFirstColumn().fit(X, y), X[X["a"] == "s0"].head(1)
+    assert model.predict_proba(row)[0] == pytest.approx([0.5, 0.2, 0.3])
+    assert model.explain(row).prior.tolist() == pytest.approx([1 / 6, 2 / 6, 3 / 6])
+    assert model.explain(row).shapley_values("p").tolist() == pytest.approx([1 / 3, 0, 0, 0])
+    assert "rule of its own" in str(model.summary())
+    assert not model.unused_attributes_ and not model.holds_rows()
+    model.set_params(class_prior="uniform").fit(X, y)
+    assert model.predict_proba(row)[0] == pytest.approx([5 / 7, 1 / 7, 1 / 7])
+
+
+@pytest.mark.parametrize(
+    "keep",
+    [
+        lambda training: training.rows.head(5),
+        lambda training: dict(list(training.rows.groupby("label", observed=True))),
+        lambda training: training.rows.to_dict("records"),
+        lambda training: training.encoded,
+    ],
+)
+def test_rows_are_noticed_however_they_are_kept(keep):
+    assert ByFirstColumn(keep=keep).fit(*dependent_table(90)).holds_rows()
+
+
+@pytest.mark.parametrize("networks", [None, (), "one"])
+def test_learn_must_set_networks(networks):
+    class Forgetful(ByFirstColumn):
+        def learn(self, training):
+            super().learn(training)
+            self.networks_ = self.networks_[0] if networks else networks
+
+    with pytest.raises(BnlabError, match="must set networks_"):
+        Forgetful().fit(*dependent_table(30))
+
+
+@pytest.mark.parametrize("spoil", [np.exp, lambda logs: logs * np.nan, lambda logs: logs[0]])
+def test_what_a_method_of_inference_gives_is_checked(spoil):
+    class Spoiled(Enumeration):
+        def log_joint(self, *arguments, **hints):
+            return spoil(super().log_joint(*arguments))
+
+    with pytest.raises(BnlabError, match="must give logarithms"):
+        bnlab.Network.load(ASIA).query("lung", method=Spoiled)
+    if spoil is not np.exp:  # With evidence, probabilities do not sum to 1, and look like logs.
+        with pytest.raises(BnlabError, match="must give logarithms"):
+            bnlab.fit_em({"b": ["a"]}, dependent_table(30, holes=0.3)[0], method=Spoiled)
+
+
+@pytest.mark.parametrize("family", [("a", ["b"]), (0, [0]), (1, [0, 0]), (0, [9]), (-1, [])])
+def test_a_search_that_names_nodes_wrongly_is_told(family):
+    with pytest.raises(BnlabError, match="by their positions"):
+        bnlab.learn_structure(dependent_table(30)[0], method=lambda p: p.family_score(*family))
+
+
+def test_one_pseudo_count_for_all_tables_is_k2():
+    class Flat(bnlab.Score):
+        def pseudo_count(self, n_cells):
+            return 1
+
+    rows, _ = dependent_table(200)
+    ours, k2 = (bnlab.learn_structure(rows, score=s, method="exact") for s in (Flat(), "k2"))
+    assert bnlab.score_structure(ours, rows, score=Flat()) == pytest.approx(
+        bnlab.score_structure(k2, rows, score="k2")
+    )
+
+
+def test_the_manuals_search_keeps_to_arcs_against_the_columns_order():
+    rows = bnlab.Network.load(ASIA).sample(500, random_state=0)
+    found = bnlab.learn_structure(
+        rows, method=from_the_manual("k2_search"), required=[("dysp", "smoke")]
+    )
+    assert ("dysp", "smoke") in found.arcs and len(found.arcs) > 4
+
+
+def test_the_manuals_test_keeps_its_level():
+    rng, test = np.random.default_rng(0), from_the_manual("partial_spearman")
+    tables = (pd.DataFrame(rng.normal(size=(15, 7)), columns=[*"abcdefg"]) for _ in range(400))
+    found = [bnlab.independence_test(rows, "a", "b", [*"cdefg"], test=test) for rows in tables]
+    assert 0.02 < np.mean([each.p_value < 0.05 for each in found]) < 0.07

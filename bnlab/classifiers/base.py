@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -29,10 +30,12 @@ from bnlab.data.table import TableLike, as_weights
 from bnlab.data.variables import DiscreteVariable, Variable, label_array, sorted_states
 from bnlab.distributions.smoothing import Smoothing
 from bnlab.drawable import Drawable
-from bnlab.elimination.normalising import log_sum, normalise, safe_log
+from bnlab.elimination.normalising import log_sum, normalise, safe_log, softmax
 from bnlab.errors import BnlabError, listing, warn
+from bnlab.graph.dag import DAG
 from bnlab.network.evidence import encode_case, find_discrete, find_state
 from bnlab.network.fitting.schema import Numeric, settle_schema
+from bnlab.network.inference.base import checked_logs
 from bnlab.network.inference.rows import warn_of_impossible_rows
 from bnlab.network.network import Network
 from bnlab.output import check_no_rows
@@ -53,6 +56,12 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
 
     Parameters
     ----------
+    numeric : str, callable, list or mapping
+        How to treat numeric columns. "gaussian" and "kernel" are densities. "mdl" cuts a column
+        into intervals where the class changes, "quantile" into intervals of equal counts, and
+        "uniform" into intervals of equal width. It may also be a registered name, a function
+        ``(values, classes)`` that gives cut points, the cut points themselves, or a mapping of
+        these by column.
     class_prior : "uniform" or mapping
         The classes' probabilities, as ``{class: probability}``. By default they are learned.
     unseen_classes : {"keep", "drop"}
@@ -98,7 +107,7 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
     _registered_as: ClassVar[str] = "classifier"
     _transient: ClassVar[tuple[str, ...]] = ()  # Fitted attributes that no answer depends on.
     _importances: Array | None = None
-    _keeps_rows = False  # Whether an attribute of a subclass has an entry for each training row.
+    _keeps_rows = False  # Whether a subclass may have stored training rows. See `holds_rows`.
     weighs_attributes: ClassVar[bool] = False
 
     smoothing: Smoothing | str = "auto"
@@ -358,8 +367,9 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
     def holds_rows(self) -> bool:
         """Tell whether training rows could be read back from the model, once it is fitted.
 
-        By default that is so for kernel densities, and for a classifier with its own `log_joint`
-        that keeps an array or a frame with an entry for each row.
+        By default that is so for kernel densities. To be safe, it is also so for a classifier with
+        its own `log_joint` that reads single rows and stores more than a few values for each
+        attribute. One that stores only parameters can override this to say no.
 
         Returns
         -------
@@ -387,7 +397,8 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
         """Compute log P(class, row). Every prediction and explanation derives from this hook.
 
         By default it is that of the mean of ``networks_``, weighted by ``network_weights_`` if the
-        model has those. A subclass's answer may be off by a constant for each row.
+        model has those. A subclass's answer may be off by a constant for each row. bnlab applies
+        ``class_prior`` and ``costs`` to it; ``smoothing`` is for the subclass to use.
 
         Parameters
         ----------
@@ -411,7 +422,8 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
         list of str
             Full sentences.
         """
-        return []
+        is_own = self._has_own_rule() and "networks_" in vars(self)
+        return ["Its posteriors follow a rule of its own, not its tables alone."] * is_own
 
     def learned(self) -> Record:
         """Give what a saved file needs beyond the networks and the options.
@@ -496,17 +508,32 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
             given_prior(training.class_variable, options.class_prior)
         self.arc_strengths_: dict[tuple[str, str], float] = {}
         self.learn(training)
-        if "networks_" not in vars(self) and not hasattr(type(self), "networks_"):
-            raise BnlabError(
-                f"The learn method of {type(self).__name__} must set networks_, as in "
-                "self.networks_ = training.networks([training.augmented()])."
-            )
-        sizes = (getattr(value, "shape", ()) for value in self._own_attributes().values())
-        self._keeps_rows = any(survey.n_rows in shape for shape in sizes if self._has_own_rule())
+        self._check_networks()
+        # A rule of its own may use any column, whatever the networks hold.
         nodes = {n: v for network in self.saved_networks() for n, v in network.variables.items()}
-        used = {n: v for n, v in (schema.variables | nodes).items() if n in nodes or not nodes}
+        used = schema.variables | nodes
+        if nodes and type(self).log_joint is BayesClassifier.log_joint:
+            used = {name: variable for name, variable in used.items() if name in nodes}
+        self._keeps_rows = (
+            type(self).holds_rows is BayesClassifier.holds_rows
+            and self._has_own_rule()
+            and "encoded" in vars(training)
+            and _n_values(self._own_attributes()) > 2 * len(schema.variables)
+        )
         header = replace(header, blank=tuple(name for name in header.names if name in survey.blank))
         self._adopt(header, target, with_columns(used, header, target), declared)
+
+    def _check_networks(self) -> None:
+        if isinstance(getattr(type(self), "networks_", None), property | cached_property):
+            return  # They are built when they are asked for.
+        found = getattr(self, "networks_", None)
+        if not (
+            found and isinstance(found, tuple | list) and all(isinstance(n, Network) for n in found)
+        ):
+            raise BnlabError(
+                f"The learn method of {type(self).__name__} must set networks_ to a tuple of one "
+                "or more, as in self.networks_ = training.networks([training.augmented()])."
+            )
 
     def _warn_of_idle_fit(self) -> None:
         if self.header_.names and self.unused_attributes_ == self.header_.names:
@@ -536,14 +563,18 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
         """`log_joint`, checked. If ``proportional``, it may lack a constant for each row."""
         if type(self).log_joint is BayesClassifier.log_joint:
             return self._mean_log_joint(rows, proportional=proportional)
-        scores = np.require(self.log_joint(rows), np.float64, ["C", "W"])
-        shape = rows.n_rows, self.class_variable_.n_states
-        if scores.shape != shape or not scores.max(initial=0) < np.inf:
-            raise BnlabError(
-                f"The log_joint of {type(self).__name__} must give logarithms, and no NaN, in "
-                f"the shape (rows, classes), here {shape}. It gave {scores!r:.80}."
-            )
+        scores = self._own_log_joint(rows)
+        if self.class_prior is not None:
+            # Exchange the rule's own prior for the given one, unless it has already done so.
+            own = softmax(self._own_log_joint(encode_case({}, {})))[0]
+            given = given_prior(self.class_variable_, self.class_prior)
+            if not np.allclose(own, given, rtol=1e-6, atol=0):
+                scores = scores + safe_log(given) - np.log(np.maximum(own, np.finfo(float).tiny))
         return scores
+
+    def _own_log_joint(self, rows: Dataset) -> Array:
+        shape = rows.n_rows, self.class_variable_.n_states
+        return checked_logs(self.log_joint(rows), shape, self) if rows.n_rows else np.empty(shape)
 
     def _has_own_rule(self) -> bool:
         """Whether the class does more than ask its networks."""
@@ -578,10 +609,10 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
         return np.asarray(np.divide(weights, np.sum(weights)))
 
     def _connected_to_class(self) -> set[str]:
-        if not (networks := vars(self).get("networks_")):
+        if type(self).log_joint is not BayesClassifier.log_joint:
             return set(self.variables_)
         neighbours: dict[str, set[str]] = {}
-        for parent, child in {arc for network in networks for arc in network.dag.arcs}:
+        for parent, child in {arc for network in self.networks_ for arc in network.dag.arcs}:
             neighbours.setdefault(parent, set()).add(child)
             neighbours.setdefault(child, set()).add(parent)
         found, frontier = set[str](), {self.target_}
@@ -640,3 +671,12 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+def _n_values(stored: Any) -> float:
+    """How many plain values something holds. An object of an unknown type may hold any number."""
+    if isinstance(stored, Mapping | list | tuple | set | frozenset):
+        return sum(map(_n_values, stored.values() if isinstance(stored, Mapping) else stored))
+    if stored is None or np.isscalar(stored) or isinstance(stored, DAG | Network):
+        return 1
+    return float(getattr(stored, "size", np.inf))

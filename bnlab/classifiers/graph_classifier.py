@@ -43,7 +43,8 @@ class GraphClassifier(BayesClassifier):
     ----------
     parameters : {"counted", "conditional"}
         With "conditional", the counted tables are then moved to predict the class best (Greiner and
-        Zhou 2002). It needs the rows in memory.
+        Zhou 2002). It needs the rows in memory. A classifier that has a `log_joint` of its own,
+        such as "wanbia", "hnb" or "aodesr", takes neither this nor ``hidden``.
     hidden : int
         The number of states of a hidden node under the class, which is fitted by EM. By default
         there is none.
@@ -180,6 +181,7 @@ class GraphClassifier(BayesClassifier):
         """Sentences on what was learned, for `summary`, `explain` and `draw`."""
         hidden = self.networks_[0].variables.keys() - {*self.variables_, self.target_}
         notes = [f"The node {name!r} is hidden, and is summed out." for name in sorted(hidden)]
+        notes += super().notes()
         if self.parameters == "conditional":
             notes.append("The tables were fitted for conditional likelihood, not just counted.")
         return notes

@@ -35,7 +35,9 @@ def classifier_record(model: "BayesClassifier") -> Record:
         "columns": asdict(model.header_),
         "arc_strengths": [[*arc, nats] for arc, nats in model.arc_strengths_.items()],
         "learned": json.loads(json.dumps(model.learned())),  # As it will be read back.
-    } | ({"unseen_classes": list(map(label_record, unseen))} if unseen else {})
+        **({"unseen_classes": list(map(label_record, unseen))} if unseen else {}),
+        **({"holds_rows": True} if model._keeps_rows else {}),
+    }
 
 
 def read_classifier(
@@ -52,6 +54,7 @@ def read_classifier(
     target, unseen = record["target"], map(read_label, record.get("unseen_classes", ()))
     model._adopt(header, target, with_columns(variables, header, target), unseen)
     model.arc_strengths_ = {(a, b): float(nats) for a, b, nats in record["arc_strengths"]}
+    model._keeps_rows = bool(record.get("holds_rows"))
     model.restore(networks, record["learned"])
     return model
 

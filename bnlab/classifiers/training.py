@@ -20,7 +20,7 @@ from bnlab.distributions.smoothing import Smoothing, given_probabilities, propor
 from bnlab.distributions.tables import DenseTable
 from bnlab.docstrings import documented
 from bnlab.errors import BnlabError, unknown
-from bnlab.graph.dag import DAG
+from bnlab.graph.dag import DAG, graph_of
 from bnlab.network.evidence import find_node
 from bnlab.network.fitting.counting import count_families, fit_families
 from bnlab.network.fitting.graph import fit_incomplete, has_incomplete_parent
@@ -191,7 +191,7 @@ class Training:
         frame = pd.DataFrame(nats, dependence.names, dependence.names)
         return frame.reindex(index=self.attributes, columns=self.attributes, fill_value=0.0)
 
-    @property
+    @cached_property
     def encoded(self) -> Dataset:
         """The rows as a `Dataset`, with the class. It needs the table in memory."""
         if not isinstance(self._source, Dataset):
@@ -252,6 +252,7 @@ class Training:
         tuple of Network
             One for each graph.
         """
+        graphs = list(map(graph_of, [graphs] if isinstance(graphs, DAG | Mapping) else graphs))
         families = {family.names: family for dag in graphs for family in self.schema.families(dag)}
         fitted = fit_families(self._source, list(families.values()), self.smoothing, self._count)
         by_family = dict(zip(families, map(self._with_class_prior, fitted), strict=True))

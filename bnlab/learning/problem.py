@@ -65,12 +65,13 @@ class SearchProblem:
 
     Examples
     --------
-    >>> import bnlab
+    >>> import bnlab, graphlib
     >>> def best_earlier_parent(problem):
     ...     graph = list(problem.required)
-    ...     for child, parents in enumerate(graph):
-    ...         if not parents and problem.max_parents:
-    ...             options = [(), *((p,) for p in range(child) if problem.allowed[p, child])]
+    ...     order = list(graphlib.TopologicalSorter(dict(enumerate(graph))).static_order())
+    ...     for place, child in enumerate(order):
+    ...         if not graph[child] and problem.max_parents:
+    ...             options = [(), *((p,) for p in order[:place] if problem.allowed[p, child])]
     ...             graph[child] = max(options, key=lambda each: problem.family_score(child, each))
     ...     return graph
     >>> iris = bnlab.load_dataset("iris")
@@ -114,7 +115,7 @@ class SearchProblem:
         float
             Higher is better. Each family is counted only once.
         """
-        above = tuple(sorted(map(int, parents)))
+        above = self._others(parents, child)
         if above and child < len(self.data.discrete) <= above[-1]:
             return -math.inf
         return self._scorer.family(int(child), above)
@@ -134,7 +135,8 @@ class SearchProblem:
         ndarray
             By added node: the family's score, or minus infinity if that arc is not allowed.
         """
-        return self._scorer.additions(int(child), tuple(sorted(map(int, parents)))).copy()
+        above = self._others(parents, child)
+        return self._scorer.additions(int(child), above).copy()
 
     def p_value(self, one: int, other: int, given: Iterable[int] = ()) -> float:
         """Test whether two nodes are independent given some others.
@@ -153,7 +155,18 @@ class SearchProblem:
         float
             Below ``alpha``, independence is rejected.
         """
-        return self._tester.run(self.test, one, other, tuple(sorted(given))).p_value
+        return self._tester.run(self.test, one, other, self._others(given, one, other)).p_value
+
+    def _others(self, nodes: Iterable[int], *beside: int) -> tuple[int, ...]:
+        """The nodes in rising order, once they and those ``beside`` them are known to be valid."""
+        every = (*beside, *nodes)
+        if len(set(every)) < len(every) or not all(
+            node in range(len(self.start)) for node in every
+        ):
+            raise BnlabError(
+                f"A search names distinct nodes by their positions in problem.names; got {every}."
+            )
+        return tuple(sorted(map(int, every[len(beside) :])))
 
     @cached_property
     def _scorer(self) -> Scorer:

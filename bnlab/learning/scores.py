@@ -77,7 +77,7 @@ class Score:
 
         Returns
         -------
-        ndarray
+        ndarray or float
             For each of them: 1 for K2, ``size / n_cells`` for BDeu, and 0 by default.
         """
         return np.zeros_like(n_cells)
@@ -110,6 +110,10 @@ class Score:
     def _name(self) -> str:
         return registry.title_of(type(self))
 
+    def _pseudo_counts(self, n_cells: Array) -> Array:
+        """`pseudo_count`, which may give one number for all sizes."""
+        return np.asarray(self.pseudo_count(n_cells) + np.zeros(np.shape(n_cells)))
+
     @property
     def _is_sum_over_cells(self) -> bool:
         """Whether `price` and `pseudo_count` say all that there is to its discrete families."""
@@ -117,7 +121,7 @@ class Score:
 
     @cached_property
     def _has_pseudo_counts(self) -> bool:
-        return bool(self.pseudo_count(np.ones(1)).any())
+        return bool(self._pseudo_counts(np.ones(1)).any())
 
     @property
     def _has_own_numeric_family(self) -> bool:
@@ -190,7 +194,7 @@ class Score:
 
     def _fit(self, counts: Extensions, n_contexts: float, n_states: int) -> Array:
         if self._has_pseudo_counts:
-            priors = self.pseudo_count(counts.widths * (n_contexts * n_states))
+            priors = self._pseudo_counts(counts.widths * (n_contexts * n_states))
             priors = np.repeat(priors, np.diff(counts.starts, append=counts.cells.shape[1]))
             terms = _log_rising(counts.cells, priors)
             terms -= _log_rising(counts.contexts, priors * n_states)

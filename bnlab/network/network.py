@@ -214,6 +214,8 @@ class Network(Drawable):
         each cause that does nothing. The states' own order, and a name such as "no" or "absent",
         stand unless the rows are more than 2 nats against them. To fix the order, write a
         `NoisyMax` and update it.
+
+        ``numeric`` also takes "kernel", and the name of a registered `NumericNode`.
         """
         options = ColumnOptions(numeric, bins, missing, text_model, kinds=kinds)
         dag, smoothing = graph_of(dag), checked_smoothing(smoothing)

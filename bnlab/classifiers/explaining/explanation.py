@@ -249,7 +249,9 @@ class Explanation:
 def explain_case(model: BayesClassifier, case: Dataset) -> Explanation:
     """Reveal the attributes one by one, parents first. Each one's factor is the change it makes."""
     names = list(model.variables_)
-    dag = model.networks_[0].dag if len(model.networks_) == 1 else DAG(dict.fromkeys(names, ()))
+    dag = model.networks_[0].dag
+    if len(model.networks_) > 1 or not all(name in dag for name in names):
+        dag = DAG(dict.fromkeys(names, ()))
     order = [name for name in dag.topological_order if name in model.variables_]
     values = {name: shown_value(case, name) for name in names}
 
@@ -260,6 +262,8 @@ def explain_case(model: BayesClassifier, case: Dataset) -> Explanation:
     if running[-1].max() == -np.inf:
         raise impossible({name: value for name, value in values.items() if value is not None})
     before, after = running[:-1], running[1:]
+    # A rule of a classifier's own may be off by a constant.
+    log_prior = running[0] - (log_sum(running[0]) if model._has_own_rule() else 0)
     if running.min() == -np.inf:
         # A zero hides all later factors in the running product, so compute each on its own.
         ruled_out = before == -np.inf
@@ -286,7 +290,7 @@ def explain_case(model: BayesClassifier, case: Dataset) -> Explanation:
     return Explanation(
         model.target_,
         values,
-        pd.Series(running[0], labels, name="prior"),
+        pd.Series(log_prior, labels, name="prior"),
         pd.DataFrame(changes, order, labels).loc[names],
         pd.concat(texts) if texts else None,
         {name: given(name) for name in names},

@@ -46,6 +46,11 @@ class OneR(_Baseline):
 
     As a network it is one arc, from that attribute to the class. As in Holte's rule, a missing
     value is a state by default, and numbers must be cut into intervals.
+
+    Parameters
+    ----------
+    numeric : str, callable, list or mapping
+        How to cut numeric columns, as for `Discretiser`.
     """
 
     depends_on = "counts"

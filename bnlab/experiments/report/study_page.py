@@ -111,5 +111,5 @@ def _pairs(ranking: Ranking) -> HtmlTable:
 
 
 def _notes(result: StudyResult) -> list[str]:
-    sources = by_message(result.table_notes | result._cell_notes)
+    sources = by_message(result.table_notes | result.cell_notes)
     return [f"{', '.join(names)}: {note}" for note, names in sources.items()]

@@ -154,7 +154,7 @@ class StudyResult:
         return {cell: outcome.error for cell, outcome in self._cells.items() if outcome.error}
 
     @property
-    def _cell_notes(self) -> dict[str, list[str]]:
+    def cell_notes(self) -> dict[str, list[str]]:
         """The notices that each cell raised, under a name for the cell."""
         return {f"{model} on {table}": each.notes for (table, model), each in self._cells.items()}
 

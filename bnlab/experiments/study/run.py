@@ -106,7 +106,7 @@ def run_study(
         if progress:
             progress(len(known), len(distinct))
     result = _gather(design, {place: known[cell.key] for place, cell in cells.items()}, reused)
-    pass_on(result._cell_notes)
+    pass_on(result.cell_notes)
     if folder:
         write_tables(result, folder)
     return result

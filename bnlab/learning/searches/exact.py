@@ -106,10 +106,10 @@ def _summed_scores(problem: SearchProblem, n_members: Array) -> Iterator[Array]:
         passes[-1][1][counted] = counter.sums(counted, pseudo_counts)
         return passes[-1][1]
 
-    cells = sums(score.pseudo_count(n_cells[counted]))
+    cells = sums(score._pseudo_counts(n_cells[counted]))
     for child, legal in enumerate(options):
         width, parents = n_states[child], subsets[legal]
-        contexts = sums(width * score.pseudo_count(n_cells[counted] * width))
+        contexts = sums(width * score._pseudo_counts(n_cells[counted] * width))
         scores = np.full(len(n_members), -math.inf)
         scores[parents] = cells[parents | 1 << child] - contexts[parents]
         scores[parents] -= n_cells[parents] * (scorer.penalty * (width - 1))

@@ -6,7 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -69,13 +69,15 @@ class Inference(ABC):
     Examples
     --------
     >>> import bnlab, numpy as np
+    >>> from scipy.special import logsumexp
     >>> class Enumeration(bnlab.Inference):
     ...     def log_joint(self, rows, targets=(), likelihoods=(), **hints):
-    ...         joints = []
+    ...         states, kept, joints = np.indices(self.n_states), self.scope(targets), []
     ...         for factors in self.factors(rows, targets, likelihoods):
-    ...             operands = [x for scope, logs in factors for x in (np.exp(logs), scope)]
-    ...             joints.append(np.einsum(*operands, self.scope(targets)).ravel())
-    ...         return np.log(joints)
+    ...             joint = sum(logs[tuple(states[v] for v in scope)] for scope, logs in factors)
+    ...             joint = np.moveaxis(joint, kept, range(len(kept)))
+    ...             joints.append(logsumexp(joint, tuple(range(len(kept), joint.ndim))).ravel())
+    ...         return np.array(joints)
     >>> net = bnlab.Network.fit({"windy": ["play"]}, bnlab.load_dataset("weather"))
     >>> net.query("play", {"windy": "true"}, method=Enumeration).round(3).to_dict()
     {'yes': 0.515, 'no': 0.485}
@@ -168,7 +170,7 @@ class Inference(ABC):
                 weights = rows.row_weights[found.block][found.rows]
                 np.add.at(counts.reshape(-1), found.contexts, found.shares * weights)
             families.append(counts)
-        return Beliefs(self.log_joint(rows)[:, 0], families)
+        return Beliefs(checked_logs(self.log_joint(rows), (rows.n_rows, 1), self)[:, 0], families)
 
     def factors(
         self, rows: Dataset, targets: Sequence[str] = (), likelihoods: Sequence[Likelihood] = ()
@@ -263,22 +265,25 @@ def find_method(method: str | InferenceMethod) -> InferenceMethod:
     return found
 
 
+def checked_logs(found: Any, shape: tuple[int, int], owner: object) -> Array:
+    """What the hook ``log_joint`` of a method of inference or of a classifier gave, as an array."""
+    logs = np.require(found, np.float64, ["C", "W"])
+    is_valid = logs.shape == shape and logs.max(initial=0) < np.inf
+    if not is_valid or (0 < logs[:1].min(initial=1) < 1 and np.allclose(logs.sum(axis=1), 1, 1e-9)):
+        raise BnlabError(
+            f"The log_joint of {type(owner).__name__} must give logarithms of probabilities, and "
+            f"no NaN, in the shape {shape}. It gave {found!r:.80}."
+        )
+    return logs
+
+
 def joint_posterior(
     inference: Inference, axes: Axes, case: Dataset, likelihoods: Sequence[Likelihood]
 ) -> Array | None:
     """The flat posterior of some discrete nodes, or None if the case is impossible."""
     names, likelihoods = [axis.name for axis in axes], with_observed(axes, case, likelihoods)
-    joint = np.array(
-        inference.log_joint(case, names, likelihoods, proportional=True, once=True), float
-    )
-    if (
-        joint.shape != (shape := (1, math.prod(axis.n_states for axis in axes)))
-        or not (joint < np.inf).all()
-    ):
-        raise BnlabError(
-            f"The log_joint of {type(inference).__name__} must give log probabilities of shape "
-            f"{shape}; got {joint!r:.80}."
-        )
+    found = inference.log_joint(case, names, likelihoods, proportional=True, once=True)
+    joint = np.array(checked_logs(found, (1, math.prod(a.n_states for a in axes)), inference))
     return None if len(normalise(joint)) else np.asarray(joint[0])
 
 
@@ -312,7 +317,8 @@ def completions(
     size = max(1, _BLOCK_CELLS // (math.prod(shape) * cells_per_entry))
     for block in blocks(data.n_rows, size):
         part = data if size >= data.n_rows else data.take(block)
-        joint = inference.log_joint(part, [axis.name for axis in axes])
+        found = inference.log_joint(part, [axis.name for axis in axes])
+        joint = checked_logs(found, (part.n_rows, math.prod(shape)), inference)
         by_axis = joint.reshape(-1, *shape)
         for place, axis in enumerate(axes):
             if axis.name in part.column:
