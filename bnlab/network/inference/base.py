@@ -267,14 +267,14 @@ def find_method(method: str | InferenceMethod) -> InferenceMethod:
 
 def checked_logs(found: Any, shape: tuple[int, int], owner: object) -> Array:
     """What the hook ``log_joint`` of a method of inference or of a classifier gave, as an array."""
-    logs = np.require(found, np.float64, ["C", "W"])
+    logs = np.ascontiguousarray(found, np.float64)
     is_valid = logs.shape == shape and logs.max(initial=0) < np.inf
-    if not is_valid or (0 < logs[:1].min(initial=1) < 1 and np.allclose(logs.sum(axis=1), 1, 1e-9)):
+    if not is_valid or (logs.size and 0 < logs[0, 0] < 1 and np.allclose(logs.sum(1), 1, 1e-9)):
         raise BnlabError(
             f"The log_joint of {type(owner).__name__} must give logarithms of probabilities, and "
             f"no NaN, in the shape {shape}. It gave {found!r:.80}."
         )
-    return logs
+    return logs if logs.flags.writeable else logs.copy()
 
 
 def joint_posterior(
