@@ -110,6 +110,7 @@ def test_figures_replace_only_earlier_figures():
 def test_a_process_that_is_ended_leaves_no_draft(folder, ending):
     script = (
         "import signal; from bnlab.output import replacing\n"
+        f"signal.signal({ending}, signal.SIG_DFL)\n"  # Under nohup it would be ignored.
         f"with replacing('rows.csv') as draft: signal.raise_signal({ending})"
     )
     before = contents()

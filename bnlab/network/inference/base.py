@@ -18,7 +18,7 @@ from bnlab.docstrings import documented
 from bnlab.elimination.cliques import Potential
 from bnlab.elimination.engine import Beliefs
 from bnlab.elimination.factors import Scope
-from bnlab.elimination.normalising import log_sum, normalise, safe_log
+from bnlab.elimination.normalising import log_sum, safe_log
 from bnlab.errors import BnlabError
 from bnlab.kernels.threads import blocks
 from bnlab.network.evidence import SoftEvidence
@@ -283,8 +283,11 @@ def joint_posterior(
     """The flat posterior of some discrete nodes, or None if the case is impossible."""
     names, likelihoods = [axis.name for axis in axes], with_observed(axes, case, likelihoods)
     found = inference.log_joint(case, names, likelihoods, proportional=True, once=True)
-    joint = np.array(checked_logs(found, (1, math.prod(a.n_states for a in axes)), inference))
-    return None if len(normalise(joint)) else np.asarray(joint[0])
+    logs = checked_logs(found, (1, math.prod(axis.n_states for axis in axes)), inference)[0]
+    if (peak := logs.max()) == -math.inf:
+        return None
+    joint = np.exp(logs - peak)
+    return np.asarray(joint / joint.cumsum()[-1])  # In the order of `normalise`, for its bits.
 
 
 def with_observed(
