@@ -127,9 +127,8 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        if {"log_joint", "predict_proba"} & vars(
-            cls
-        ).keys():  # An override does not inherit this trait.
+        # An override does not inherit this trait.
+        if {"log_joint", "predict_proba"} & vars(cls).keys():
             cls.weighs_attributes = vars(cls).get("weighs_attributes", False)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -512,7 +511,7 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
         # A rule of its own may use any column, whatever the networks hold.
         nodes = {n: v for network in self.saved_networks() for n, v in network.variables.items()}
         used = schema.variables | nodes
-        if nodes and type(self).log_joint is BayesClassifier.log_joint:
+        if nodes and not self._has_own_log_joint():
             used = {name: variable for name, variable in used.items() if name in nodes}
         self._keeps_rows = (
             type(self).holds_rows is BayesClassifier.holds_rows
@@ -555,31 +554,39 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
                 own = network.inference.log_joint(rows, [self.target_])
                 np.logaddexp(total, np.add(own, log_weight, out=own), out=total)
         if self._exchanges_prior():
-            learned = np.maximum(first.query(self.target_).to_numpy(), np.finfo(float).tiny)
-            total += safe_log(given_prior(self.class_variable_, self.class_prior) / learned)
+            total += self._log_prior_ratio(first.query(self.target_).to_numpy())
         return total
 
     def _log_scores(self, rows: Dataset, *, proportional: bool = True) -> Array:
         """`log_joint`, checked. If ``proportional``, it may lack a constant for each row."""
-        if type(self).log_joint is BayesClassifier.log_joint:
+        if not self._has_own_log_joint():
             return self._mean_log_joint(rows, proportional=proportional)
         scores = self._own_log_joint(rows)
         if self.class_prior is not None:
             # Exchange the rule's own prior for the given one, unless it has already done so.
             own = softmax(self._own_log_joint(encode_case({}, {})))[0]
-            given = given_prior(self.class_variable_, self.class_prior)
-            if not np.allclose(own, given, rtol=1e-6, atol=0):
-                scores = scores + safe_log(given) - np.log(np.maximum(own, np.finfo(float).tiny))
+            if not np.allclose(own, given_prior(self.class_variable_, self.class_prior), 1e-6, 0):
+                scores = scores + self._log_prior_ratio(own)
         return scores
 
     def _own_log_joint(self, rows: Dataset) -> Array:
         shape = rows.n_rows, self.class_variable_.n_states
         return checked_logs(self.log_joint(rows), shape, self) if rows.n_rows else np.empty(shape)
 
+    def _log_prior_ratio(self, learned: Array) -> Array:
+        """What a log joint gains when ``class_prior`` takes the place of the ``learned`` prior."""
+        given = given_prior(self.class_variable_, self.class_prior)
+        return safe_log(given / np.maximum(learned, np.finfo(float).tiny))
+
+    def _has_own_log_joint(self) -> bool:
+        return type(self).log_joint is not BayesClassifier.log_joint
+
     def _has_own_rule(self) -> bool:
         """Whether the class does more than ask its networks."""
-        usual = BayesClassifier.log_joint, BayesClassifier.predict_proba
-        return (type(self).log_joint, type(self).predict_proba) != usual
+        return (
+            self._has_own_log_joint()
+            or type(self).predict_proba is not BayesClassifier.predict_proba
+        )
 
     def _is_its_network(self) -> bool:
         """Whether ``network_`` alone gives the classifier's posteriors."""
@@ -609,7 +616,7 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
         return np.asarray(np.divide(weights, np.sum(weights)))
 
     def _connected_to_class(self) -> set[str]:
-        if type(self).log_joint is not BayesClassifier.log_joint:
+        if self._has_own_log_joint():
             return set(self.variables_)
         neighbours: dict[str, set[str]] = {}
         for parent, child in {arc for network in self.networks_ for arc in network.dag.arcs}:

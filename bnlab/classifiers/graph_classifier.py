@@ -170,7 +170,7 @@ class GraphClassifier(BayesClassifier):
             raise unknown("way to fit parameters", self.parameters, ["counted", "conditional"])
         if self.hidden is not None:
             check_whole("hidden", self.hidden, 2, MAX_HIDDEN_STATES)
-        if not self._is_counted() and type(self).log_joint is not BayesClassifier.log_joint:
+        if not self._is_counted() and self._has_own_log_joint():
             raise BnlabError(
                 f"{type(self).__name__} combines counted tables by a rule of its own, so it takes "
                 "neither hidden nor parameters='conditional'. Try them on nb, tan or kdb."

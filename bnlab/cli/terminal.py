@@ -1,4 +1,4 @@
-"""Printing for people: tables, notes and a progress bar. Users' text is never markup here."""
+"""What commands print: tables, rows, notes and a progress bar. Users' text is never markup."""
 
 from __future__ import annotations
 

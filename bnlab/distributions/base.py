@@ -50,7 +50,7 @@ class Configuration(dict[str, Any]):
 
 
 class Parameters(NamedTuple):
-    """The CPT rows of probabilities that a discrete node is made from, and what each is given."""
+    """The rows of probabilities that a discrete node is made from, and what each is given."""
 
     given: Sequence[Configuration]
     states: Sequence[State]
@@ -381,7 +381,7 @@ def averaging(old: Axes, new: Axes, joint: Callable[[Axes], Array]) -> Callable[
 
 
 class CumulativeRows:
-    """CPT rows of cumulative probabilities, searched by bisection for every row at once."""
+    """A CPT as cumulative probabilities, searched by bisection for every draw at once."""
 
     def __init__(self, probabilities: Array) -> None:
         n_values = probabilities.shape[-1]

@@ -156,7 +156,7 @@ class Categorical(Discrete):
 
     @property
     def experience(self) -> Array:
-        """For each configuration, the rows behind its CPT row, pseudo-counts included."""
+        """Each parent configuration's total count, pseudo-counts included."""
         return np.asarray(full_counts(self.statistic).sum(axis=-1) + self.pseudo_total)
 
     def remembered_statistic(self) -> Counts | SparseCounts:

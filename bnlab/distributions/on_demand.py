@@ -114,7 +114,7 @@ def _every_answer(
 
 
 def _look_up(tables: list[Array], families: Array, queries: Instances, sums: Array) -> None:
-    """Add to each row's CPT row its CPT row of up to four tables."""
+    """Add to ``sums[query]`` that query's entries in up to four tables."""
     columns = np.full((4, families.shape[1]), -1)
     columns[: len(families)] = families
     slots = np.append(queries.slots, 1)[columns]

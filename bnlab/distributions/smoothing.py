@@ -181,7 +181,7 @@ def with_fixed_m(smoothing: Smoothing) -> Smoothing:
 def pseudo_counts_of(
     smoothing: Smoothing, n_values: int, n_contexts: int, node: Variable | None = None
 ) -> Array:
-    """What is added to one CPT row of counts. Back-off adds one, at the start of its chain."""
+    """What is added to one configuration's counts. Back-off adds one, at the start of its chain."""
     if callable(smoothing):
         raise BnlabError(
             "This model leaves rows out of its counts, so its smoothing must be one that adds "
@@ -201,7 +201,7 @@ def pseudo_counts_of(
 
 
 def pseudo_total(smoothing: Smoothing, n_values: int, n_contexts: int) -> float:
-    """How many rows smoothing adds to a CPT row. A function is taken to add one."""
+    """The total pseudo-count of one parent configuration. A function is taken to add one."""
     if isinstance(smoothing, Backoff):
         return fixed_m(smoothing)
     if callable(smoothing):
@@ -212,7 +212,7 @@ def pseudo_total(smoothing: Smoothing, n_values: int, n_contexts: int) -> float:
 def log_dirichlet_prior(
     cpt_rows: Array, smoothing: Smoothing, n_contexts: int, node: Variable
 ) -> float:
-    """Of the pseudo-counts, under CPT rows of probabilities. A function stands for no such rows."""
+    """The log-likelihood of the pseudo-counts under a CPT. A smoothing function has none."""
     if callable(smoothing):
         return 0.0
     pseudo_counts = pseudo_counts_of(smoothing, cpt_rows.shape[-1], n_contexts, node)
@@ -222,7 +222,7 @@ def log_dirichlet_prior(
 
 
 def proportions(counts: Array, otherwise: Array | None = None) -> Array:
-    """Each CPT row over its sum. A CPT row of zeros is uniform, or is taken from ``otherwise``."""
+    """Each row of a table over its sum. A row of zeros is uniform, or is taken from ``otherwise``."""
     totals = counts.sum(axis=-1, keepdims=True)
     if totals.all():
         return np.asarray(counts / totals)

@@ -39,7 +39,7 @@ class DenseTable(Categorical):
     def typed(
         cls, node: DiscreteVariable, parents: Sequence[DiscreteVariable], values: Any
     ) -> DenseTable:
-        """A table given by hand or by a file: nested by parent, or a CPT row a configuration."""
+        """A table given by hand or by a file: nested by parent, or a row for each configuration."""
         family = Family(node, tuple(parents), "table")
         check_table_size(family, node.n_states)
         table = typed_array(values, family.discrete, f"The table of {node.name!r}")

@@ -15,6 +15,9 @@ _LONGEST_ROW = 5
 _LONGEST_COLUMN = 24
 _PAGE_SHAPE = 1.25
 _SMALL_PAGE = 480
+_POINTS_PER_PIXEL = 0.75
+_GAP = 18 + 22j
+_EMPTIEST = 150  # A picture this many times the area of its nodes cannot be read.
 
 
 def place(sketch: Sketch, layout: str) -> Placement:
@@ -61,11 +64,6 @@ def _depth_first(sketch: Sketch) -> list[str]:
             order[name] = None
             waiting += children[name][::-1]
     return list(order)
-
-
-_POINTS_PER_PIXEL = 0.75
-_GAP = 18 + 22j
-_EMPTIEST = 150  # A picture this many times the area of its nodes cannot be read.
 
 
 def as_drawn(sketch: Sketch) -> Placement | None:

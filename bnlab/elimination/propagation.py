@@ -24,6 +24,7 @@ from bnlab.types import Array
 
 _LEAST_PLAIN = 1e-200
 _LEAST_DIVISOR = 1e-50
+_BLOCK_CELLS = 2**22
 
 
 class _Outputs(NamedTuple):
@@ -205,9 +206,6 @@ class Calibrated:
         )
 
 
-_BLOCK_CELLS = 2**22
-
-
 def draw_states(
     arithmetic: Arithmetic,
     shape: Shape,
@@ -223,26 +221,26 @@ def draw_states(
     for block in blocks(len(positions), max(1, _BLOCK_CELLS // math.prod(own_shape))):
         states = given[:, positions[block]]
         weights = np.empty((states.shape[1], *own_shape))
-        weights[...] = functools.reduce(arithmetic.times, (_cpt_rows(t, states) for t in tables))
+        weights[...] = functools.reduce(arithmetic.times, (_given(t, states) for t in tables))
         weights = weights.reshape(len(weights), -1)
         arithmetic.divide(weights, weights.max(axis=1, keepdims=True), out=weights)
         running = arithmetic.to_plain(weights).cumsum(axis=1)
         draws = np.flatnonzero((block.start <= context) & (context < block.stop))
-        cpt_rows = context[draws] - block.start
-        cells[draws] = _first_reaching(running, cpt_rows, chances[draws] * running[cpt_rows, -1])
+        contexts = context[draws] - block.start
+        cells[draws] = _first_reaching(running, contexts, chances[draws] * running[contexts, -1])
     return np.array(np.unravel_index(cells, own_shape))
 
 
-def _cpt_rows(table: Array, states: Array) -> Array:
+def _given(table: Array, states: Array) -> Array:
     index = (codes if length > 1 else 0 for codes, length in zip(states, table.shape, strict=False))
     return np.asarray(table[tuple(index)])
 
 
-def _first_reaching(running: Array, cpt_rows: Array, targets: Array) -> Array:
-    """`numpy.searchsorted`, for each target in its own CPT row."""
-    low, high = np.zeros(len(cpt_rows), np.intp), np.full(len(cpt_rows), running.shape[1] - 1)
+def _first_reaching(running: Array, contexts: Array, targets: Array) -> Array:
+    """`numpy.searchsorted`, for each target in its own row of ``running``."""
+    low, high = np.zeros(len(contexts), np.intp), np.full(len(contexts), running.shape[1] - 1)
     for _ in range((running.shape[1] - 1).bit_length()):
         middle = (low + high) >> 1
-        is_short = running[cpt_rows, middle] < targets
+        is_short = running[contexts, middle] < targets
         low, high = np.where(is_short, middle + 1, low), np.where(is_short, high, middle)
     return low

@@ -62,7 +62,7 @@ def extend_by_bitsets(
 ) -> None:
     """Count each cell of the family, the child being last, into a row of ``cells``, all zeros.
 
-    A table row holds the cell's count, then its split by the states of each candidate. ``matching``
+    Such a row holds the cell's count, then its split by the states of each candidate. ``matching``
     has a row of words for each column of the family and `CELLS_AT_ONCE` more, and ``scratch``
     three rows of as many entries.
     """
@@ -115,10 +115,10 @@ def extend_by_bitsets(
 def finish_cells(
     n_states: Array, candidates: Array, cells: Array, contexts: Array
 ) -> tuple[int, int]:
-    """Complete what `extend_by_bitsets` counted, and move the table rows that occur to the top.
+    """Complete what `extend_by_bitsets` counted, and move the rows that occur to the top.
 
     A candidate's last state is what its others leave over. ``contexts`` starts as zeros and sums
-    the table rows over the child. Returns how many table rows each array has left.
+    those rows over the child. Returns how many rows each array has left.
     """
     width = len(cells) // len(contexts)
     n_cells = n_contexts = 0

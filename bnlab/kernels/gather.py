@@ -37,7 +37,7 @@ def gather_rows(
     values: Array,
     joint: Array,
 ) -> None:
-    """Add to ``joint[row]`` one table row of each table, for the rows of ``codes`` from ``start``.
+    """Add to ``joint[row]`` one row of each table, for the rows of ``codes`` from ``start``.
 
     A table begins at ``values[offsets[table]]`` and is indexed by ``columns[table]`` (padded
     with -1). Tables come in fours, so that ``joint`` is read and written less often.

@@ -160,9 +160,8 @@ class SearchProblem:
     def _others(self, nodes: Iterable[int], *beside: int) -> tuple[int, ...]:
         """The nodes in rising order, once they and those ``beside`` them are known to be valid."""
         every = (*beside, *nodes)
-        if len(set(every)) < len(every) or not all(
-            node in range(len(self.start)) for node in every
-        ):
+        known = range(len(self.start))
+        if len(set(every)) < len(every) or not all(node in known for node in every):
             raise BnlabError(
                 f"A search names distinct nodes by their positions in problem.names; got {every}."
             )

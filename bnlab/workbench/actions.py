@@ -48,6 +48,8 @@ _EDITS = {
         Draft.renamed,
     )
 }
+_EXAMPLE = "iris"
+_FIRST_MODELS = ("nb", "tan")
 
 
 def classifier_names() -> list[str]:
@@ -224,10 +226,6 @@ def _check(kind: str, names: Sequence[str], choices: Sequence[str]) -> None:
     for name in names:
         if name not in choices:
             raise unknown(kind, name, choices)
-
-
-_EXAMPLE = "iris"
-_FIRST_MODELS = ("nb", "tan")
 
 
 def first_work(inputs: Sequence[str], target: str | None = None) -> Work:

@@ -169,7 +169,7 @@ class AutoNetwork(BayesClassifier):
 
 
 def with_informative_missing_only(rows: Dataset, target: str, case_weights: Array) -> Dataset:
-    """Where a state or a flag for "missing" tells nothing, plain missing values take its place."""
+    """Drop each state or flag for "missing" that tells nothing of the class."""
     marked = [variable for variable in rows.discrete if variable.flags or variable.missing_is_state]
     idle = [variable for variable in marked if not _tells(rows, variable, target, case_weights)]
     rows = rows.without([variable.name for variable in idle if variable.flags])

@@ -52,7 +52,7 @@ class DeclaredNode(NamedTuple):
     build: Callable[[Family, Any], Distribution] = full_table
     form: str = "table"
     note: str | None = None  # The property bnlab.
-    experience: Sequence[str] = ()  # The rows behind each CPT row of its table, or behind all.
+    experience: Sequence[str] = ()  # The count of each configuration, or one for all.
 
 
 def network_of(nodes: Sequence[DeclaredNode], own: Annotation | None = None) -> Network:

@@ -27,6 +27,7 @@ _MOST_TITLES = 100
 _COMPARED = 200  # Rows, and columns.
 _COMMENT_SIGNS = ("# ", "//", "% ")
 _RULE = re.compile(r":?[-=]{3}[-=+]*:?|:-+:?")
+_TOTAL = re.compile(r"(grand )?totals?:?|sum|summe|gesamt|合计|总计")
 
 
 class Header(NamedTuple):
@@ -241,9 +242,6 @@ def _distinct_names(source: Source, cells: Row) -> list[str]:
 def _shown(row: Row) -> str:
     cells = [cell[:20] for cell in row if cell]
     return ", ".join(cells[:4]) + ", ..." * (len(cells) > 4)
-
-
-_TOTAL = re.compile(r"(grand )?totals?:?|sum|summe|gesamt|合计|总计")
 
 
 def find_data(

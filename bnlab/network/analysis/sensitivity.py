@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class ParameterList:
-    """Every probability that a network's discrete nodes are made from, CPT row after CPT row."""
+    """Every probability that a network's discrete nodes are made from, in their tables' order."""
 
     nodes: list[Distribution]
     labels: pd.DataFrame
