@@ -13,7 +13,7 @@ from sklearn.model_selection import cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 
 import bnlab
-from bnlab import BnlabError
+from bnlab import BnlabError, registry
 from bnlab.cli.main import main
 from tests.classifiers.tables import dependent_table
 
@@ -320,3 +320,28 @@ def test_the_manuals_test_keeps_its_level():
     tables = (pd.DataFrame(rng.normal(size=(15, 7)), columns=[*"abcdefg"]) for _ in range(400))
     found = [bnlab.independence_test(rows, "a", "b", [*"cdefg"], test=test) for rows in tables]
     assert 0.02 < np.mean([each.p_value < 0.05 for each in found]) < 0.07
+
+
+def test_rows_are_noticed_in_a_choice_of_graph_and_through_an_override():
+    class Star(bnlab.GraphClassifier):
+        keep: object = None
+
+        def graphs(self, training):
+            self.kept_ = self.keep(training.rows)
+            return [training.augmented()]
+
+    class Overriding(ByFirstColumn):
+        def holds_rows(self):
+            return super().holds_rows()
+
+    X, y = dependent_table(90)
+    assert Star(keep=pd.DataFrame.dropna).fit(X, y).holds_rows()
+    assert not Star(keep=lambda rows: pd.crosstab(rows["a"], rows["b"])).fit(X, y).holds_rows()
+    assert Overriding(keep=lambda training: training.rows).fit(X, y).holds_rows()
+
+
+@pytest.mark.parametrize("name", sorted({*registry.names("classifier")} - {"ensemble"}))
+def test_parameters_are_not_taken_for_the_rows_of_a_tiny_table(name):
+    assert (
+        not bnlab.make_classifier(name).fit(bnlab.load_dataset("weather")[:3], "play").holds_rows()
+    )

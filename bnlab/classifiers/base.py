@@ -366,9 +366,10 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
     def holds_rows(self) -> bool:
         """Tell whether training rows could be read back from the model, once it is fitted.
 
-        By default that is so for kernel densities. To be safe, it is also so for a classifier with
-        its own `log_joint` that reads single rows and stores more than a few values for each
-        attribute. One that stores only parameters can override this to say no.
+        By default that is so for kernel densities. To be safe, it is also so for a subclass that
+        reads single rows and then stores more than two values for each column or, if it only
+        chooses graphs, more than half as many as the table has. One that stores only parameters can
+        override this to say no.
 
         Returns
         -------
@@ -513,14 +514,18 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
         used = schema.variables | nodes
         if nodes and not self._has_own_log_joint():
             used = {name: variable for name, variable in used.items() if name in nodes}
-        self._keeps_rows = (
-            type(self).holds_rows is BayesClassifier.holds_rows
-            and self._has_own_rule()
-            and "encoded" in vars(training)
-            and _n_values(self._own_attributes()) > 2 * len(schema.variables)
-        )
+        self._keeps_rows = "encoded" in vars(training) and self._stores_much(training.encoded)
         header = replace(header, blank=tuple(name for name in header.names if name in survey.blank))
         self._adopt(header, target, with_columns(used, header, target), declared)
+
+    def _stores_much(self, rows: Dataset) -> bool:
+        """Whether a subclass that has read these rows stores enough to hold some of them."""
+        n_values, n_columns = _n_values(self._own_attributes()), len(rows.variables)
+        if self._has_own_rule():
+            return n_values > 2 * n_columns
+        # A choice of graph has no use for rows, but by default all that it stores is saved.
+        saves_all = type(self).learned is BayesClassifier.learned
+        return saves_all and n_values > max(2, rows.n_rows / 2) * n_columns
 
     def _check_networks(self) -> None:
         if isinstance(getattr(type(self), "networks_", None), property | cached_property):

@@ -222,7 +222,7 @@ def log_dirichlet_prior(
 
 
 def proportions(counts: Array, otherwise: Array | None = None) -> Array:
-    """Each row of a table over its sum. A row of zeros is uniform, or is taken from ``otherwise``."""
+    """Each row over its sum. A row of zeros is uniform, or is taken from ``otherwise``."""
     totals = counts.sum(axis=-1, keepdims=True)
     if totals.all():
         return np.asarray(counts / totals)

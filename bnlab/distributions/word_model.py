@@ -174,9 +174,8 @@ class WordModel(Density):
             own, usual = np.broadcast_to(usual, own.shape), own
         surprise = own * (np.log(np.maximum(own, 1e-300)) - np.log(np.maximum(usual, 1e-300)))
         is_typical = surprise >= 0
-        if (
-            self.statistic is not None
-        ):  # In a small class, smoothing alone can raise a word's probability.
+        if self.statistic is not None:
+            # In a small class, smoothing alone can raise a word's probability.
             is_typical &= self.statistic.counts[observed_slots(self.axes)] > 0
         ranked = np.argsort(np.where(is_typical, -surprise, np.inf), axis=1, kind="stable")
         words = [

@@ -137,6 +137,10 @@ class AutoNetwork(BayesClassifier):
             notes.append(f"The node {hidden!r} is hidden: it splits each class into kinds of case.")
         return notes
 
+    def holds_rows(self) -> bool:
+        """Tell whether its network does. All that it stores besides is the record of its choice."""
+        return self.network_.holds_rows() if hasattr(self, "classes_") else super().holds_rows()
+
     def summary(self) -> Summary:
         """Show what was chosen and what else was tried, then the network's tables."""
         summary = super().summary()

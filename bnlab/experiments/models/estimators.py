@@ -48,9 +48,8 @@ def fit_copy(
         warn("It takes no row weights, so it was trained on rows repeated in proportion to them.")
         rows = _repeated_rows(weights)
         return copy.fit(X.take(rows), y.take(rows))
-    with config_context(
-        enable_metadata_routing=False
-    ):  # Metadata routing needs each part to request the weights.
+    with config_context(enable_metadata_routing=False):
+        # Metadata routing needs each part to request the weights.
         return copy.fit(X, y, **{argument: weights})
 
 

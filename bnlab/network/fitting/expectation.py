@@ -62,9 +62,8 @@ def expect(
         _count_completions(
             inference, data, axes, [n for n in densities if n.axes == axes], expected
         )
-    for table in (
-        table for table in inference.tables if table.trie
-    ):  # The backward pass does not cover this family.
+    for table in (table for table in inference.tables if table.trie):
+        # The backward pass does not cover this family.
         axes = tuple(axis for axis in table.family.discrete if axis in uncertain)
         for lacking, rows in _by_pattern(data, axes):
             _count_completions(inference, rows, lacking, [table], expected)
