@@ -648,6 +648,8 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
         self._all_classes, self.classes_ = DiscreteVariable(target, labels), label_array(labels)
         self._class_order = [codes.get(label, len(codes)) for label in labels]
         self._importances = None
+        for network in vars(self).get("networks_", ()):
+            network._reading = header.reading
         self._adopt_columns(header, {n: v for n, v in variables.items() if n != target})
 
     def _exchanges_prior(self) -> bool:

@@ -116,7 +116,7 @@ class Discretiser(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         if is_dask(X):
             return X.map_partitions(copy.copy(self._fitted()).transform)
         X, data = as_table(X), self.encode(X)
-        frame = self.header_.aligned(X, type(self).__name__).copy()
+        frame = self.header_.reading.blanked(self.header_.aligned(X, type(self).__name__)).copy()
         labels = match_columns({str(label): label for label in frame.columns}, data.variables)
         for name, label in labels.items():
             intervals = data.categories(name).as_ordered()

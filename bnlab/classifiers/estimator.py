@@ -76,6 +76,7 @@ class TableEstimator(BaseEstimator):
         """
         columns, n_rows = self._fitted().header_.columns_of(X, type(self).__name__)
         own = *self.header_.names, getattr(self, "target_", "")
+        columns = self.header_.reading.blanked(columns) if self.header_.names else columns
         return self._encoder.evidence(columns, n_rows, expect_all=True, unread=own)
 
     @property

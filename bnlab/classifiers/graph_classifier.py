@@ -139,6 +139,7 @@ class GraphClassifier(BayesClassifier):
         options, is_first = self._checked_options(), not self.__sklearn_is_fitted__()
         if not is_first:
             X = X if isinstance(y, str) else self.header_.aligned(X, type(self).__name__)
+            X = self.header_.reading.blanked(X)
         labelled = Labelled.of(X, y, sample_weight)
         header = labelled.header() if is_first else self.header_
         promised = Survey.of({})

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from itertools import compress
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ from bnlab import registry
 from bnlab.data.columns import MATRIX_COLUMN
 from bnlab.data.encoding import column_name
 from bnlab.data.header import Header
+from bnlab.data.reading import Reading
 from bnlab.data.variables import Variable, has_record, label_record, read_label
 from bnlab.distributions.smoothing import Backoff, BDeu, MEstimate
 from bnlab.errors import BnlabError
@@ -24,6 +25,8 @@ from bnlab.types import Record
 if TYPE_CHECKING:
     from bnlab.classifiers.base import BayesClassifier
 
+_COLUMNS = ("names", "width", "named", "blank")
+
 
 def classifier_record(model: "BayesClassifier") -> Record:
     """All of the model but its variables and `saved_networks`."""
@@ -32,7 +35,7 @@ def classifier_record(model: "BayesClassifier") -> Record:
         "model": model_name(model),
         "options": {k: value_record(v, stand_in) for k, v in model._saved_options().items()},
         "target": model.target_,
-        "columns": asdict(model.header_),
+        "columns": {key: getattr(model.header_, key) for key in _COLUMNS},
         "arc_strengths": [[*arc, nats] for arc, nats in model.arc_strengths_.items()],
         "learned": json.loads(json.dumps(model.learned())),  # As it will be read back.
         **({"unseen_classes": list(map(label_record, unseen))} if unseen else {}),
@@ -41,7 +44,10 @@ def classifier_record(model: "BayesClassifier") -> Record:
 
 
 def read_classifier(
-    record: Record, variables: Mapping[str, Variable], networks: tuple[Network, ...]
+    record: Record,
+    variables: Mapping[str, Variable],
+    networks: tuple[Network, ...],
+    reading: Reading,
 ) -> "BayesClassifier":
     """The reverse of `classifier_record`."""
     options = {name: read_value(value) for name, value in record["options"].items()}
@@ -49,8 +55,8 @@ def read_classifier(
     if not isinstance(kind, type) or not hasattr(kind, "restore"):
         raise BnlabError(f"the name {record['model']!r} is now registered for another classifier.")
     model: BayesClassifier = kind(**options)
-    names, width, named, blank = map(record["columns"].get, ("names", "width", "named", "blank"))
-    header = Header(tuple(names), int(width), bool(named), tuple(blank))
+    names, width, named, blank = map(record["columns"].get, _COLUMNS)
+    header = Header(tuple(names), int(width), bool(named), tuple(blank), reading)
     target, unseen = record["target"], map(read_label, record.get("unseen_classes", ()))
     model._adopt(header, target, with_columns(variables, header, target), unseen)
     model.arc_strengths_ = {(a, b): float(nats) for a, b, nats in record["arc_strengths"]}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import re
 from dataclasses import fields
+from functools import partial
 from typing import TYPE_CHECKING
 
 from bnlab.cli.arguments import (
@@ -84,6 +85,7 @@ def register(commands: Commands) -> None:
     add("--learning-curves", action="store_true", help="also score smaller training sets")
     add("--bias-variance", action="store_true", help="also split each error rate in these two")
     add("--report", metavar="OUT.html", help="write a self-contained report")
+    add("--include-rows", action="store_true", help="put the rows that divide the models into it")
     add("--draw", metavar="OUT.svg", help="draw the graphs, as SVG, PNG, PDF or DOT")
     add("--figures", metavar="FOLDER", help="write each chart to a file of its own")
     add_figure_format(parser)
@@ -132,7 +134,8 @@ def run(args: argparse.Namespace) -> None:
         print(result.to_json())
     else:
         _print_comparison(result, args)
-    for path, write in ((args.report, result.report), (args.draw, result.draw)):
+    report = partial(result.report, include_rows=args.include_rows)
+    for path, write in ((args.report, report), (args.draw, result.draw)):
         if path:
             write(path)
             note(path, label="wrote")

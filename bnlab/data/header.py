@@ -17,6 +17,7 @@ from bnlab.data.columns import (
     named_columns,
     row_count,
 )
+from bnlab.data.reading import Reading
 from bnlab.data.variables import name_key
 from bnlab.errors import BnlabError
 
@@ -27,6 +28,7 @@ class Header:
     width: int
     named: bool  # False for an array, whose columns have positions only.
     blank: tuple[str, ...] = ()  # The columns that have had no value yet.
+    reading: Reading = Reading()  # noqa: RUF009  It is frozen.
 
     @classmethod
     def of(cls, X: Any) -> Header:
@@ -34,9 +36,8 @@ class Header:
             return cls((), X.shape[1], False)
         if hasattr(X, "columns"):
             labels = column_labels(X.columns)
-            return cls(
-                tuple(map(str, labels)), len(labels), all(isinstance(n, str) for n in labels)
-            )
+            named = all(isinstance(label, str) for label in labels)
+            return cls(tuple(map(str, labels)), len(labels), named, reading=Reading.of(X))
         width = as_matrix(X).shape[1]
         return cls(tuple(f"x{place}" for place in range(width)), width, False)
 

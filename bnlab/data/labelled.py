@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -82,7 +83,7 @@ class Labelled(NamedTuple):
         spare += [self.weights] if isinstance(self.weights, str) else []
         spare += [X.attrs.get("weights")] if isinstance(X, pd.DataFrame) else []
         names = tuple(name for name in header.names if name not in spare)
-        return Header(names, len(names) or header.width, header.named)
+        return replace(header, names=names, width=len(names) or header.width)
 
     def table(
         self,

@@ -34,6 +34,7 @@ def split_target(
         kind: [name for name in frame.attrs.get(kind, ()) if name in attributes]
         for kind in ("text", "numeric")
     }
+    attributes.attrs |= {"reading": frame.attrs["reading"]} if "reading" in frame.attrs else {}
     classes = frame[target].astype(_class_type(frame[target], len(frame)))
     row_weights = None if weights is None else frame[weights].to_numpy(dtype=np.float64)
     return Labelled(attributes, classes, row_weights, target, kept)

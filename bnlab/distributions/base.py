@@ -246,6 +246,13 @@ class Distribution(ABC):
         """A discrete node with states added, of probability zero, or taken away."""
         raise NotImplementedError
 
+    def reversed_with(self, child: Any, family: Family) -> list[Distribution]:
+        """Bayes' rule: the child without this node, and this node in a ``family`` with the child.
+
+        The child is of this kind. Its parents are this node's, and then this node.
+        """
+        raise BnlabError(f"An arc from {self.name!r} cannot be reversed, as it is of its own kind.")
+
     def reordered(self, family: Family) -> Distribution:
         """The same node and statistic, for a family whose variables list their states otherwise."""
         contexts = np.arange(self.n_contexts).reshape([axis.n_states for axis in self.axes])

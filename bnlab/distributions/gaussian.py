@@ -13,7 +13,7 @@ import pandas as pd
 
 from bnlab.data.dataset import Dataset
 from bnlab.data.variables import Variable
-from bnlab.distributions.base import Columns, averaging, context_index, context_states
+from bnlab.distributions.base import Columns, Distribution, averaging, context_index, context_states
 from bnlab.distributions.density import Components, Density
 from bnlab.distributions.labelled import typed_parameters
 from bnlab.distributions.smoothing import Smoothing
@@ -222,6 +222,24 @@ class Gaussian(Density):
         for place, name in enumerate(family.continuous_parents):
             slopes[:, place] = by_input.get(name, 0)
         return Gaussian(family, intercept, slopes, move(self.variance))
+
+    def reversed_with(self, child: Gaussian, family: Family) -> list[Distribution]:
+        slope = child.slopes[:, -1]
+        intercept = child.intercept + slope * self.intercept
+        slopes = child.slopes[:, :-1] + slope[:, None] * self.slopes
+        variance = child.variance + slope**2 * self.variance
+        gain = slope * self.variance / variance
+        return [
+            Gaussian(
+                replace(child.family, parents=self.family.parents), intercept, slopes, variance
+            ),
+            Gaussian(
+                family,
+                self.intercept - gain * intercept,
+                np.column_stack([self.slopes - gain[:, None] * slopes, gain]),
+                self.variance * child.variance / variance,
+            ),
+        ]
 
     def with_parameters(self, values: Any) -> Gaussian:
         array = typed_parameters(values, self.axes, self.to_frame().columns, self.name)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -61,6 +62,17 @@ class DenseTable(Categorical):
 
     def dense(self) -> Array:
         return self.probabilities
+
+    def reversed_with(self, child: DenseTable, family: Family) -> list[Distribution]:
+        prior = self.probabilities[..., None, :]
+        joint = prior * child.probabilities.swapaxes(-1, -2)
+        marginal = joint.sum(axis=-1, keepdims=True)
+        # Given a state that cannot occur, any row would do.
+        posterior = np.divide(joint, marginal, prior + 0 * joint, where=marginal > 0)
+        return [
+            DenseTable(replace(child.family, parents=self.family.parents), marginal[..., 0]),
+            DenseTable(family, posterior),
+        ]
 
     def maximised(self, expected: Any, smoothing: Smoothing) -> Categorical:
         """A configuration that no row reaches keeps its last CPT row."""

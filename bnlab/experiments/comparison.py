@@ -103,6 +103,11 @@ class Comparison:
         return str(self._ranked.index[0])
 
     @property
+    def advised(self) -> str:
+        """The model that the verdict says to use: a simpler one, if the lead could be noise."""
+        return self._findings.advised
+
+    @property
     def verdict(self) -> str:
         """Plain sentences: which model to use, by how much it wins, and whether by its graph."""
         return self._findings.verdict()
@@ -266,17 +271,20 @@ class Comparison:
             self._fitted[model] = fit_copy(unfitted, task.X, task.y, task.weights, found.encoded)
         return self._fitted[model]
 
-    def report(self, path: FilePath) -> None:
+    def report(self, path: FilePath, *, include_rows: bool = False) -> None:
         """Write one self-contained HTML page.
 
         Parameters
         ----------
         path : str or path-like
             The file.
+        include_rows : bool
+            Whether its explorer may hold rows of the table: up to 200 on which the models
+            disagree, and the models that are made of their rows.
         """
         from bnlab.experiments.report.comparison_page import write_comparison_report
 
-        write_comparison_report(self, path)
+        write_comparison_report(self, path, include_rows)
 
     def save_figures(self, folder: FilePath, format: str = "pdf") -> list[Path]:
         """Write each chart of the report to a file of its own.

@@ -68,6 +68,15 @@ class Conclusions:
     copies: Copied | None
     choices: Mapping[str, list[str]]
 
+    @property
+    def advised(self) -> str:
+        """The model that the verdict says to use. With no winner, that is the majority class."""
+        if self.against_majority:
+            return self.against_majority.against
+        if self.lead and self.lead.outcome == "unclear" and self.simpler == self._other(self.lead):
+            return self._other(self.lead)
+        return self.leader
+
     def verdict(self) -> str:
         """Which model to use, by how much it wins, and why, with no statistics."""
         if np.isnan(self.scores[self.leader]):
@@ -128,7 +137,7 @@ class Conclusions:
         if test.outcome != "unclear":
             lead = f"a lead of {amount(test.difference, self.metric)} is more than noise here"
             return f"Use {self._named(leader)}: it {against}, and {lead}."
-        if self.simpler == rival:
+        if self.advised == rival:
             return (
                 f"Use {self._named(rival)}, the simpler: {self._named(leader)} {against}, but "
                 f"{self._caveat(test)}."

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bnlab import __version__
+from bnlab.data.reading import Reading, reading_of
 from bnlab.docstrings import documented
 from bnlab.errors import BnlabError, warn
 from bnlab.formats.opening import read_bytes, write_bytes
@@ -25,7 +26,7 @@ _DAMAGE = (ArithmeticError, AssertionError, AttributeError, LookupError, TypeErr
 
 
 def save_network(network: Network, path: FilePath) -> None:
-    _write(path, networks_record(network.variables.values(), [network]))
+    _write(path, networks_record(network.variables.values(), [network]), reading_of(network))
 
 
 def save_classifier(model: BayesClassifier, path: FilePath) -> None:
@@ -43,6 +44,7 @@ def save_classifier(model: BayesClassifier, path: FilePath) -> None:
     _write(
         path,
         {"classifier": classifier_record(model), **networks_record(variables.values(), networks)},
+        reading_of(model),
     )
 
 
@@ -125,20 +127,24 @@ def _migrated(document: Record, version: Any) -> Record:
 
 def _read(document: Record) -> Network | BayesClassifier:
     variables, networks = read_networks(document)
+    reading = Reading.read(document.get("reading", {}))
+    for network in networks:
+        network._reading = reading
     if "classifier" not in document:
         (network,) = networks
         return network
 
     from bnlab.classifiers.records import read_classifier
 
-    return read_classifier(document["classifier"], variables, networks)
+    return read_classifier(document["classifier"], variables, networks, reading)
 
 
 def _checksum(content: Record) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
-def _write(path: FilePath, content: Record) -> None:
+def _write(path: FilePath, content: Record, reading: Reading) -> None:
+    content |= {"reading": reading.record()} if reading.record() else {}
     head = {"format": "bnlab", "version": FORMAT_VERSION, "written_by": f"bnlab {__version__}"}
     document = {**head, "checksum": _checksum(content), **content}
     entries = []

@@ -116,6 +116,31 @@ def averaged_over_parent(network: Network, child: str, parent: str) -> Distribut
     return node.with_parents(others, partial(prior_joint, network.inference))
 
 
+def reversed_pair(
+    parent: Distribution, child: Distribution, joint: Callable[[Axes], Array]
+) -> list[Distribution]:
+    """The two nodes with their arc turned round, and each other's parents."""
+    above, below = parent.family.node, child.family.node
+    others = [
+        v for v in dict.fromkeys((*child.family.parents, *parent.family.parents)) if v != above
+    ]
+    if not ((parent.tables and child.tables) or parent.family.form == child.family.form):
+        raise BnlabError(
+            f"The arc {parent.name!r} -> {child.name!r} cannot be reversed, since "
+            f"{child.name!r} is not discrete, and so cannot be a parent of a node of this kind."
+        )
+    if parent.tables:
+        for node in parent, child:
+            check_table_size(node.family, node.family.discrete[-1].n_states)
+        parent, child = (
+            DenseTable(replace(node.family, form="table"), node.dense()) for node in (parent, child)
+        )
+    return parent.with_parents(others, joint).reversed_with(
+        child.with_parents([*others, above], joint),
+        Family(above, (*others, below), parent.family.form),
+    )
+
+
 def relabelled_node(node: Distribution, variables: Mapping[str, Variable]) -> Distribution:
     *parents, own = (variables[name] for name in node.family.names)
     family = Family(own, tuple(parents), node.family.form)

@@ -13,6 +13,7 @@ from bnlab.checks import as_mapping, check_whole, generator
 from bnlab.data.columns import ColumnChoice, named_columns
 from bnlab.data.dataset import merged_rows
 from bnlab.data.partitions import is_partitioned
+from bnlab.data.reading import Reading
 from bnlab.data.table import Table, require_rows, share_factor
 from bnlab.data.variables import MAX_STATES, DiscreteVariable
 from bnlab.distributions.labelled import typed_variable
@@ -147,7 +148,7 @@ def fit_em(
             raise BnlabError(
                 "A network knows its nodes' states, so leave out `hidden` and `kinds`."
             )
-        run = _continued(model, data, sample_weight, settings)
+        run = _continued(model, model._reading.blanked(data), sample_weight, settings)
     else:
         dag = graph_of(model)
         unseen = _hidden_variables(dag, as_mapping("hidden", hidden), named_columns(data))
@@ -163,6 +164,7 @@ def fit_em(
         rows = merged_rows(table.encoded(seen.variables.values()))
         run = best_run(rows, families, settings, generator(random_state))
         model = network_of(run, dag)
+        model._reading = Reading.of(data)
     warn_if_unfinished(run)
     scores = np.array(run.log_likelihoods), np.array(run.objectives)
     return EMResult(model._replacing(run.remembering()), *scores, run.converged)

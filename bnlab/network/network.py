@@ -16,6 +16,7 @@ from bnlab.checks import as_mapping
 from bnlab.data.columns import ColumnChoice, is_dask
 from bnlab.data.encoding import by_chunk, encode_evidence
 from bnlab.data.partitions import by_partition
+from bnlab.data.reading import Reading
 from bnlab.data.variables import ContinuousVariable, DiscreteVariable, Variable, as_state
 from bnlab.distributions.base import Distribution, check_parents
 from bnlab.distributions.labelled import typed_variable
@@ -34,6 +35,7 @@ from bnlab.network.edits import (
     averaged_over_parent,
     intervene,
     relabelled_node,
+    reversed_pair,
     table_with_row,
     typed_node,
     variable_of,
@@ -138,6 +140,8 @@ class Network(Drawable):
     {'yes': 0.85, 'no': 0.15}
     """
 
+    _reading = Reading()  # Of the table that it was fitted on.
+
     def __init__(
         self,
         distributions: Iterable[Distribution],
@@ -219,7 +223,9 @@ class Network(Drawable):
         """
         options = ColumnOptions(numeric, bins, missing, text_model, kinds=kinds)
         dag, smoothing = graph_of(dag), checked_smoothing(smoothing)
-        return cls(fit_graph(dag, data, smoothing, options, categorical, text, sample_weight))
+        network = cls(fit_graph(dag, data, smoothing, options, categorical, text, sample_weight))
+        network._reading = Reading.of(data)
+        return network
 
     @classmethod
     def from_tables(
@@ -545,7 +551,7 @@ class Network(Drawable):
             The network after the intervention.
         """
         nodes = intervene(self._distributions, as_mapping("An intervention", settings))
-        return self._with_annotations(nodes, self._annotations, self._annotation)
+        return self._edited(nodes, self._annotations, self._annotation)
 
     def predict_proba(self, data: pd.DataFrame, target: str) -> pd.DataFrame:
         """Compute one node's posterior for each row of a table.
@@ -609,7 +615,7 @@ class Network(Drawable):
         """
         if is_dask(data):
             return data.map_partitions(self.impute, meta=data)
-        return impute(self.inference, self._variables, data)
+        return impute(self.inference, self._variables, self._reading.blanked(data))
 
     def sample(
         self, n: int, evidence: Given = None, *, random_state: RandomState = None
@@ -805,13 +811,42 @@ class Network(Drawable):
         Network
             A changed copy.
         """
-        above, name = self._distribution(parent).name, self._distribution(child).name
-        if above not in self.dag.parents(name):
-            raise BnlabError(
-                f"There is no arc {above!r} -> {name!r}. "
-                f"The parents of {name!r} are {listing(self.dag.parents(name)) or 'none'}."
-            )
-        return self._replacing([averaged_over_parent(self, name, above)])
+        above, below = self._ends(parent, child)
+        return self._replacing([averaged_over_parent(self, below.name, above.name)])
+
+    def with_arc_reversed(self, parent: str, child: str) -> Network:
+        """Turn an arc round by Bayes' rule, so that the joint distribution stays the same.
+
+        Each of the two nodes gains the other's parents (Shachter 1986). Both are discrete, and
+        become plain tables, or both are Gaussian.
+
+        Parameters
+        ----------
+        parent : str
+            The node that the arc leaves.
+        child : str
+            The node that it points to. Another path to it would become a cycle, and is refused.
+
+        Returns
+        -------
+        Network
+            A changed copy.
+
+        Examples
+        --------
+        >>> import bnlab
+        >>> network = bnlab.Network.from_tables(
+        ...     {"ill": [], "test": ["ill"]},
+        ...     {"ill": ["yes", "no"], "test": ["+", "-"]},
+        ...     {"ill": [0.1, 0.9], "test": [[0.9, 0.1], [0.1, 0.9]]},
+        ... )
+        >>> network.with_arc_reversed("ill", "test").table("ill").loc["+"].round(9).tolist()
+        [0.5, 0.5]
+        """
+        above, below = self._ends(parent, child)
+        arc = above.name, below.name
+        DAG.from_arcs([*(other for other in self.arcs if other != arc), arc[::-1]])
+        return self._replacing(reversed_pair(above, below, partial(prior_joint, self.inference)))
 
     def with_states(self, node: str, states: Sequence[State]) -> Network:
         """Add, remove or reorder a node's states. To rename one, use `renamed`.
@@ -885,7 +920,7 @@ class Network(Drawable):
             variables[name] = replace(kept, name=names[name])
         notes = {names[name]: note for name, note in self.annotations.items()}
         changed = (relabelled_node(node, variables) for node in self.distributions.values())
-        return self._with_annotations(changed, notes, self._annotation)
+        return self._edited(changed, notes, self._annotation)
 
     def annotated(
         self,
@@ -923,7 +958,7 @@ class Network(Drawable):
             own = replace(own, **changes)
         else:
             raise BnlabError("Name the node that has this position.")
-        return self._with_annotations(self.distributions.values(), notes, own)
+        return self._edited(self.distributions.values(), notes, own)
 
     def updated(
         self,
@@ -956,6 +991,7 @@ class Network(Drawable):
         Text, kernel densities and your own numeric kinds go on from their counts; one that has none
         stays, with a warning.
         """
+        data = self._reading.blanked(data)
         return self._replacing(updated_nodes(self, data, prior_rows, sample_weight))
 
     def to_pgmpy(self) -> Any:
@@ -1001,7 +1037,8 @@ class Network(Drawable):
 
     def _case(self, evidence: Given) -> Case:
         """The evidence as the methods of inference take it."""
-        case = Case.of(self._variables, evidence, self.log_probability)
+        given = self._reading.blanked_case(as_mapping("The evidence", evidence))
+        case = Case.of(self._variables, given, self.log_probability)
         return with_range_likelihoods(self.inference, case)
 
     def _replacing(self, nodes: Iterable[Distribution], without: Iterable[str] = ()) -> Network:
@@ -1011,7 +1048,14 @@ class Network(Drawable):
         for name in without:
             del kept[name]
             notes.pop(name, None)
-        return self._with_annotations(kept.values(), notes, self._annotation)
+        return self._edited(kept.values(), notes, self._annotation)
+
+    def _edited(
+        self, nodes: Iterable[Distribution], annotations: Mapping[str, Annotation], own: Annotation
+    ) -> Network:
+        network = self._with_annotations(nodes, annotations, own)
+        network._reading = self._reading
+        return network
 
     @classmethod
     def _with_annotations(
@@ -1028,7 +1072,7 @@ class Network(Drawable):
         others = [variable for name, variable in self._variables.items() if name not in targets]
 
         def of_rows(rows: Any) -> Array:
-            encoded = encode_evidence(rows, others, unread=targets)
+            encoded = encode_evidence(self._reading.blanked(rows), others, unread=targets)
             return self.inference.log_joint(encoded, targets, proportional=proportional)
 
         return by_chunk(of_rows, data)
@@ -1038,6 +1082,16 @@ class Network(Drawable):
 
     def _distribution(self, name: Any) -> Distribution:
         return self._distributions[find_node(self._variables, name).name]
+
+    def _ends(self, parent: Any, child: Any) -> tuple[Distribution, Distribution]:
+        """Of an arc, which must be there."""
+        above, below = self._distribution(parent), self._distribution(child)
+        if above.name not in (parents := self.dag.parents(below.name)):
+            raise BnlabError(
+                f"There is no arc {above.name!r} -> {below.name!r}. "
+                f"The parents of {below.name!r} are {listing(parents) or 'none'}."
+            )
+        return above, below
 
     def _inference_by(self, method: str | InferenceMethod) -> Inference:
         """Each method is made once, so that it can keep what it has worked out."""

@@ -1,11 +1,13 @@
 """Edits and updates, against the joint table."""
 
+import networkx
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import bnlab
 from bnlab import BnlabError, Network, NoisyOr, fit_em, kl_divergence
 from tests.brute_force import joint_table, joint_with_evidence, random_network
 from tests.network.mixed import mixed_network
@@ -178,3 +180,40 @@ def test_the_divergence_is_that_of_the_joint_tables(seed):
     model = Network.fit(chain, truth.sample(30, random_state=0))
     p, q = joint_table(truth), joint_with_evidence(model, truth.nodes, {})
     assert kl_divergence(truth, model) == pytest.approx(p[p > 0] @ np.log(p[p > 0] / q[p > 0]))
+
+
+def test_reversing_an_arc_keeps_the_joint_distribution():
+    rng, done, refused = np.random.default_rng(0), 0, 0
+    for _ in range(12):
+        network = random_network(rng, zeros=True)
+        for parent, child in network.arcs:
+            others = networkx.DiGraph([arc for arc in network.arcs if arc != (parent, child)])
+            if {parent, child} <= set(others) and networkx.has_path(others, parent, child):
+                with pytest.raises(BnlabError, match="cycle"):
+                    network.with_arc_reversed(parent, child)
+                refused += 1
+                continue
+            turned = network.with_arc_reversed(parent, child)
+            assert (child, parent) in turned.arcs
+            assert joint_table(turned) == pytest.approx(joint_table(network), abs=1e-14)
+            done += 1
+    assert min(done, refused) > 5
+
+
+def test_reversing_an_arc_of_gaussian_or_noisy_nodes():
+    network = mixed_network(np.random.default_rng(1))
+    rows = network.sample(30, random_state=0)
+    for arc in ("x", "y"), ("y", "z"), ("z", "w"), ("a", "b"):
+        turned = network.with_arc_reversed(*arc)
+        assert arc[::-1] in turned.arcs
+        assert np.allclose(turned.log_likelihood(rows), network.log_likelihood(rows), 0, 1e-10)
+    with pytest.raises(BnlabError, match="'x' is not discrete"):
+        network.with_arc_reversed("a", "x")
+    with pytest.raises(BnlabError, match="no arc"):
+        network.with_arc_reversed("w", "z")
+    noisy = bnlab.Network.from_tables(
+        {"fever": ["flu", "cold"]},
+        {name: ["yes", "no"] for name in ("fever", "flu", "cold")},
+        {"flu": [0.1, 0.9], "cold": [0.3, 0.7], "fever": bnlab.NoisyOr({"flu": 0.8, "cold": 0.4})},
+    )
+    assert joint_table(noisy.with_arc_reversed("flu", "fever")) == pytest.approx(joint_table(noisy))

@@ -313,6 +313,7 @@ def completed(arithmetic: Explanation, model: BayesClassifier, case: Dataset) ->
 
 def one_row(model: BayesClassifier, row: Any) -> Dataset:
     if isinstance(row, Mapping):
+        row = model.header_.reading.blanked_case(row)
         # Typed by hand: a slip is an error, and attributes may be left out.
         unused = {name_key(name) for name in (*model.header_.names, model.target_)}
         unused -= set(map(name_key, model.variables_))

@@ -108,7 +108,7 @@ def _what_arcs_bring(result: Comparison) -> list[str]:
     return sentences
 
 
-def write_comparison_report(result: Comparison, path: FilePath) -> None:
+def write_comparison_report(result: Comparison, path: FilePath, include_rows: bool) -> None:
     """Write one page that needs no other file and no network."""
     task, shown = result.task, _shown(result)
     metric, headline = task.metrics[result.metric], headline_metrics(task.metrics, result.metric)
@@ -137,7 +137,7 @@ def write_comparison_report(result: Comparison, path: FilePath) -> None:
             unfitted=unfitted,
             choices=choice_sections(result, panels),
             arc_key={c: text for panel in panels for c, text in panel.sketch.key.items()},
-            explorer=_explorer(result, panels),
+            explorer=_explorer(result, panels, include_rows),
             dependence=dependence,
             styles={name: style for name, style in model_styles(result).items() if name in shown},
             all_styles=model_styles(result),
@@ -207,16 +207,22 @@ def _untitled_confusion(result: Comparison, model: str, ax: Axes) -> Axes:
     return ax
 
 
-def _explorer(result: Comparison, panels: list[Panel]) -> tuple[Markup, dict[str, str]] | None:
+def _explorer(
+    result: Comparison, panels: list[Panel], include_rows: bool
+) -> tuple[Markup, dict[str, str]] | None:
     """The models that a page can run exactly, in a frame, and why it cannot run the others."""
     names = [name for panel in panels for name in panel.models]
     fitted = {name: result.fitted(name) for name in result.evaluations if name in names}
     taken, refused = explorable(fitted, most_numbers=MAX_EXPLORED_NUMBERS)
-    for name in [name for name, model in taken.items() if model.holds_rows()]:
+    for name in [name for name, model in taken.items() if model.holds_rows() and not include_rows]:
         refused[name] = "It is made of its training rows, and a report holds none."
         del taken[name]
+    if not taken:
+        return None
+    task = result.task
+    rows = task.X.assign(**{task.target: task.y}) if include_rows else None
     try:
-        return (Markup(explore(taken).frame()), refused) if taken else None
+        return Markup(explore(taken, rows=rows, include_rows=include_rows).frame()), refused
     except BnlabError as error:  # Together they may be too large to lay out.
         return Markup(), dict.fromkeys(fitted, str(error))
 

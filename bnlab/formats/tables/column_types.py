@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bnlab.data.reading import Reading
 from bnlab.data.spelling import find_name, match_columns, refuse_near_misses, split_names, trimmed
 from bnlab.data.variables import MAX_STATES
 from bnlab.errors import BnlabError, listing, unknown
@@ -230,7 +231,13 @@ class ColumnTypes:
     ) -> None:
         self._origin, self._raw, self._options, self._expected = origin, raw, options, expected
         markers = [each for given in as_list(options.missing_values) for each in given.split(",")]
-        self._missing = {*map(trimmed, markers), *raw.missing}
+        remembered = next((column.reading for column in (expected or {}).values()), Reading())
+        self.reading = Reading(
+            tuple(dict.fromkeys([*remembered.missing_values, *map(trimmed, markers)])),
+            options.keep_spellings or remembered.keep_spellings,
+            options.decimal or remembered.decimal,
+        )
+        self._missing = {*self.reading.missing_values, *raw.missing}
         self._missing |= set() if raw.literal else ALWAYS_MISSING
         chosen = self._kinds_from_options()
         self._given = self._kinds_from_model(chosen) | chosen
@@ -335,7 +342,7 @@ class ColumnTypes:
         raw = self._raw
         if name in self._given:
             # Rows sampled from a network hold the names of a binned variable's intervals.
-            kind, states, _ = self._given[name]
+            kind, states, *_ = self._given[name]
             return Guess(Kind.CATEGORICAL if profile.rows_with(states) else kind)
         if name == raw.weights:
             return Guess(Kind.NUMERIC)
@@ -368,10 +375,11 @@ class ColumnTypes:
                     f"{example!r} in {name!r} is read with a thousands separator, since other "
                     f"columns have {decimal!r} as the decimal mark. --decimal overrides that."
                 )
-        return Numbers(self._missing, decimal, usual, given is not None)
+        # What this file shows of its own mark comes before what a model remembers.
+        return Numbers(self._missing, decimal or self.reading.decimal, usual, given is not None)
 
     def _categorical(self, name: str, profile: Profile) -> Column:
-        exact = self._options.keep_spellings
+        exact = self.reading.keep_spellings
         if self._expected is not None:
             return Categories(self._given[name].states, self._missing, exact=exact)
         if profile.overflowed:

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from bnlab.data.reading import Reading, reading_of
 from bnlab.data.spelling import find_name, trimmed
 from bnlab.data.variables import DiscreteVariable, TextVariable, Variable
 from bnlab.errors import BnlabError
@@ -16,7 +17,11 @@ def expected_columns(model: Any) -> dict[str, Declared]:
     """The columns of a fitted classifier, its class among them, of a network or of a frame."""
     if isinstance(model, pd.DataFrame):
         text = model.attrs.get("text", ())
-        return {str(name): _stored(column, name in text) for name, column in model.items()}
+        reading = Reading.of(model)
+        return {
+            str(name): _stored(column, name in text)._replace(reading=reading)
+            for name, column in model.items()
+        }
     variables = getattr(model, "variables_", getattr(model, "variables", None))
     if not isinstance(variables, Mapping):
         raise BnlabError(f"like takes a fitted classifier, a network or a table, not {model!r}.")
@@ -26,7 +31,7 @@ def expected_columns(model: Any) -> dict[str, Declared]:
     if hasattr(model, "target_"):
         classes = tuple(map(spelled, model.class_variable_.states))
         expected[model.target_] = Declared(Kind.CATEGORICAL, classes, needed=False)
-    return expected
+    return {name: column._replace(reading=reading_of(model)) for name, column in expected.items()}
 
 
 def typed_values(values: Mapping[str, str], expected: Mapping[str, Declared]) -> dict[str, Any]:
@@ -42,7 +47,7 @@ def typed_values(values: Mapping[str, str], expected: Mapping[str, Declared]) ->
 def _typed(name: str, value: str, column: Declared) -> str | float | None:
     if value in column.states:
         return value
-    if trimmed(value) in ALWAYS_MISSING:
+    if trimmed(value) in ALWAYS_MISSING or column.reading.means_missing(value):
         return None
     if column.kind is not Kind.NUMERIC:
         return value

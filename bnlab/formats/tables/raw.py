@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
+from bnlab.data.reading import Reading
 from bnlab.errors import BnlabError
 from bnlab.formats.tables.cells import spelled
 
@@ -34,6 +35,7 @@ class Declared(NamedTuple):
     kind: Kind
     states: tuple[str, ...] = ()
     needed: bool = True  # Whether the model's answers depend on it.
+    reading: Reading = Reading()  # How the model's own table was read.
 
 
 class Coded(NamedTuple):

@@ -187,7 +187,7 @@ def _built_in(name: str) -> RawTable:
     frame = load_dataset(name)
     declared = {column: kind for column, kind in expected_columns(frame).items() if kind.states}
     columns: dict[str, Cells] = {column: frame[column].to_numpy() for column in frame}
-    for column, (_, states, _) in declared.items():
+    for column, (_, states, *_) in declared.items():
         columns[column] = Coded(frame[column].array.codes, list(states))
     chunks = [Chunk(columns, range(len(frame)))]
     return RawTable("built-in table", [*frame], lambda _: chunks, len(frame), declared=declared)

@@ -154,6 +154,8 @@ class TableStream:
         frame.attrs["text"] = [name for name in columns if isinstance(columns[name], Texts)]
         if self._types.numeric:
             frame.attrs["numeric"] = [name for name in self._types.numeric if name in columns]
+        if reading := self._types.reading.record():
+            frame.attrs["reading"] = reading
         if self._raw.weights in columns:
             frame.attrs["weights"] = self._raw.weights
         if self._types.left_out and not self._for_model:
