@@ -41,6 +41,7 @@ def measure(page, name: str, folder: Path) -> str:
     page.goto(path.as_uri())
     if page.locator("button[aria-pressed=true]").count():  # Time the whole graph, however large.
         page.get_by_role("button", name="Neighbourhood").click()
+    page.get_by_role("button", name="Fit").click()
     session = page.context.new_cdp_session(page)
     session.send("Performance.enable", {"timeDomain": "threadTicks"})
     row = network.sample(1, random_state=0).iloc[0]

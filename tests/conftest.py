@@ -1,6 +1,7 @@
 import shutil
 from pathlib import Path
 
+import platformdirs
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -46,3 +47,27 @@ def browser():
         yield playwright.chromium.launch(
             executable_path=program, args=["--disable-gpu", "--disable-quic"]
         )
+
+
+@pytest.fixture
+def tab(browser):
+    """It must raise nothing, open no dialog, and ask for nothing beyond this computer."""
+    page, faults = browser.new_page(viewport={"width": 1280, "height": 800}), []
+    page.set_default_timeout(60_000)
+    for kind in ("pageerror", "dialog"):
+        page.on(kind, lambda event: faults.append(str(event)))
+    near = ("file:", "data:", "blob:", "http://127.0.0.1:")
+    page.on("request", lambda asked: asked.url.startswith(near) or faults.append(asked.url))
+    yield page
+    page.close()
+    assert faults == []
+
+
+@pytest.fixture(autouse=True, scope="session")
+def own_state_folder(tmp_path_factory):
+    """The workbench must not keep the tests' work with the user's own."""
+    with pytest.MonkeyPatch.context() as patch:
+        folder = tmp_path_factory.mktemp("state")
+        patch.setenv("XDG_STATE_HOME", str(folder))
+        patch.setattr(platformdirs, "user_state_path", lambda name: folder / name)
+        yield

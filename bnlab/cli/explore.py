@@ -4,9 +4,7 @@ import argparse
 import signal
 import sys
 import threading
-from contextlib import suppress
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from contextlib import closing, suppress
 
 from bnlab.cli.arguments import Commands, add_include_rows, titles
 from bnlab.cli.terminal import note, say
@@ -23,7 +21,7 @@ def register(commands: Commands) -> None:
         "write the models into one page that works offline instead.",
     )
     add = parser.add_argument
-    add("inputs", nargs="*", metavar="FILE", help="a table, saved classifiers or networks")
+    add("inputs", nargs="*", metavar="FILE", help="tables, models, networks or saved work")
     add("--target", metavar="NODE", help="the class, or the node to ask about")
     add("--port", type=int, default=0, metavar="N", help="to serve on (default: any that is free)")
     add("--no-browser", action="store_true", help="only print the workbench's address")
@@ -67,16 +65,21 @@ def _write(args: argparse.Namespace) -> None:
 def _serve(args: argparse.Namespace) -> None:
     import webbrowser
 
-    from bnlab.workbench.actions import first_work
+    from bnlab.workbench.bench import Bench, own_folder
     from bnlab.workbench.server import Server
+    from bnlab.workbench.start import open_inputs
 
-    work = first_work(args.inputs, args.target)
-    with suppress(KeyboardInterrupt), TemporaryDirectory(prefix="bnlab-") as folder:
-        server = Server(work, Path(folder), args.port)
-        signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that uploads are removed.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the bench is closed.
+    with suppress(KeyboardInterrupt), own_folder() as folder, closing(Bench(folder)) as bench:
+        server = Server(bench, args.port)
+        bench.warm_up()
+        open_inputs(bench, args.inputs, args.target)
         say(server.address)
         sys.stdout.flush()
-        note("The workbench is at that address until you press Ctrl+C. Save your work first.")
+        note(
+            "The workbench is at that address until you press Ctrl+C. Start it in this folder "
+            f"again to go on with the work, which is kept in {folder}."
+        )
         if not args.no_browser:
             threading.Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
         server.run()

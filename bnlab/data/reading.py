@@ -36,7 +36,7 @@ class Reading:
 
     @classmethod
     def read(cls, record: Record) -> Reading:
-        return cls(**record | {"missing_values": tuple(record.get("missing_values", ()))})
+        return replace(cls(**record), missing_values=tuple(record.get("missing_values", ())))
 
     def record(self) -> Record:
         """Empty if nothing was said."""

@@ -70,8 +70,6 @@ def _boxes_and_arcs(sketch: Sketch, sizes: dict[str, complex], layout: str) -> s
     ]
     if len(sketch.arcs) > MANY_ARCS:
         lines.append("nslimit=2 nslimit1=2 mclimit=0.3 splines=line")
-    if sketch.shape is not None:
-        lines.append(f"ratio={1 / sketch.shape}")
     ids = {name: number for number, name in enumerate(sizes)}
     lines += [f"{ids[n]} [width={s.real / 72} height={s.imag / 72}]" for n, s in sizes.items()]
     for number, arc in enumerate(sketch.arcs):

@@ -49,7 +49,8 @@ def sketch_model(
             _with_hidden(sketch, hidden_in(model, names)), getattr(model, "arc_strengths_", {})
         )
     sketch = replace(sketch, notes=(*notes_of(model), *sketch.notes))
-    sketch = _annotated(sketch, getattr(model, "annotations", {}))
+    annotated = getattr(model, "network_", model) if len(graphs) == 1 else model
+    sketch = _annotated(sketch, getattr(annotated, "annotations", {}))
     return _with_unused(_with_interventions(sketch, model), unused_in(model))
 
 

@@ -93,7 +93,6 @@ class Sketch:
     key: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     merged: bool = False
-    shape: float | None = None
 
     @property
     def main_arcs(self) -> list[Arc]:

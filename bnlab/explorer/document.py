@@ -15,7 +15,7 @@ _WEB = files("bnlab.explorer") / "web"
 _STYLES = ("base", "frame", "graph", "tabs")
 _IMPORT = re.compile(r'(?<=from ")\.[^"]+(?=";$)', re.MULTILINE)
 # The browser itself sees to it that nothing is fetched.
-_POLICY = (
+POLICY = (
     "default-src 'none'; script-src 'unsafe-inline' data:; style-src 'unsafe-inline'; img-src data:"
 )
 
@@ -45,7 +45,7 @@ def document(
     """A page that runs the module ``start`` on ``content``. ``allowing`` widens its policy."""
     sheets = ((_WEB / "style" / f"{name}.css").read_text("utf-8") for name in (*_STYLES, *styles))
     return _DOCUMENT.format(
-        policy=f"{_POLICY}; {allowing}",
+        policy=f"{POLICY}; {allowing}",
         title=html.escape(visible(title)),
         style="".join(sheets),
         modules=_import_map(start),

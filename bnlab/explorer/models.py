@@ -15,6 +15,7 @@ from bnlab.drawing.models import notes_of, unused_in
 from bnlab.elimination.junction import JunctionTree, junction_tree
 from bnlab.elimination.normalising import log_sum
 from bnlab.errors import BnlabError
+from bnlab.explorer.labels import histogram_edges, state_labels
 from bnlab.network.evidence import encode_case
 from bnlab.network.network import Network
 from bnlab.types import Array, Record
@@ -71,6 +72,8 @@ class PageModel:
         return {
             "name": variable.name,
             "states": states and list(map(str, states)),
+            "labels": state_labels(variable),
+            "edges": histogram_edges(variable),
             "cuts": getattr(variable, "cuts", None),
             "missingIsState": getattr(variable, "missing_is_state", False),
             "flags": getattr(variable, "flags", None),

@@ -2,7 +2,7 @@
 
 import html
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from bnlab.docstrings import documented
 from bnlab.drawing.drawing import check_size, named_models
 from bnlab.errors import BnlabError, listing
 from bnlab.explorer.document import document
-from bnlab.explorer.layout import lay_out
+from bnlab.explorer.layout import Corners, lay_out
 from bnlab.explorer.models import MAX_NUMBERS, PageModel
 from bnlab.explorer.rows import disputed_rows
 from bnlab.formats.tables.reader import open_table
@@ -115,6 +115,22 @@ def explore(
     if path is not None:
         check_page_name(path)
     named = named_models(models[0] if len(models) == 1 else models)
+    rows = open_table(rows) if isinstance(rows, str | os.PathLike) else rows
+    explorer = page_of(named, rows, target, title, include_rows)
+    if path is not None:
+        explorer.save(path)
+    return explorer
+
+
+def page_of(
+    named: Sequence[tuple[str, Any]],
+    rows: pd.DataFrame | None,
+    target: str | None,
+    title: str = "",
+    include_rows: bool = False,
+    corners: Corners | None = None,
+) -> Explorer:
+    """As `explore`. Given their ``corners``, the cards stand just there."""
     if len(named) > MAX_MODELS:
         raise BnlabError(f"A page holds up to {MAX_MODELS} models, not {len(named)}.")
     taken = {
@@ -126,19 +142,20 @@ def explore(
         sum(len(model.networks[0].arcs) for model in runnable),
     )
     asked = _asked(runnable, target)
-    if isinstance(rows, str | os.PathLike):
-        rows = open_table(rows)
-    places, arcs = lay_out(runnable, None if target is None else asked)
+    places, arcs = lay_out(runnable, None if target is None else asked, corners)
     records = [
         {"name": name, "arcs": own, **model.record()}
         for (name, model), own in zip(taken.items(), arcs, strict=True)
     ]
     tried = None if rows is None else disputed_rows(runnable, rows, asked)
-    content = {"title": str(title), "asked": asked, **places, "models": records, "rows": tried}
-    explorer = Explorer(content)
-    if path is not None:
-        explorer.save(path)
-    return explorer
+    content = {
+        "title": str(title),
+        "asked": asked,
+        "nodes": places,
+        "models": records,
+        "rows": tried,
+    }
+    return Explorer(content)
 
 
 def explorable(

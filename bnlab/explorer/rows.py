@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bnlab.checks import as_number
+from bnlab.data.reading import reading_of
 from bnlab.data.spelling import match_columns
 from bnlab.data.variables import MISSING_STATE, Variable
 from bnlab.errors import BnlabError
@@ -24,6 +25,8 @@ def disputed_rows(models: Sequence[PageModel], frame: pd.DataFrame, asked: str) 
     for model in models:
         for name, variable in model.variables.items():
             variables.setdefault(name, []).append(variable)
+    for model in models:
+        frame = reading_of(model.model).blanked(frame)
     columns = match_columns(dict(frame.items()), list(variables))
     truths = columns.pop(asked, pd.Series([None] * len(frame)))
     truth = np.array([_as_typed(value, variables[asked]) for value in truths])

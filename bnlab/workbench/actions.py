@@ -5,55 +5,33 @@ A request only ever chooses among names that are listed here, so it cannot name 
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from bnlab import registry
-from bnlab.classifiers.models.given_graph import NetworkClassifier
+from bnlab.classifiers.records import model_name
 from bnlab.classifiers.specs import make_network_classifier
 from bnlab.data.target import split_target
 from bnlab.errors import BnlabError, listing, unknown, warn
 from bnlab.experiments.compare import compare
-from bnlab.explorer.page import explorable, explore
+from bnlab.explorer.models import PageModel
 from bnlab.formats.networks.files import GRAPH_SUFFIXES, NETWORK_SUFFIXES, load_any
 from bnlab.formats.opening import opened
-from bnlab.formats.tables.builtin import DATASET_NAMES
 from bnlab.graph.dag import DAG
 from bnlab.network.network import Network
 from bnlab.types import Progress
-from bnlab.workbench.drafts import Draft, graph_chosen_by
-from bnlab.workbench.measures import measure
-from bnlab.workbench.tables import OpenTable
-from bnlab.workbench.work import YOURS, Compared, Made, Shown, Version, Work
+from bnlab.workbench import learning, models, predictions, tables
+from bnlab.workbench.drafts import EDITS, Draft
+from bnlab.workbench.measures import can_be_compared, estimator_of
+from bnlab.workbench.messages import on_screen
+from bnlab.workbench.tables import Rows
+from bnlab.workbench.work import Drawn, Item, Model, Report, Table, Work, versions
 
-RIVALS = ("logistic", "decision-tree", "random-forest", "gradient-boosting")
 METRICS = ("accuracy", "log_loss", "brier", "auc", "f1")
-MAX_UNDO = 100
-
-_BINNED_NB = "nb:numeric=mdl,smoothing=auto"  # It differs from TAN in its graph alone.
+#: The classifiers that are a graph and its counted tables, so that an edit can learn them alike.
+LEARNERS = ("nb", models.BINNED_NB, "tan", "kdb", "fan", "ban", "bn")
 _SAVED_MODEL = re.compile(rb'"format"\s*:\s*"bnlab')
-_EDITS = {
-    edit.__name__: edit
-    for edit in (
-        Draft.with_arc,
-        Draft.without_arc,
-        Draft.with_arc_reversed,
-        Draft.with_table,
-        Draft.with_node,
-        Draft.without_node,
-        Draft.with_states,
-        Draft.renamed,
-    )
-}
-_EXAMPLE = "iris"
-_FIRST_MODELS = ("nb", "tan")
-
-
-def classifier_names() -> list[str]:
-    return [_BINNED_NB, *(name for name in registry.names("classifier") if name != "network")]
 
 
 def is_model_file(path: str | Path) -> bool:
@@ -65,190 +43,280 @@ def is_model_file(path: str | Path) -> bool:
     return suffix != ".txt" and suffix in NETWORK_SUFFIXES | GRAPH_SUFFIXES
 
 
-def open_file(
-    work: Work, progress: Progress, name: str, source: str | Path, options: Mapping[str, Any]
-) -> Work:
-    """A table, a model or a graph. No request reaches this but with a file that it sent."""
-    if not is_model_file(source):
-        return replace(work, table=OpenTable.read(name, source, options))
-    model = load_any(source)
-    if isinstance(model, DAG):
-        table = work.need_table()
-        code = f"bnlab.NetworkClassifier(bnlab.DAG.load({name!r})).{table.fit_code}"
-        made = Made(table.fit(NetworkClassifier(model)), code, table)
+def open_file(work: Work, progress: Progress, name: str, file: str, model: str = "") -> Work:
+    """A table, a model or a graph, from a file of the store. A ``model`` is applied to it."""
+    path, title = work.store.path(file), Path(name).name
+    about: dict[str, Any] = {
+        "name": title,
+        "opened": name,
+        "opened_file": file,
+    }
+    about["origin"] = f"from the file {title}"
+    if not is_model_file(path):
+        table = Table(file=file, **about)
+        try:
+            table = tables.read(table, work.store, {})
+        except BnlabError as error:  # It is kept, so that its options can be tried.
+            table = replace(table, problem=on_screen(str(error), {str(path): title}))
+            return work.with_new(table, "Opened")
+        work = work.with_new(table, "Opened")
+        return predict(work, progress, model, table.id) if model else work
+    found = load_any(path)
+    if isinstance(found, DAG):
+        draft = _fitted_graph(work, _table_with(work, found, title), found, Drawn(**about))
+    elif isinstance(found, Network):
+        draft = Draft(Drawn(**about), found, work.store)
     else:
-        loader = "Network.load" if isinstance(model, Network) else "load_classifier"
-        made = Made(model, f"bnlab.{loader}({name!r})")
-    return show(replace(work, opened={**work.opened, name: made}), progress, [name])
+        return work.with_new(Model(file=file, **about, **models.facts_of(found)), "Opened")
+    return _started(work, draft, "Opened")
 
 
 def open_built_in(work: Work, progress: Progress, name: str) -> Work:
-    _check("built-in table", [name], DATASET_NAMES)
-    return replace(work, table=OpenTable.read(name, name, {}))
+    table = Table(name=name, opened=name, origin="built in")
+    return work.with_new(tables.read(table, work.store, {}), "Opened")
 
 
-def read_again(work: Work, progress: Progress, options: Mapping[str, Any]) -> Work:
-    old = work.need_table()
-    table = OpenTable.read(old.name, old.source, options)
-    return replace(
-        work, table=replace(table, target=old.target if old.target in table.frame else None)
-    )
+def read_again(work: Work, progress: Progress, item: str, options: Mapping[str, Any]) -> Work:
+    """``options`` are changes. A column's kind and the class belong to one sheet's columns."""
+    table = work.get(item, Table)
+    changed = table.options | dict(options)
+    plain = {key: value for key, value in changed.items() if key not in tables.KINDS}
+    if any(table.options.get(kind) for kind in tables.KINDS):
+        names = tables.column_names(table, work.store, plain)
+        changed |= {k: [n for n in changed.get(k, ()) if n in names] for k in tables.KINDS}
+    return work.with_item(tables.read(table, work.store, changed), f"Read {table.name} again")
 
 
-def choose_class(work: Work, progress: Progress, column: str) -> Work:
-    table = work.need_table()
-    return replace(work, table=replace(table, target=split_target(table.frame, column).target))
+def take_as(work: Work, progress: Progress, item: str, column: str, kind: str) -> Work:
+    _check("kind of column", kind, tables.KINDS)
+    table = work.get(item, Table)
+    lists = {k: [name for name in table.options.get(k, ()) if name != column] for k in tables.KINDS}
+    lists[kind].append(column)
+    table = tables.read(table, work.store, table.options | lists)
+    return work.with_item(table, f"Changed how {column} is taken")
 
 
-def show(work: Work, progress: Progress, models: Sequence[str]) -> Work:
-    """Put models side by side: opened ones, the draft, and classifiers fitted on the table."""
-    _check("model", models, [*work.opened, YOURS, *classifier_names()])
-    made: dict[str, Made] = {}
-    for name in models:
-        progress(len(made), len(models))
-        made[name] = _made(work, name)
-    taken, refused = explorable({name: one.model for name, one in made.items()})
-    problems = " ".join(f"Cannot explore {name}. {why}" for name, why in refused.items())
-    if not taken:
-        raise BnlabError(problems or "Choose a model to show.")
-    if problems:
-        warn(problems)
-    made = {name: made[name] for name in taken}
-    table = work.table
-    of_table = (
-        one.table is table or (name in work.opened and work.fits_table(name))
-        for name, one in made.items()
-    )
-    if table is None or table.class_name is None or not all(of_table):
-        return replace(work, shown=Shown(made, explore(taken, include_rows=True)))
-    page = explore(taken, rows=table.frame, target=table.class_name, include_rows=True)
-    return replace(work, shown=Shown(made, page))
+def choose_class(work: Work, progress: Progress, item: str, column: str | None) -> Work:
+    table = work.get(item, Table)
+    target = column and split_target(Rows.of(table, work.store).frame, column).target
+    return work.with_item(replace(table, target=target, problem=""), "Chose the class")
+
+
+def fit(work: Work, progress: Progress, table: str, spec: str) -> Work:
+    source = work.get(table, Table)
+    for other in work.items.values():
+        if isinstance(other, Model) and (other.spec, other.sources) == (spec, versions(source)):
+            return replace(work, focus=other.id)
+    return work.with_new(models.fit_model(work, source, spec), "Fitted")
 
 
 def compare_models(
-    work: Work, progress: Progress, models: Sequence[str], folds: int, metric: str
+    work: Work,
+    progress: Progress,
+    table: str,
+    specs: Sequence[str],
+    networks: Sequence[str] = (),
+    folds: int = 10,
+    metric: str = "accuracy",
+    include_rows: bool = False,
 ) -> Work:
-    _check("model", models, [YOURS, *classifier_names(), *RIVALS])
-    _check("metric", [metric], METRICS)
+    _check("metric", metric, METRICS)
     if not isinstance(folds, int):
         raise BnlabError("The number of folds is a whole number.")
-    table = work.need_table()
-    chosen: dict[str, Any] = {name: name for name in models}
-    written = {name: repr(name) for name in models}
-    if YOURS in chosen:
-        dag = work.need_draft().network.dag
-        chosen[YOURS] = NetworkClassifier(dag)
-        written[YOURS] = f"bnlab.NetworkClassifier(bnlab.{dag!r})"
-        warn("Your network is compared by its arcs, with all its tables learned in each fold.")
-    target = table.labelled.target
-    result = compare(
-        table.frame, target, chosen, folds=folds, metric=metric, name=table.name, progress=progress
+    source, drawn = work.get(table, Table), [work.current(key, Drawn) for key in networks]
+    chosen: dict[str, Any] = {models.words_for(spec): spec for spec in specs}
+    for item in drawn:
+        draft = Draft.of(work, item)
+        draft.finished()
+        if table not in item.sources or not can_be_compared(draft):
+            raise BnlabError(f"{item.name} must learn from {source.name}, and hold its class.")
+        chosen[item.name + ", drawn" * (item.name in chosen)] = estimator_of(draft)
+    if not chosen:
+        raise BnlabError("Tick a model or more.")
+    rows = Rows.of(source, work.store)
+    options: dict[str, Any] = {"folds": folds, "metric": metric, "name": source.name}
+    result = compare(rows.frame, rows.labelled.target, chosen, progress=progress, **options)
+    shown = result.task.metrics[metric].format
+    report = Report(
+        name=f"Comparison on {rows.target}",
+        sources=versions(source, *drawn),
+        file=work.store.write(
+            "report.html", lambda path: result.report(path, include_rows=include_rows)
+        ),
+        specs=list(specs),
+        folds=folds,
+        metric=metric,
+        include_rows=bool(include_rows),
+        scores=[[name, shown(result.evaluations[name].score(metric))] for name in chosen],
+        advised=list(chosen).index(result.advised),
     )
-    with TemporaryDirectory() as folder:
-        result.report(path := Path(folder, "report.html"))
-        report = path.read_text("utf-8")
-    listed = ", ".join(f"{name!r}: {code}" for name, code in written.items())
-    code = f"bnlab.compare(table, {target!r}, {{{listed}}}, folds={folds}, metric={metric!r})"
-    return replace(work, compared=Compared(table, list(models), code, report))
+    return work.with_new(report, "Made")
 
 
-def start_blank(work: Work, progress: Progress) -> Work:
-    return _with_version(work, progress, Draft.blank())
+def predict(work: Work, progress: Progress, model: str, table: str) -> Work:
+    source: Any = work.current(model, Model, Drawn)
+    return work.with_new(
+        predictions.predict(work, progress, source, work.get(table, Table)), "Made"
+    )
 
 
-def start_learned(work: Work, progress: Progress, learner: str | None) -> Work:
-    return _with_version(work, progress, Draft.learned(work.need_table(), learner))
+def start_network(work: Work, progress: Progress, table: str = "", learner: str = "") -> Work:
+    """From nothing, or from a table's columns and the arcs that a learner chooses."""
+    item = Drawn(name="Your network", origin="drawn by hand")
+    if not table:
+        return _started(work, Draft(item, Network([]), work.store), "Started")
+    _check("way to start", learner, ("", "search", *LEARNERS))
+    source = work.get(table, Table)
+    rows = Rows.of(source, work.store)
+    if texts := rows.frame.attrs.get("text"):
+        warn(f"Text cannot be a node here, so the network leaves out {listing(texts)}.")
+    if learner not in ("", "search"):
+        plain = Rows(rows.frame.drop(columns=texts or []), rows.target)
+        learner = work.store.save_model(plain.fit(make_network_classifier(learner)))
+    dag = (
+        learning.chosen_graph(learner, rows, work.store)
+        if learner
+        else DAG(dict.fromkeys(rows.columns, ()))
+    )
+    item = replace(item, learner=learner, learned_arcs=list(map(list, dag.arcs)))
+    return _started(work, _fitted_graph(work, source, dag, item), "Started")
 
 
-def start_opened(work: Work, progress: Progress, name: str, *, refit: bool = False) -> Work:
-    """From an opened model as it is or, with ``refit``, from its arcs and the table."""
-    _check("opened model", [name], list(work.opened))
-    made = work.opened[name]
-    network, code, learner = made.model, made.code, None
-    if not isinstance(network, Network):
-        learner = partial(graph_chosen_by, network)
-        if len(network.networks_) > 1:
-            raise BnlabError(f"{name} has several networks, and only one can be edited.")
-        network, code = network.network_, f"{code}.network_"
-    if refit:
-        words = f"The arcs of {name}"
-        draft = Draft.on_graph(work.need_table(), network.dag, f"{code}.dag", words, learner)
+def edit_a_copy(work: Work, progress: Progress, item: str) -> Work:
+    model = work.current(item, Model)
+    if not model.is_network:
+        raise BnlabError(f"{model.name} is more than one network's tables, so it cannot be edited.")
+    classifier = work.store.load_model(model.file)
+    network, table = classifier.network_, work.table_of(model)
+    copy = Drawn(
+        name=f"{model.name}, edited", origin=f"a copy of {model.name}", target=model.target
+    )
+    if model_name(classifier) in LEARNERS:
+        copy = replace(copy, learner=model.file, learned_arcs=list(map(list, network.arcs)))
+    rows = None
+    if table is not None and model.spec in LEARNERS:
+        rows = Rows.of(table, work.store)
+        copy = replace(copy, sources=versions(table), fitted_on=table.version)
+    PageModel(network)
+    return _started(work, Draft(copy, network, work.store, rows)._settled("", network), "Started")
+
+
+def edit(work: Work, progress: Progress, item: str, change: str, **values: Any) -> Work:
+    _check("edit", change, list(EDITS))
+    before = Draft.of(work, work.current(item, Drawn))
+    method: Callable[..., Draft] = EDITS[change]
+    draft = method(before, **values)
+    if draft.network is before.network and draft.item.version == before.item.version:
+        return work.with_item(draft.item, draft.words)
+    PageModel(draft.network)  # The canvas must be able to show it.
+    return work.with_item(draft.saved(), draft.words)
+
+
+def learn_from(work: Work, progress: Progress, item: str, table: str = "") -> Work:
+    """Tie a drawn network to a table or, with none, keep its tables as they are."""
+    old = work.get(item, Drawn)
+    draft = Draft(old, work.store.load_model(old.file), work.store)
+    if table:
+        draft = draft.tied(work.get(table, Table))
     else:
-        draft = Draft(network, name, (f"network = {code}",), origin=made.table)
-    return _with_version(work, progress, draft)
+        draft = draft.untied(f"once learned {work.origin(old) or 'from a table'}")
+    return work.with_item(draft.saved(), draft.words)
 
 
-def edit(work: Work, progress: Progress, change: str, values: Sequence[Any]) -> Work:
-    _check("edit", [change], list(_EDITS))
-    method: Callable[..., Draft] = _EDITS[change]
-    return _with_version(work, progress, method(work.need_draft(), *values))
+def bring_up_to_date(work: Work, progress: Progress, item: str) -> Work:
+    """Make it again from its sources, after bringing those up to date."""
+    old = work.get(item, Item)
+    if not work.staleness(old):
+        return work
+    if not old.sources.keys() <= work.items.keys():
+        raise BnlabError(f"What {old.name} was made from has been removed. Undo brings it back.")
+    for source in old.sources:
+        work = bring_up_to_date(work, progress, source)
+    first, *others = old.sources
+    if isinstance(old, Drawn):
+        new = learn_from(work, progress, item, first).items[item]
+    elif isinstance(old, Model):
+        new = models.fit_model(work, work.get(first, Table), old.spec)
+    else:
+        made = (
+            compare_models(
+                work, progress, first, old.specs, others, old.folds, old.metric, old.include_rows
+            )
+            if isinstance(old, Report)
+            else predict(work, progress, first, *others)
+        )
+        new = made.items[made.focus]
+    is_ours = isinstance(old, Report) and old.name.startswith("Comparison on ")
+    name = new.name.removesuffix(" (2)") if is_ours else old.name
+    return work.with_item(replace(new, id=item, name=name), f"Brought {old.name} up to date")
 
 
-def undo(work: Work, progress: Progress) -> Work:
-    if len(work.versions) < 2:
-        raise BnlabError("There is nothing to undo.")
-    return replace(work, versions=work.versions[:-1], undone=(*work.undone, work.versions[-1]))
+def rename(work: Work, progress: Progress, item: str, name: str) -> Work:
+    old = work.get(item, Item)
+    if not name.strip():
+        raise BnlabError("Give it a name.")
+    return work.with_item(replace(old, name=name.strip()), f"Renamed {old.name}")
 
 
-def redo(work: Work, progress: Progress) -> Work:
-    if not work.undone:
-        raise BnlabError("There is nothing to redo.")
-    return replace(work, versions=(*work.versions, work.undone[-1]), undone=work.undone[:-1])
+def remove(work: Work, progress: Progress, item: str) -> Work:
+    """What was made from it stays, if that can stand alone."""
+    old, items = work.get(item, Item), dict(work.items)
+    del items[item]
+    leaning = [other for other in items.values() if item in other.sources]
+    for other in leaning:
+        if not work.staleness(other):
+            alone = replace(
+                other, sources={}, origin=f"{work.origin(other)}, before {old.name} was removed"
+            )
+            items[other.id] = replace(alone, learned=[]) if isinstance(alone, Drawn) else alone
+    work = replace(work, items=items)
+    for other in leaning:
+        if not other.file:
+            warn(f"{other.name} is fitted again whenever it is used, so it went with its table.")
+            work = remove(work, progress, other.id)
+    return replace(work, step=f"Removed {old.name}", focus=next(iter(old.sources), ""))
+
+
+def start_afresh(work: Work, progress: Progress) -> Work:
+    return Work(work.store, step="Removed everything")
 
 
 ACTIONS: dict[str, Callable[..., Work]] = {
     action.__name__: action
     for action in (
-        *(open_built_in, read_again, choose_class, show, compare_models),
-        *(start_blank, start_learned, start_opened, edit, undo, redo),
+        *(open_built_in, read_again, take_as, choose_class, fit, compare_models, predict),
+        *(start_network, edit_a_copy, edit, learn_from),
+        *(bring_up_to_date, rename, remove, start_afresh),
     )
 }
 
 
-def _made(work: Work, name: str) -> Made:
-    if name in work.opened:
-        return work.opened[name]
-    if name == YOURS:
-        return Made(work.need_draft().network, "network", work.need_draft().table)
-    table = work.need_table()
-    code = f"bnlab.make_classifier({name!r}).{table.fit_code}"
-    return Made(table.fit(make_network_classifier(name)), code, table)
+def _table_with(work: Work, dag: DAG, name: str) -> Table:
+    for table in reversed(work.items.values()):
+        if isinstance(table, Table) and set(dag) <= {column["name"] for column in table.columns}:
+            return table
+    raise BnlabError(
+        f"{name} is a graph with no probabilities. First open a table to learn them from, with the "
+        f"columns {listing(dag)}."
+    )
 
 
-def _with_version(work: Work, progress: Progress, draft: Draft) -> Work:
-    target = None if draft.table is None else draft.table.class_name
-    page = explore({YOURS: draft.network}, target=target, include_rows=True)
-    version = Version(draft, page, measure(draft, progress))
-    return replace(work, versions=(*work.versions[-MAX_UNDO:], version), undone=())
+def _fitted_graph(work: Work, table: Table, dag: DAG, item: Drawn) -> Draft:
+    rows = Rows.of(table, work.store)
+    graph = learning.parents_in(dag)
+    if rows.target is not None:
+        graph.setdefault(rows.target, [])
+    network = learning.fitted(graph, {}, rows)
+    item = replace(item, sources=versions(table), fitted_on=table.version)
+    return Draft(item, network, work.store, rows)._settled("", network)
 
 
-def _check(kind: str, names: Sequence[str], choices: Sequence[str]) -> None:
-    for name in names:
-        if name not in choices:
-            raise unknown(kind, name, choices)
+def _started(work: Work, draft: Draft, verb: str) -> Work:
+    with suppress(BnlabError):  # One that is too large to draw can still predict and be saved.
+        draft = draft.tidy(afresh=False)
+    return work.with_new(replace(draft, words=verb).saved(), verb)
 
 
-def first_work(inputs: Sequence[str], target: str | None = None) -> Work:
-    """The models that are named; or else naive Bayes beside TAN, on the table or an example."""
-    models = [path for path in inputs if is_model_file(path)]
-    tables = [path for path in inputs if path not in models] if inputs else [_EXAMPLE]
-    if len(tables) > 1:
-        raise BnlabError(f"The workbench has one table at a time, not {listing(tables)}.")
-    if target is not None and not tables:
-        raise BnlabError("Here --target names a table's class. Choose the node in the workbench.")
-    work = Work()
-    for path in (*tables, *models):
-        work = open_file(work, _unwatched, path, path, {})
-        if target is not None and path in tables:
-            work = choose_class(work, _unwatched, target)
-    if len(models) == 1:
-        return work
-    try:
-        return show(work, _unwatched, models or _FIRST_MODELS)
-    except BnlabError as error:
-        warn(f"No model is shown yet. {error}")
-        return work
-
-
-def _unwatched(done: int, total: int) -> None:
-    pass
+def _check(kind: str, name: str, choices: Sequence[str]) -> None:
+    if name not in choices:
+        raise unknown(kind, name, choices)

@@ -1,76 +1,79 @@
-"""What can be saved from the bench."""
+"""What can be saved from the work. Nothing that is stale can."""
 
+import io
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from bnlab.classifiers.models.given_graph import NetworkClassifier
 from bnlab.drawing.drawing import draw
-from bnlab.errors import BnlabError, unknown
-from bnlab.explorer.page import explore
+from bnlab.errors import BnlabError, unknown, warn
+from bnlab.formats.tables.writer import csv_text
 from bnlab.network.network import Network
-from bnlab.workbench.work import YOURS, Work
+from bnlab.types import Record
+from bnlab.workbench.drafts import Draft
+from bnlab.workbench.predictions import as_table
+from bnlab.workbench.views import explorer_of, named_models, shared_table
+from bnlab.workbench.work import Drawn, Item, Model, Predictions, Report, Work
+from bnlab.workbench.work_files import write_work
 
 PICTURES = ("svg", "png", "pdf")
-MODELS = ("json", "bif", "xdsl", "net", "xml")
+MODELS = ("json", "bif", "xdsl", "net", "dne", "xml")
+FORMATS = ("bnlab", "csv", "html", *PICTURES, *MODELS)
 
 
-def download(work: Work, model: str, suffix: str, *, rows: bool) -> bytes:
-    """A file of one model or, if none is named, of all that are side by side."""
-    if suffix not in (suffixes := ("html", *PICTURES, *MODELS)):
-        raise unknown("format", suffix, suffixes)
-    models, target = _chosen(work, model)
-    if suffix in ("html", "json") and not rows and any(m.holds_rows() for m in models.values()):
-        raise BnlabError(
-            "A kernel density is made of its training rows, which anyone with the file could read "
-            "back. If they may, use the button that says 'with rows'."
+def download(work: Work, views: Record, keys: Sequence[str], suffix: str, *, rows: bool) -> bytes:
+    """A file of some items or, if none is named, of the whole work."""
+    if suffix not in FORMATS:
+        raise unknown("format", suffix, FORMATS)
+    items = [work.current(key, Item) for key in keys]
+    if suffix == "bnlab" or not items:
+        write_work(
+            replace(work.only(keys), focus=keys[0]) if keys else work, views, stream := io.BytesIO()
         )
-    if suffix == "html" and rows and not model and work.shown:
-        return work.shown.page.html.encode()
+        return stream.getvalue()
+    if suffix == "csv":
+        table = as_table(work, work.get(keys[0], Predictions))
+        return "".join(csv_text([table])).encode("utf-8-sig")  # Excel needs the mark.
+    if isinstance(items[0], Report):
+        return work.store.path(items[0].file).read_bytes()
+    models = [_model(work, work.get(key, Model, Drawn)) for key in keys]
+    if suffix in ("html", "json") and not rows and any(model.holds_rows() for model in models):
+        raise BnlabError(
+            "This model is made of its training rows, which anyone with the file could read back. "
+            "If they may, choose the entry that says “with rows”."
+        )
     if suffix == "html":
-        return explore(models, target=target, include_rows=rows).html.encode()
+        if rows and shared_table(work, keys) is None:
+            warn(
+                "The page has no rows to try, since no one table in the work suits all its models."
+            )
+        return explorer_of(work, keys, with_rows=rows).html.encode()
     with TemporaryDirectory() as folder:
         path = Path(folder, f"model.{suffix}")
-        if suffix in PICTURES:
-            draw(models[model] if model else models, path, target=target)
-        elif not model:
-            raise BnlabError("A model file holds one model. Choose which.")
-        elif suffix == "json":
-            saved = _as_classifier(work) if model == YOURS else models[model]
-            saved.save(path, include_rows=rows)
-        else:
-            _network(model, models[model]).save(path)
+        try:
+            _write(work, keys, models[0], path)
+        except BnlabError as error:
+            raise BnlabError(str(error).replace(f"{path}: ", "")) from error
         return path.read_bytes()
 
 
-def made_of_rows(work: Work) -> list[str]:
-    """The models that are saved only with their rows."""
-    models = _chosen(work, "")[0] | (_chosen(work, YOURS)[0] if work.versions else {})
-    return [name for name, model in models.items() if model.holds_rows()]
+def _model(work: Work, item: Any) -> Any:
+    if not item.file:
+        raise BnlabError(f"{item.name} can be saved only as work, with its table.")
+    model = work.store.load_model(item.file)
+    return Draft(item, model, work.store).finished() if isinstance(item, Drawn) else model
 
 
-def _chosen(work: Work, model: str) -> tuple[dict[str, Any], str | None]:
-    if model == YOURS:
-        draft = work.need_draft()
-        return {YOURS: draft.network}, None if draft.table is None else draft.table.class_name
-    shown = {name: made.model for name, made in work.shown.models.items()} if work.shown else {}
-    if model and model not in shown:
-        raise unknown("model", model, shown)
-    return {model: shown[model]} if model else shown, None
-
-
-def _as_classifier(work: Work) -> Any:
-    """Where the draft is just a graph fitted on the table, so that `bnlab predict` takes it."""
-    draft = work.need_draft()
-    if draft.table is None or draft.table.class_name is None or draft.by_hand:
-        return draft.network
-    return draft.table.fit(NetworkClassifier(draft.network.dag))
-
-
-def _network(name: str, model: Any) -> Network:
-    if isinstance(model, Network):
-        return model
-    if not model._is_its_network():
-        raise BnlabError(f"{name} is more than one network's tables, so only JSON can hold it.")
-    network: Network = model.network_
-    return network
+def _write(work: Work, keys: Sequence[str], model: Any, path: Path) -> None:
+    if path.suffix[1:] in PICTURES:
+        named = named_models(work, keys)
+        target = getattr(model, "target_", None) if len(keys) == 1 else None
+        draw(named if len(keys) > 1 else next(iter(named.values())), path, target=target)
+    elif path.suffix == ".json":
+        model.save(path, include_rows=True)
+    elif isinstance(model, Network) or model._is_its_network():
+        getattr(model, "network_", model).save(path)
+    else:
+        raise BnlabError("It is more than one network's tables, so only bnlab's file can hold it.")

@@ -1,181 +1,424 @@
-"""A network being built. Each edit gives a new draft, so undoing is going back to an old one."""
+"""A drawn network in hand, and the edits that the canvas makes. Each gives a new draft."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import count
 from typing import Any
 
-import networkx as nx
-from sklearn.base import clone
-
-from bnlab.classifiers.specs import make_network_classifier
-from bnlab.errors import BnlabError, unknown, warn
-from bnlab.graph.dag import DAG
-from bnlab.learning.structure import learn_structure
+from bnlab.classifiers.models.given_graph import NetworkClassifier
+from bnlab.data.variables import ContinuousVariable, DiscreteVariable, Variable
+from bnlab.distributions.noisy import NoisyMaxNode
+from bnlab.errors import BnlabError, listing, unknown, warn
+from bnlab.explorer.layout import card_size, lay_out
+from bnlab.explorer.models import PageModel
+from bnlab.network.evidence import find_discrete, find_node, find_state
+from bnlab.network.inference.queries import prior_joint
 from bnlab.network.network import Network
-from bnlab.workbench.tables import OpenTable
+from bnlab.network.records import networks_record
+from bnlab.text import counted
+from bnlab.workbench import learning, sheets
+from bnlab.workbench.store import Store
+from bnlab.workbench.tables import Rows
+from bnlab.workbench.work import Drawn, Table, Work, digest, versions
 
-CLASSIFIERS = ("nb", "tan", "kdb", "ban", "bn")
+KINDS = ("table", "noisy", "deterministic", "gaussian")
+_FIRST_STATES = ("yes", "no")
+_EDITS_LISTED = 100
 
 
 @dataclass(frozen=True, eq=False)
 class Draft:
-    """While it has a ``table``, its tables are learned from that, but for those set ``by_hand``.
+    """``rows`` are those of the table that it learns from, and ``words`` say what was last done."""
 
-    ``words`` say what made it, and ``code`` makes it again, after that of the table ``origin``.
-    If a ``learner`` chose the first arcs, those are ``learned_arcs``.
-    """
-
+    item: Drawn
     network: Network
-    words: str
-    code: tuple[str, ...]
-    table: OpenTable | None = None
-    by_hand: tuple[str, ...] = ()
-    origin: OpenTable | None = None
-    learner: Callable[[OpenTable], DAG] | None = None
-    learned_arcs: tuple[tuple[str, str], ...] = ()
+    store: Store
+    rows: Rows | None = None
+    words: str = ""
 
     @classmethod
-    def blank(cls) -> Draft:
-        parts: tuple[Any, ...] = {"cause": []}, {"cause": ["yes", "no"]}, {"cause": [0.5, 0.5]}
-        code = f"network = bnlab.Network.from_tables{parts!r}"
-        return cls(Network.from_tables(*parts), "A new network", (code,))
+    def of(cls, work: Work, item: Drawn) -> Draft:
+        table = work.table_of(item)
+        rows = None if table is None else Rows.of(table, work.store)
+        return cls(item, work.store.load_model(item.file), work.store, rows)
 
-    @classmethod
-    def learned(cls, table: OpenTable, learner: str | None) -> Draft:
-        """With the arcs that a classifier or a search chooses, or with none."""
-        if texts := table.frame.attrs.get("text"):
+    def saved(self) -> Drawn:
+        """The item, with its network put into the store."""
+        network = self.network
+        record = networks_record(network.variables.values(), [network])
+        item = replace(
+            self.item,
+            file=self.store.save_model(network),
+            distributions=digest([record["variables"], record["nodes"]]),
+            holds_rows=network.holds_rows(),
+        )
+        is_new = not item.edits or item.edits[-1][1] != item.version
+        edits = [*item.edits, [self.words, item.version]] if is_new else item.edits
+        return replace(item, edits=edits[-_EDITS_LISTED:])
+
+    def placed(self) -> Network:
+        """The network, with each node's position where the middle of its card is."""
+        notes = dict(self.network.annotations)
+        for name, (x, y) in self.item.corners.items():
+            size = card_size(notes[name].title or name, [self.network.variables[name]])
+            notes[name] = replace(notes[name], position=(x + size.real / 2, y + size.imag / 2))
+        nodes = self.network.distributions.values()
+        return self.network._edited(nodes, notes, self.network._annotation)
+
+    def finished(self) -> Any:
+        """What to save or predict with: a classifier if it has a class, or else the network."""
+        if self.item.unfinished:
             raise BnlabError(
-                f"The text column {texts[0]!r} cannot be a node here. Under Table, leave it out."
+                f"Some rows in the table of {listing(self.item.unfinished)} are unfinished. "
+                "Open it, and complete or discard them."
             )
-        if learner is None:
-            graph = dict.fromkeys(table.columns, ())
-            return cls.on_graph(table, DAG(graph), repr(graph), f"The columns of {table.name}")
-        if learner == "search":
-            learn: Callable[[OpenTable], DAG] = _searched
-            weights = "" if table.weights is None else ", sample_weight=weights"
-            code = f"bnlab.learn_structure(table[{table.columns!r}]{weights})"
-        elif learner in CLASSIFIERS:
-            learn = partial(graph_chosen_by, make_network_classifier(learner))
-            code = f"bnlab.make_classifier({learner!r}).{table.fit_code}.network_.dag"
-        else:
-            raise unknown("way to start", learner, (*CLASSIFIERS, "search"))
-        return cls.on_graph(table, learn(table), code, f"{learner} on {table.name}", learn)
+        if self.item.target is None or len(self.network.nodes) < 2:
+            return self.placed()
+        return NetworkClassifier.from_network(self.placed(), self.item.target)
 
-    @classmethod
-    def on_graph(
-        cls,
-        table: OpenTable,
-        graph: DAG,
-        code: str,
-        words: str,
-        learner: Callable[[OpenTable], DAG] | None = None,
-    ) -> Draft:
-        lines = (
-            "def fitted(graph):",
-            f"    return {table.network_code}",
-            "",
-            f"network = fitted({code})",
+    # The graph
+
+    def add_node(self, x: float, y: float, name: str = "") -> Draft:
+        names = (f"Node {number}" for number in count(1))
+        name = self._free(name or next(name for name in names if name not in self.network.dag))
+        corners = self.item.corners | {name: [float(x), float(y)]}
+        is_number = (
+            self._is_column(name)
+            and self.rows
+            and not self.rows.target
+            and self.rows.holds_numbers(name)
         )
-        return cls(table.network_on(graph), words, lines, table, (), table, learner, graph.arcs)
+        network = self.network.with_node(name, None if is_number else _FIRST_STATES)
+        return self._changed(f"Added {name}", network, corners=corners)
 
-    def with_arc(self, parent: str, child: str) -> Draft:
-        return self._edited(f"Added {parent} → {child}", "with_arc", parent, child)._refitted()
-
-    def without_arc(self, parent: str, child: str) -> Draft:
-        return self._edited(f"Removed {parent} → {child}", "without_arc", parent, child)._refitted()
-
-    def with_arc_reversed(self, parent: str, child: str) -> Draft:
-        words = f"Reversed {parent} → {child}"
-        cut = self._edited(words, "without_arc", parent, child)
-        return cut._edited(words, "with_arc", child, parent)._refitted()
-
-    def with_table(self, node: str, rows: list[list[float]]) -> Draft:
-        edited = self._edited(f"Set the table of {node}", "with_table", node, rows)
-        return replace(edited, by_hand=tuple(dict.fromkeys((*self.by_hand, node))))
-
-    def with_node(self, node: str, states: list[str]) -> Draft:
-        """A column of the table comes back with its own states."""
-        if self.table is not None and node in self.table.columns:
-            return self._edited(f"Added {node}", "with_node", node, ["?"])._refitted()
-        return self._edited(f"Added {node}", "with_node", node, states)._detached()
-
-    def without_node(self, node: str) -> Draft:
-        if len(self.network.nodes) == 1:
-            raise BnlabError("A network needs a node. Add another before you remove this one.")
-        edited = self._edited(f"Removed {node}", "without_node", node)
-        is_class = self.table is not None and node == self.table.class_name
-        return edited._detached() if is_class else edited._refitted()
-
-    def with_states(self, node: str, states: list[str]) -> Draft:
-        """Where as many states come as go, they are new names for the old."""
-        words, old = f"Set the states of {node}", list(map(str, self.network.states(node)))
-        gone, new = [s for s in old if s not in states], [s for s in states if s not in old]
-        draft = self
-        if gone and len(gone) == len(new):
-            draft = self._edited(
-                words, "renamed", {}, states={node: dict(zip(gone, new, strict=True))}
+    def add_arc(self, parent: str, child: str) -> Draft:
+        if self._is_number(parent) and not self._is_number(child):
+            raise BnlabError(
+                f"{parent!r} is Gaussian, so it can only point to Gaussian nodes. Draw the arc "
+                "the other way, or change the “Kind” of one of them."
             )
-        return draft._edited(words, "with_states", node, states)._detached()
+        return self._changed(f"Added {parent} → {child}", self.network.with_arc(parent, child))
 
-    def renamed(self, node: str, name: str) -> Draft:
-        return self._edited(f"Renamed {node} to {name}", "renamed", {node: name})._detached()
+    def reverse_arc(self, parent: str, child: str) -> Draft:
+        """Nothing is learned again, since smoothing would move the distribution a little."""
+        network, pair = self.network.with_arc_reversed(parent, child), [parent, child]
+        if more := [
+            f"{a} → {b}"
+            for a, b in network.arcs
+            if a not in pair and (a, b) not in self.network.arcs
+        ]:
+            warn(f"To keep the distribution as it was, this also added {', '.join(more)}.")
+        typed = self.item.typed + pair * (not set(pair) <= set(self.item.learned))
+        return self._changed(f"Reversed {parent} → {child}", network, pair, typed=typed)
 
-    def with_hand_tables(self, network: Network) -> Network:
-        """Another network on this graph, given the tables that were set by hand."""
-        for node in self.by_hand:
-            network = network.with_table(node, self.network.table(node))
-        return network
+    def remove(self, nodes: Sequence[str], arcs: Sequence[Sequence[str]]) -> Draft:
+        network, gone = self.network, {find_node(self.network.variables, n).name for n in nodes}
+        cut = [(a, b) for a, b in arcs] + [arc for arc in network.arcs if arc[0] in gone]
+        for parent, child in dict.fromkeys(arc for arc in cut if arc[1] not in gone):
+            node = network._ends(parent, child)[1]
+            if isinstance(node, NoisyMaxNode):
+                network = network._replacing([sheets.without_cause(node, parent)])
+            else:
+                network = network.without_arc(parent, child)
+        flags = [n for n, v in network.variables.items() if getattr(v, "flags", None) in gone]
+        names = [*nodes, *(f"{parent} → {child}" for parent, child in arcs)]
+        words = f"Removed {names[0] if len(names) == 1 else counted(len(names), 'thing')}"
+        return self._changed(words, network._replacing([], without={*gone, *flags}))
 
-    def graph_from(self, rows: OpenTable) -> DAG:
-        """The graph that the learner and the same edits give on other rows.
-
-        A node whose table was typed keeps its parents, and a learned arc gives way to a drawn one.
-        """
-        dag = self.network.dag
-        if self.learner is None:
-            return dag
-        graph, removed = nx.DiGraph(), set(self.learned_arcs) - set(dag.arcs)
-        graph.add_nodes_from(dag.nodes)
-        graph.add_edges_from(
-            arc for arc in dag.arcs if arc not in self.learned_arcs or arc[1] in self.by_hand
+    def move(self, nodes: Sequence[str], corners: Sequence[Sequence[float]]) -> Draft:
+        moved = {
+            find_node(self.network.variables, name).name: [float(x), float(y)]
+            for name, (x, y) in zip(nodes, corners, strict=True)
+        }
+        words = f"Moved {nodes[0] if len(nodes) == 1 else counted(len(nodes), 'node')}"
+        return replace(
+            self, words=words, item=replace(self.item, corners=self.item.corners | moved)
         )
-        for parent, child in self.learner(rows).arcs:
-            is_open = parent in dag and child in dag and child not in self.by_hand
-            if is_open and (parent, child) not in removed and not nx.has_path(graph, child, parent):
-                graph.add_edge(parent, child)
-        return DAG.from_networkx(graph)
 
-    def _edited(self, words: str, method: str, *arguments: Any, **options: Any) -> Draft:
-        network = getattr(self.network, method)(*arguments, **options)
-        written = [*map(repr, arguments), *(f"{key}={value!r}" for key, value in options.items())]
-        line = f"network = network.{method}({', '.join(written)})"
-        by_hand = tuple(node for node in self.by_hand if node in network.dag)
-        return replace(self, network=network, words=words, code=(*self.code, line), by_hand=by_hand)
+    def tidy(self, *, afresh: bool = True) -> Draft:
+        """Lay the graph out. Unless ``afresh``, the positions that its file gave are followed."""
+        network = Network(
+            self.network.distributions.values(),
+            {
+                name: replace(note, position=None if afresh else note.position)
+                for name, note in self.network.annotations.items()
+            },
+        )
+        places = lay_out([PageModel(network)], self.item.target)[0] if network.nodes else []
+        corners = {place["name"]: [place["x"], place["y"]] for place in places}
+        return replace(self, words="Tidied the layout", item=replace(self.item, corners=corners))
 
-    def _refitted(self) -> Draft:
-        if self.table is None:
-            return self
-        network = self.table.network_on(self.network.dag)
-        kept = "".join(f".with_table({node!r}, network.table({node!r}))" for node in self.by_hand)
-        code = (*self.code, f"network = fitted(network.dag){kept}")
-        return replace(self, network=self.with_hand_tables(network), code=code)
+    # A node
 
-    def _detached(self) -> Draft:
-        if self.table is not None:
+    def rename(self, node: str, name: str) -> Draft:
+        item, name = self.item, self._free(name)
+
+        def new(old: Any) -> Any:
+            return name if old == node else old
+
+        if self._is_column(node):
             warn(
-                f"The nodes no longer match {self.table.name}, so tables now stay as they are "
-                "when arcs change. Undo goes back to learning them."
+                f"{name!r} is no column of the table, so its table and its children's are no "
+                "longer learned. To show a column under another name, give it a “Title” instead."
             )
-        return replace(self, table=None)
+        renamed = replace(
+            item,
+            target=new(item.target),
+            typed=list(map(new, item.typed)),
+            corners={new(old): corner for old, corner in item.corners.items()},
+            unfinished={new(old): rows for old, rows in item.unfinished.items()},
+        )
+        network = self.network.renamed({node: name})
+        draft = replace(self, item=renamed, network=network)
+        joins = self._is_column(name)
+        return draft._changed(
+            f"Renamed {node} to {name}",
+            network,
+            [] if joins else network.nodes,
+            afresh=[name] * joins,
+        )
+
+    def annotate(self, node: str | None, **texts: str) -> Draft:
+        words = f"Set the {' and '.join(texts)} of {node or 'the network'}"
+        network = self.network.annotated(
+            node, title=texts.get("title"), comment=texts.get("comment")
+        )
+        return replace(self, words=words, network=network)
+
+    def add_state(self, node: str) -> Draft:
+        states = self._own_states(node).states
+        name = next(
+            name for name in (f"state {n}" for n in count(len(states) + 1)) if name not in states
+        )
+        return self._changed(
+            f"Added a state to {node}", self.network.with_states(node, [*states, name])
+        )
+
+    def remove_state(self, node: str, state: str) -> Draft:
+        variable, network = self._own_states(node), self.network
+        code = find_state(variable, state)
+        if variable.n_states < 3:
+            raise BnlabError("A node needs two states. Add another before you remove this one.")
+        if isinstance(old := network.distributions[node], NoisyMaxNode):
+            network = network._replacing([sheets.without_level(old, code)])
+        left = [other for place, other in enumerate(variable.states) if place != code]
+        return self._changed(f"Removed {state} from {node}", network.with_states(node, left))
+
+    def raise_state(self, node: str, state: str) -> Draft:
+        variable = self._own_states(node)
+        states, code = list(variable.states), find_state(variable, state)
+        states.insert(max(code - 1, 0), states.pop(code))
+        return self._changed(f"Moved {state} up in {node}", self.network.with_states(node, states))
+
+    def rename_state(self, node: str, state: str, name: str) -> Draft:
+        self._own_states(node)
+        if not name.strip():
+            raise BnlabError("A state needs a name.")
+        network = self.network.renamed(states={node: {state: name.strip()}})
+        return replace(self, network=network, words=f"Renamed {state} to {name} in {node}")
+
+    def set_kind(self, node: str, kind: str) -> Draft:
+        if kind not in KINDS:
+            raise unknown("kind of node", kind, KINDS)
+        draft = self
+        if self._is_number(node) or kind == "gaussian":
+            is_number = kind == "gaussian"
+            draft = self._with_variable(
+                ContinuousVariable(node) if is_number else DiscreteVariable(node, _FIRST_STATES)
+            )
+        if kind != "gaussian" and kind != sheets.kind_of(old := draft.network.distributions[node]):
+            network = draft.network._replacing([sheets.as_kind(old, kind)])
+            draft = draft._changed("", network, [node], typed=[*draft.item.typed, node])
+        return replace(draft, words=f"Made {node} {'a table' if kind == 'table' else kind}")
+
+    def set_levels(self, node: str, lowest: str) -> Draft:
+        """The state that a noisy node has when no cause acts. The others rise away from it."""
+        old = self.network._distribution(node)
+        if not isinstance(old, NoisyMaxNode):
+            raise BnlabError(f"{node!r} is not noisy, so its states have no levels.")
+        order = sheets.levels_from(old.node, find_state(old.node, lowest))
+        return self._changed(
+            f"Set the levels of {node}", self.network._replacing([sheets.with_levels(old, order)])
+        )
+
+    def set_cells(self, node: str, cells: Sequence[Sequence[float]]) -> Draft:
+        old, item = self.network._distribution(node), self.item
+        new, waiting = sheets.with_cells(old, item.unfinished.get(node, {}), cells)
+        unfinished = {
+            name: rows for name, rows in (item.unfinished | {node: waiting}).items() if rows
+        }
+        network, typed = self.network._replacing([new]), [*item.typed, node]
+        return self._changed(f"Typed in {node}", network, typed=typed, unfinished=unfinished)
+
+    def discard_cells(self, node: str) -> Draft:
+        unfinished = {name: rows for name, rows in self.item.unfinished.items() if name != node}
+        return self._changed(f"Discarded rows of {node}", self.network, unfinished=unfinished)
+
+    def learn(self, node: str) -> Draft:
+        if self.rows is None or node not in learning.learnable(
+            learning.parents_in(self.network.dag), self.rows
+        ):
+            raise BnlabError(f"To be learned, {node!r} and its parents must be columns of a table.")
+        draft, typed = self.discard_cells(node), [name for name in self.item.typed if name != node]
+        return draft._changed(f"Learned {node}", self.network, [node], afresh=[node], typed=typed)
+
+    # The whole
+
+    def set_class(self, node: str | None) -> Draft:
+        if self.rows is not None and self.rows.target in self.network.dag:
+            raise BnlabError("Its class is that of the table that it learns from.")
+        target = node and find_discrete(self.network.variables, node).name
+        return replace(self, words="Set the class", item=replace(self.item, target=target))
+
+    def tied(self, table: Table) -> Draft:
+        """Learning from the table as it now is. A learner chooses its arcs again."""
+        rows, item, network = Rows.of(table, self.store), self.item, self.network
+        if table.id not in item.sources:
+            item = replace(item, typed=[], learned=[])
+        elif gone := [name for name in item.learned if name not in rows.columns]:
+            network = replace(self, rows=None).remove(gone, []).network
+        if not any(name in network.dag for name in rows.columns):
+            raise BnlabError(
+                f"No node is named as a column of {table.name} is: {listing(rows.columns)}."
+            )
+        graph = learning.parents_in(network.dag)
+        if item.learned and item.learner and (rows.target or item.learner == "search"):
+            chosen = learning.chosen_graph(item.learner, rows, self.store)
+            graph = learning.edited_alike(item, network.dag, chosen)
+            item = replace(item, learned_arcs=list(map(list, chosen.arcs)))
+        item = replace(item, sources=versions(table), fitted_on=table.version)
+        found = learning.relearned(network, graph, rows, item.typed)
+        if lost := [
+            n for n in item.typed if n in graph and found.variables[n] != network.variables[n]
+        ]:
+            warn(
+                f"The states of {listing(lost)} have changed, so what was typed there is replaced."
+            )
+            item = replace(item, typed=[name for name in item.typed if name not in lost])
+            found = learning.relearned(network, graph, rows, item.typed)
+        draft = replace(self, item=item, rows=rows)
+        return draft._settled(f"Learned from {table.name}", found)
+
+    def untied(self, origin: str) -> Draft:
+        item = replace(self.item, sources={}, fitted_on="", typed=[], learned=[], origin=origin)
+        return replace(self, item=item, rows=None, words="Stopped learning")
+
+    def _changed(
+        self,
+        words: str,
+        network: Network,
+        as_given: Collection[str] = (),
+        afresh: Collection[str] = (),
+        **changes: Any,
+    ) -> Draft:
+        """After an edit. A learned node whose family has changed is learned again, and a rule stays
+        a rule, unless the node is to stand ``as_given``.
+        """
+        draft, old = replace(self, item=replace(self.item, **changes)), self.network.distributions
+        changed = [
+            n
+            for n, node in network.distributions.items()
+            if node is not old.get(n) and n not in as_given
+        ]
+        rules = [
+            n
+            for n in changed
+            if n in old
+            and sheets.kind_of(old[n]) == "deterministic"
+            and network.distributions[n].tables
+        ]
+        network = network._replacing(
+            sheets.as_kind(network.distributions[n], "deterministic") for n in rules
+        )
+        stale = {*changed, *afresh}
+        typed = [name for name in draft.item.typed if name not in afresh]
+        if self.rows is not None and (stale - set(typed)) & set(self.rows.columns):
+            graph = learning.parents_in(network.dag)
+            network = learning.relearned(network, graph, self.rows, typed, graph.keys() - stale)
+        return replace(draft, item=replace(draft.item, typed=typed))._settled(words, network)
+
+    def _settled(self, words: str, network: Network) -> Draft:
+        """With all that the item says about nodes brought into line with the network."""
+        item, rows = self.item, self.rows
+        unfinished = {name: typed for name, typed in item.unfinished.items() if name in network.dag}
+        for name in unfinished:
+            if sheets.shape_of(network.distributions[name]) != sheets.shape_of(
+                self.network.distributions[name]
+            ):
+                raise BnlabError(
+                    f"That would change the table of {name!r}, in which some rows are unfinished. "
+                    "Open it, and complete or discard them first."
+                )
+        able = learning.learnable(learning.parents_in(network.dag), rows) if rows else []
+        target = rows.target if rows and rows.target in network.dag else item.target
+        item = replace(
+            item,
+            target=target
+            if isinstance(network.variables.get(target or ""), DiscreteVariable)
+            else None,
+            corners={name: at for name, at in item.corners.items() if name in network.dag},
+            typed=[name for name in network.nodes if name in item.typed] if rows else [],
+            learned=[name for name in able if name not in item.typed],
+            unfinished=unfinished,
+        )
+        return replace(self, item=item, network=network, words=words)
+
+    def _with_variable(self, new: Variable) -> Draft:
+        """A discrete node becomes a Gaussian, or the reverse."""
+        dag, name, is_number = self.network.dag, new.name, isinstance(new, ContinuousVariable)
+        others = dag.children(name) if is_number else dag.parents(name)
+        if odd := [other for other in others if self._is_number(other) != is_number]:
+            raise BnlabError(
+                f"A Gaussian node can only point to Gaussian nodes. First remove the arc between "
+                f"{name!r} and {listing(odd)}, or change the “Kind” there."
+            )
+        if is_number and self.rows and self._is_column(name) and not self.rows.holds_numbers(name):
+            raise BnlabError(
+                f"The column {name!r} is not taken as numbers, so it cannot be Gaussian."
+            )
+        variables = {**self.network.variables, name: new}
+        joint = partial(prior_joint, self.network.inference)
+        nodes = [
+            learning.adapted(
+                self.network.distributions[n],
+                variables[n],
+                [variables[p] for p in dag.parents(n)],
+                joint,
+            )
+            for n in (name, *dag.children(name))
+        ]
+        return self._changed("", self.network._replacing(nodes), afresh=[name])
+
+    def _own_states(self, node: str) -> DiscreteVariable:
+        if self._is_column(node):
+            raise BnlabError(
+                f"The states of {node!r} are its column's, while the network learns from a table."
+            )
+        return find_discrete(self.network.variables, node)
+
+    def _free(self, name: str) -> str:
+        if not (name := name.strip()) or name in self.network.dag:
+            raise BnlabError(
+                f"There is a node {name!r} already." if name else "A node needs a name."
+            )
+        return name
+
+    def _is_column(self, name: str) -> bool:
+        return self.rows is not None and name in self.rows.columns
+
+    def _is_number(self, name: str) -> bool:
+        return isinstance(find_node(self.network.variables, name), ContinuousVariable)
 
 
-def graph_chosen_by(classifier: Any, table: OpenTable) -> DAG:
-    dag: DAG = table.fit(clone(classifier)).network_.dag
-    return dag
-
-
-def _searched(table: OpenTable) -> DAG:
-    return learn_structure(table.frame[table.columns], sample_weight=table.weights)
+EDITS = {
+    edit.__name__: edit
+    for edit in (
+        *(Draft.add_node, Draft.add_arc, Draft.reverse_arc, Draft.remove, Draft.move, Draft.tidy),
+        *(Draft.rename, Draft.annotate, Draft.set_kind, Draft.set_levels, Draft.set_class),
+        *(Draft.add_state, Draft.remove_state, Draft.raise_state, Draft.rename_state),
+        *(Draft.set_cells, Draft.discard_cells, Draft.learn),
+    )
+}

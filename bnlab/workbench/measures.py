@@ -1,57 +1,87 @@
-"""How well a draft does on the table."""
+"""How well a drawn network does on the table that it learns from."""
 
 import math
-import warnings
-from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.model_selection import StratifiedKFold
 
 from bnlab.classifiers.models.given_graph import NetworkClassifier
-from bnlab.errors import BnlabWarning
-from bnlab.network.network import Network
+from bnlab.errors import collecting_warnings
 from bnlab.types import Progress, Record
+from bnlab.workbench import learning
 from bnlab.workbench.drafts import Draft
-from bnlab.workbench.tables import OpenTable
+from bnlab.workbench.tables import Rows
+from bnlab.workbench.work import Drawn, Work, digest
 
 FOLDS = 10
 
 
-def measure(draft: Draft, progress: Progress) -> Record | None:
-    """The BIC of its tables as they stand, and its cross-validated accuracy."""
-    if draft.table is None:
-        return None
-    table, network = draft.table, draft.network
-    weights = np.ones(len(table.frame)) if table.weights is None else table.weights.to_numpy()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", BnlabWarning)  # Each fold would repeat the fit's notices.
-        warnings.filterwarnings("ignore", "The least populated class")
-        fit = float(np.sum(network.log_likelihood(table.frame).to_numpy() * weights))
-        accuracy = None if table.class_name is None else _accuracy(draft, table, progress)
-    score = fit - network.n_parameters * math.log(weights.sum()) / 2
-    return {"score": score if math.isfinite(score) else None, "accuracy": accuracy}
+def measure(work: Work, progress: Progress, item: str) -> Record:
+    """``Measures`` of web/workbench/types.d.ts: the BIC of its tables, and its accuracy.
+
+    A figure can be set beside another only if they have the same basis.
+    """
+    draft = Draft.of(work, work.current(item, Drawn))
+    rows, network = draft.rows, draft.network
+    columns = sorted(name for name in network.nodes if rows and name in rows.columns)
+    score = accuracy = None
+    if rows is not None and columns:
+        weights = np.ones(len(rows.frame)) if rows.weights is None else rows.weights.to_numpy()
+        with collecting_warnings():  # Each fold would repeat the fit's notices.
+            fit = float(np.sum(network.log_likelihood(rows.frame[columns]).to_numpy() * weights))
+            accuracy = _accuracy(draft, rows) if can_be_compared(draft) else None
+        score = fit - network.n_parameters * math.log(weights.sum()) / 2
+    table, variables = draft.item.fitted_on, [repr(network.variables[name]) for name in columns]
+    return {
+        "score": {
+            "value": score if score and math.isfinite(score) else None,
+            "basis": digest([table, variables]),
+        },
+        "accuracy": {"value": accuracy, "basis": table},
+    }
 
 
-def _accuracy(draft: Draft, table: OpenTable, progress: Progress) -> float | None:
-    """Each fold learns its own arcs, cut points and tables, but for what was set by hand."""
-    X, y, weights, target, kept = table.labelled
+def can_be_compared(draft: Draft) -> bool:
+    rows, dag = draft.rows, draft.network.dag
+    return rows is not None and rows.target in dag and sum(n in dag for n in rows.columns) > 1
+
+
+def estimator_of(draft: Draft) -> NetworkClassifier:
+    """It learns its own arcs, cut points and tables from any rows, and then gets the edits."""
+
+    class YourNetwork(NetworkClassifier):
+        def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+            rows = _rows(X, y, sample_weight)
+            item, dag = draft.item, draft.network.dag
+            graph = learning.parents_in(dag)
+            if item.learner:
+                chosen = learning.chosen_graph(item.learner, rows, draft.store)
+                graph = learning.edited_alike(item, dag, chosen)
+            network = learning.relearned(draft.network, graph, rows, item.typed)
+            hidden = [name for name in dag if name not in rows.columns]
+            self.__dict__.update(vars(NetworkClassifier.from_network(network, y.name, hidden)))
+            return self
+
+    return YourNetwork(draft.network.dag)
+
+
+def _rows(X: pd.DataFrame, y: pd.Series, weights: Any) -> Rows:
+    frame = X.assign(**{str(y.name): y.cat.remove_unused_categories()})
+    if weights is not None:
+        frame.attrs["weights"] = "(row weight)"
+        frame["(row weight)"] = weights
+    return Rows(frame, str(y.name))
+
+
+def _accuracy(draft: Draft, rows: Rows) -> float | None:
+    X, y, weights, *_ = rows.labelled
     if (folds := min(FOLDS, y.value_counts().max())) < 2:
         return None
     hits = np.zeros(len(y), bool)
-    splits = StratifiedKFold(folds, shuffle=True, random_state=0).split(X, y.cat.codes)
-    for fold, (train, test) in enumerate(splits):
-        progress(fold, folds)
-        rows = replace(table, frame=table.frame.iloc[np.flatnonzero(kept)[train]])
-        model = rows.fit(NetworkClassifier(draft.graph_from(rows), numeric=_cuts_by_hand(draft)))
-        network: Network = draft.with_hand_tables(model.network_)
-        guesses = network.predict_proba(X.iloc[test], target).idxmax(axis=1)
-        hits[test] = guesses.astype(str).to_numpy() == y.iloc[test].astype(str).to_numpy()
+    for train, test in StratifiedKFold(folds, shuffle=True, random_state=0).split(X, y.cat.codes):
+        part = X.iloc[train], y.iloc[train], None if weights is None else weights[train]
+        guesses = estimator_of(draft).fit(*part).predict(X.iloc[test])
+        hits[test] = guesses.astype(str) == y.iloc[test].to_numpy().astype(str)
     return float(np.average(hits, weights=weights))
-
-
-def _cuts_by_hand(draft: Draft) -> dict[str, list[float]]:
-    """A table that was typed is about the intervals that its author saw."""
-    network = draft.network
-    names = (name for node in draft.by_hand for name in (node, *network.dag.parents(node)))
-    cuts = {name: getattr(network.variables[name], "cuts", None) for name in names}
-    return {name: list(points) for name, points in cuts.items() if points is not None}

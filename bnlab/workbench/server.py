@@ -1,13 +1,13 @@
 """The bench over HTTP, for one browser on this computer."""
 
+import io
 import json
-import re
 import secrets
 import socket
-from collections.abc import Awaitable, Callable
+import threading
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
-from itertools import count
-from pathlib import Path
 from typing import Any
 
 import uvicorn
@@ -20,11 +20,17 @@ from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from bnlab.errors import BnlabError, unknown
-from bnlab.explorer.document import document
-from bnlab.workbench.actions import ACTIONS, open_file
-from bnlab.workbench.bench import Bench, noting
+from bnlab.explorer.document import POLICY, document
+from bnlab.text import visible
+from bnlab.workbench.actions import ACTIONS
+from bnlab.workbench.bench import Bench, ChangedElsewhereError, Job
 from bnlab.workbench.downloads import download
-from bnlab.workbench.work import Work
+from bnlab.workbench.predictions import page_of_rows
+from bnlab.workbench.script import script
+from bnlab.workbench.sheets import sheet_record
+from bnlab.workbench.views import shown_record
+from bnlab.workbench.work import Drawn, Predictions, Report, Work
+from bnlab.workbench.worker import failure, noting
 
 HOST = "127.0.0.1"
 MAX_UPLOAD_BYTES = 200 * 10**6
@@ -40,36 +46,37 @@ _HEADERS = {
 
 
 class Server:
-    """It holds its port from the start, so that ``address`` can be given out before `run`.
+    """It holds its port from the start, so that ``address`` can be given out before `run`."""
 
-    Uploads are kept in ``folder``.
-    """
-
-    def __init__(self, work: Work, folder: Path, port: int = 0) -> None:
+    def __init__(self, bench: Bench, port: int = 0) -> None:
         try:
             self._socket = socket.create_server((HOST, port))
         except (OSError, OverflowError) as error:
             raise BnlabError(f"Cannot listen on port {port}: {error}. Try another.") from error
         port, self._token = self._socket.getsockname()[1], secrets.token_urlsafe(24)
         self.address = f"http://{HOST}:{port}/?token={self._token}"
-        self._hosts = (f"{HOST}:{port}", f"localhost:{port}")
-        self._folder, self._numbers = folder, count()
-        self._uploads: dict[str, str] = {}
-        self._bench = Bench(work, self._with_users_names)
+        self._hosts, self._bench = own_hosts(port), bench
+        self._reading = threading.Lock()  # Warnings can be gathered in only one thread at a time.
         routes = [
             Route("/", self._front),
             Route("/status", self._status),
             Route("/work", self._work),
-            Route("/page/{which}", self._page),
+            Route("/shown", self._shown),
+            Route("/sheet", self._sheet),
+            Route("/measures", self._measures),
+            Route("/predicted", self._predicted),
             Route("/report", self._report),
+            Route("/script", self._script),
             Route("/download", self._download),
             Route("/upload", self._upload, methods=["POST"]),
             Route("/cancel", self._cancel, methods=["POST"]),
+            Route("/look", self._look, methods=["POST"]),
             Route("/do/{action}", self._do, methods=["POST"]),
         ]
         guard = Middleware(BaseHTTPMiddleware, dispatch=self._guard)
         app = Starlette(routes=routes, middleware=[guard])
-        self._uvicorn = uvicorn.Server(uvicorn.Config(app, log_level="error", ws="none"))
+        config = uvicorn.Config(app, log_level="error", ws="none", timeout_graceful_shutdown=2)
+        self._uvicorn = uvicorn.Server(config)
 
     def run(self) -> None:
         """Serve until interrupted or stopped."""
@@ -89,15 +96,16 @@ class Server:
             return PlainTextResponse("Open the whole address that bnlab explore printed.", 403)
         try:
             response = await answer(request)
-        except BnlabError as error:
-            response = PlainTextResponse(str(error), 400)
+        except Exception as error:  # Whatever it was, the user must hear and go on.
+            status = 409 if isinstance(error, ChangedElsewhereError) else 400
+            response = PlainTextResponse(visible(self._bench.worded(failure(error))), status)
         response.headers.update(_HEADERS)
         return response
 
     def _front(self, request: Request) -> Response:
         allowing = "connect-src 'self'; frame-src 'self'"
         limits = {"upload": MAX_UPLOAD_BYTES}
-        styles = ["workbench"]
+        styles = ["workbench", "canvas"]
         return HTMLResponse(document("bnlab", "workbench/main.js", limits, styles, allowing))
 
     def _status(self, request: Request) -> Response:
@@ -106,61 +114,97 @@ class Server:
     def _work(self, request: Request) -> Response:
         return _json(self._bench.record())
 
-    def _page(self, request: Request) -> Response:
-        work = self._bench.work
-        holders = {"shown": work.shown, "draft": work.versions[-1] if work.versions else None}
-        holder = holders.get(request.path_params["which"])
-        return _json(holder and holder.page._content)
+    def _shown(self, request: Request) -> Response:
+        with self._looking(request) as work:
+            shown = shown_record(work, _items(request))
+        return _json(shown | {"problem": self._bench.worded(shown["problem"])})
+
+    def _sheet(self, request: Request) -> Response:
+        with self._looking(request) as work:
+            item, node = work.current(_items(request)[0], Drawn), request.query_params["node"]
+            found = work.store.load_model(item.file)._distribution(node)
+            return _json(sheet_record(found, item.unfinished.get(node, {})))
+
+    def _measures(self, request: Request) -> Response:
+        return _json(self._bench.measures(_items(request)[0]))
+
+    def _predicted(self, request: Request) -> Response:
+        asked = request.query_params
+        with self._looking(request) as work:
+            item = work.current(_items(request)[0], Predictions)
+            return _json(
+                page_of_rows(work, item, asked.get("order", ""), int(asked.get("start", 0)))
+            )
 
     def _report(self, request: Request) -> Response:
-        if (compared := self._bench.work.compared) is None:
-            raise BnlabError("No models have been compared yet.")
+        work = self._bench.work
+        page = work.store.path(work.current(_items(request)[0], Report).file).read_bytes()
+        # Saved work may come from anyone, so a report can run its explorer and reach nothing.
         return HTMLResponse(
-            compared.report, headers={"Content-Security-Policy": "sandbox allow-scripts"}
+            page, headers={"Content-Security-Policy": f"sandbox allow-scripts; {POLICY}"}
         )
 
+    def _script(self, request: Request) -> Response:
+        with self._looking(request) as work, noting():
+            return _json(script(work))
+
     def _download(self, request: Request) -> Response:
-        asked = request.query_params
-        model, suffix = asked.get("model", ""), asked.get("format", "")
-        with noting() as notices:
-            content = download(self._bench.work, model, suffix, rows="rows" in asked)
-        return Response(
-            content, 200, {"X-Notices": json.dumps(notices)}, "application/octet-stream"
-        )
+        asked, bench = request.query_params, self._bench
+        with self._looking(request) as work, noting() as notices:
+            keys, suffix = asked.getlist("item"), asked.get("format", "")
+            content = download(work, bench.views, keys, suffix, rows="rows" in asked)
+        said = {"X-Notices": json.dumps(list(map(bench.worded, notices)))}
+        return Response(content, 200, said, "application/octet-stream")
 
     def _cancel(self, request: Request) -> Response:
         self._bench.cancel()
         return self._status(request)
 
+    async def _look(self, request: Request) -> Response:
+        view = _object(await _body(request, MAX_REQUEST_BYTES))
+        await run_in_threadpool(self._bench.look, _items(request)[0], view)
+        return _json(None)
+
     async def _do(self, request: Request) -> Response:
-        if (name := request.path_params["action"]) not in ACTIONS:
+        name, revision = request.path_params["action"], _revision(request)
+        if name in ("undo", "redo"):
+            await run_in_threadpool(self._bench.undo, revision, again=name == "redo")
+            return self._status(request)
+        if name not in ACTIONS:
             raise unknown("action", name, ACTIONS)
-        arguments = _object(await _body(request, MAX_REQUEST_BYTES))
-        return await self._started(request, partial(ACTIONS[name], **arguments))
+        task = partial(ACTIONS[name], **_object(await _body(request, MAX_REQUEST_BYTES)))
+        return await self._awaited(request, partial(self._bench.start, revision, task))
 
     async def _upload(self, request: Request) -> Response:
-        name = request.query_params.get("name", "upload")
-        options = _object(request.query_params.get("options", "{}"))
-        # Of the name, only the suffixes that tell the format are used on disk.
-        suffixes = re.search(r"(\.[a-zA-Z0-9]{1,8}(\.gz)?)?\Z", name)
-        path = self._folder / f"upload-{next(self._numbers)}-file{suffixes[0] if suffixes else ''}"
-        content = await _body(request, MAX_UPLOAD_BYTES)
-        try:
-            path.write_bytes(content)
-        except OSError as error:
-            raise BnlabError(f"Cannot keep the upload: {error.strerror}.") from error
-        self._uploads |= {str(path): name, path.name: name}
-        task = partial(open_file, name=name, source=path, options=options)
-        return await self._started(request, task)
+        asked, content = request.query_params, await _body(request, MAX_UPLOAD_BYTES)
+        name, model = asked.get("name", "upload"), asked.get("model", "")
+        opening = partial(self._bench.open, _revision(request), name, io.BytesIO(content), model)
+        return await self._awaited(request, opening)
 
-    async def _started(self, request: Request, task: Callable[..., Work]) -> Response:
-        await run_in_threadpool(self._bench.start(task).ended.wait, _QUICK_SECONDS)
+    async def _awaited(self, request: Request, start: Callable[[], Job]) -> Response:
+        await run_in_threadpool(lambda: start().ended.wait(_QUICK_SECONDS))
         return self._status(request)
 
-    def _with_users_names(self, message: str) -> str:
-        for path, name in list(self._uploads.items()):
-            message = message.replace(path, name)
-        return message
+    @contextmanager
+    def _looking(self, request: Request) -> Iterator[Work]:
+        """The work as the asker's screen has it."""
+        with self._reading:
+            yield self._bench.seen(_revision(request))
+
+
+def own_hosts(port: int) -> list[str]:
+    """A browser leaves out the port if that is HTTP's own."""
+    endings = [f":{port}", *[""] * (port == 80)]
+    return [name + ending for name in (HOST, "localhost") for ending in endings]
+
+
+def _items(request: Request) -> list[str]:
+    return request.query_params.getlist("item") or [""]
+
+
+def _revision(request: Request) -> int:
+    given = request.query_params.get("revision", "")
+    return int(given) if given.isdecimal() else -1
 
 
 async def _body(request: Request, most: int) -> bytearray:

@@ -1,63 +1,51 @@
-"""The table on the bench: how it was read, and the Python that reads it so."""
+"""A table of the work, read as the user has said."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from bnlab.classifiers.models.given_graph import NetworkClassifier
 from bnlab.data.labelled import Labelled
 from bnlab.data.survey import describe_columns
 from bnlab.data.target import split_target
-from bnlab.errors import BnlabError, unknown
-from bnlab.formats.tables.reader import open_table
-from bnlab.graph.dag import DAG
-from bnlab.network.network import Network
+from bnlab.errors import BnlabError, collecting_warnings, unknown
+from bnlab.formats.tables.builtin import DATASET_NAMES
+from bnlab.formats.tables.options import ReadOptions
+from bnlab.formats.tables.reader import find_table, open_table
 from bnlab.types import Record
+from bnlab.workbench.messages import on_screen
+from bnlab.workbench.store import Store
+from bnlab.workbench.work import Table
 
 KINDS = ("categorical", "numeric", "text", "ignore")
-OPTIONS = (
-    *KINDS,
-    "missing_values",
-    "header",
-    "skip_rows",
-    "separator",
-    "decimal",
-    "encoding",
-    "sheet",
-)
+OPTIONS = [option.name for option in fields(ReadOptions)]
 _ROWS_SHOWN = 8
 
 
 @dataclass(frozen=True, eq=False)
-class OpenTable:
-    """``source`` is what is read. ``name`` is the user's for it, which for an upload differs."""
+class Rows:
+    """A table's frame, and its class if it has one."""
 
-    name: str
-    source: str | Path
     frame: pd.DataFrame
-    options: Mapping[str, Any] = field(default_factory=dict)
-    target: str | None = None
+    target: str | None
 
     @classmethod
-    def read(cls, name: str, source: str | Path, options: Mapping[str, Any]) -> "OpenTable":
-        for option in options:
-            if option not in OPTIONS:
-                raise unknown("option", option, OPTIONS)
-        options = {key: value for key, value in options.items() if value not in (None, "", [])}
-        return cls(name, source, open_table(source, **options), options)
+    def of(cls, table: Table, store: Store) -> Rows:
+        if not table.columns:
+            raise BnlabError(f"{table.name} could not be read. Its own page says why.")
+        return cls(_frame(source_of(table, store), json.dumps(table.options)), table.target)
 
     @cached_property
     def labelled(self) -> Labelled:
+        if self.target is None:
+            raise BnlabError("This needs a class. Choose one on the table's page.")
         return split_target(self.frame, self.target)
-
-    @property
-    def class_name(self) -> str | None:
-        """None if the table has no class, as one that is all numbers has not."""
-        return None if self._problem else self.labelled.target
 
     @property
     def columns(self) -> list[str]:
@@ -69,70 +57,62 @@ class OpenTable:
     def weights(self) -> pd.Series | None:
         return self.frame.get(self.frame.attrs.get("weights"))
 
+    def holds_numbers(self, column: str) -> bool:
+        return column != self.target and self.frame[column].dtype.kind in "iuf"
+
     def fit(self, model: Any) -> Any:
         return model.fit(self.labelled.X, self.labelled.y, self.labelled.weights)
 
-    def network_on(self, graph: DAG) -> Network:
-        """With a class, numbers are binned to predict it. With none, they are Gaussian."""
-        if self.class_name is None:
-            return Network.fit(graph, self.frame, sample_weight=self.weights)
-        network: Network = self.fit(NetworkClassifier(graph)).network_
-        return network
 
-    @property
-    def network_code(self) -> str:
-        if self.class_name is None:
-            weights = "" if self.weights is None else ", sample_weight=weights"
-            return f"bnlab.Network.fit(graph, table{weights})"
-        return f"bnlab.NetworkClassifier(graph).{self.fit_code}.network_"
+def source_of(table: Table, store: Store) -> str | Path:
+    """What to read. No request reaches a file but one that it sent."""
+    for option in table.options.keys() - OPTIONS:
+        raise unknown("option", option, OPTIONS)
+    if not table.file and table.opened not in DATASET_NAMES:
+        raise unknown("built-in table", table.opened, DATASET_NAMES)
+    return store.path(table.file) if table.file else table.opened
 
-    @property
-    def fit_code(self) -> str:
-        return "fit(X, y)" if self.labelled.weights is None else "fit(X, y, weights)"
 
-    @property
-    def code(self) -> list[str]:
-        options = "".join(f", {option}={value!r}" for option, value in self.options.items())
-        lines = [f"table = bnlab.open_table({self.name!r}{options})"]
-        target, weights = self.class_name, self.frame.attrs.get("weights")
-        if target is not None and not self.labelled.kept.all():
-            counted = f" & (table[{weights!r}] > 0)" if weights else ""
-            lines.append(f"table = table[table[{target!r}].notna(){counted}]")
-        if target is not None:
-            spare = [target, weights] if weights else [target]
-            lines.append(f"X, y = table.drop(columns={spare!r}), table[{target!r}]")
-        return [*lines, f"weights = table[{weights!r}]"] if weights else lines
+def read(table: Table, store: Store, options: Mapping[str, Any]) -> Table:
+    """The table under these options. It keeps its class if it can, or else takes the usual one."""
+    table = replace(table, options=_said(options))
+    source = source_of(table, store)
+    _frame.cache_clear()  # So that the reader says again what it has guessed.
+    frame = _frame(source, json.dumps(table.options))
+    head = frame.head(_ROWS_SHOWN)
+    cells = head.astype(str).astype(object).where(head.notna(), None).to_numpy().tolist()
+    table = replace(table, rows=len(frame), columns=_columns(frame), head=cells, problem="")
+    try:
+        kept = table.target if table.target in frame else None
+        return replace(table, target=split_target(frame, kept).target)
+    except BnlabError as error:
+        return replace(table, target=None, problem=on_screen(str(error)))
 
-    def record(self) -> Record:
-        """A ``TableRecord`` of web/workbench/types.d.ts."""
-        frame = self.frame
-        left_out = dict.fromkeys(self.options.get("ignore", ()), "you left it out")
-        left_out |= frame.attrs.get("left_out", {})
-        notes = {frame.attrs.get("weights"): "row weights, "}
-        columns: list[Record] = [
-            {"name": name, "kind": kind, "missing": missing, "values": notes.get(name, "") + values}
-            for name, kind, missing, values in describe_columns(frame)
-        ]
-        columns += [
-            {"name": name, "kind": "ignore", "missing": None, "values": why}
-            for name, why in left_out.items()
-        ]
-        head = frame.head(_ROWS_SHOWN)
-        return {
-            "name": self.name,
-            "rows": len(frame),
-            "columns": columns,
-            "options": self.options,
-            "target": self.class_name,
-            "problem": self._problem,
-            "head": head.astype(str).astype(object).where(head.notna(), None).to_numpy().tolist(),
-        }
 
-    @cached_property
-    def _problem(self) -> str:
-        """Why the table has no class to predict, if it has none."""
-        try:
-            self.labelled  # noqa: B018
-        except BnlabError as error:
-            return str(error)
-        return ""
+def column_names(table: Table, store: Store, options: Mapping[str, Any]) -> Sequence[str]:
+    """Those that the file has under these options, before any is left out."""
+    table = replace(table, options=_said(options))
+    with collecting_warnings():
+        return find_table(source_of(table, store), ReadOptions(**table.options)).column_names
+
+
+def _said(options: Mapping[str, Any]) -> Record:
+    return {key: value for key, value in options.items() if value not in (None, "", [])}
+
+
+def _columns(frame: pd.DataFrame) -> list[Record]:
+    notes = {frame.attrs.get("weights"): "row weights, "}
+    columns: list[Record] = [
+        {"name": name, "kind": kind, "missing": missing, "values": notes.get(name, "") + values}
+        for name, kind, missing, values in describe_columns(frame)
+    ]
+    reasons = {"ignored": "you left it out"}
+    return columns + [
+        {"name": name, "kind": "ignore", "missing": None, "values": reasons.get(why, why)}
+        for name, why in frame.attrs.get("left_out", {}).items()
+    ]
+
+
+@lru_cache(maxsize=3)
+def _frame(source: str | Path, options: str) -> pd.DataFrame:
+    return open_table(source, **json.loads(options))

@@ -249,10 +249,7 @@ class Explanation:
 def explain_case(model: BayesClassifier, case: Dataset) -> Explanation:
     """Reveal the attributes one by one, parents first. Each one's factor is the change it makes."""
     names = list(model.variables_)
-    dag = model.networks_[0].dag
-    if len(model.networks_) > 1 or not all(name in dag for name in names):
-        dag = DAG(dict.fromkeys(names, ()))
-    order = [name for name in dag.topological_order if name in model.variables_]
+    dag, order = revealing_order(model)
     values = {name: shown_value(case, name) for name in names}
 
     def log_joints(revealed: Sequence[Sequence[str]]) -> Array:
@@ -295,6 +292,16 @@ def explain_case(model: BayesClassifier, case: Dataset) -> Explanation:
         pd.concat(texts) if texts else None,
         {name: given(name) for name in names},
     )
+
+
+def revealing_order(model: BayesClassifier) -> tuple[DAG, list[str]]:
+    """The graph that an explanation follows, and the attributes in it, parents first."""
+    names = list(model.variables_)
+    dag = model.networks_[0].dag
+    if len(model.networks_) > 1 or not all(name in dag for name in names):
+        dag = DAG(dict.fromkeys(names, ()))
+    order = [name for name in dag.topological_order if name in model.variables_]
+    return dag, order
 
 
 def completed(arithmetic: Explanation, model: BayesClassifier, case: Dataset) -> Explanation:

@@ -1,17 +1,20 @@
 """Classifying with a graph that the user supplies."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import field
-from typing import Any
+from typing import Any, Self
 
 from bnlab.classifiers.graph_classifier import GraphClassifier
 from bnlab.classifiers.training import Training
+from bnlab.data.encoding import column_name
 from bnlab.data.header import Header
 from bnlab.data.labelled import Labelled
+from bnlab.data.reading import reading_of
 from bnlab.data.spelling import match_columns
 from bnlab.errors import BnlabError, listing
 from bnlab.graph.dag import DAG
+from bnlab.network.evidence import find_discrete, find_node
 from bnlab.network.fitting.graph import with_companions
 from bnlab.network.network import Network
 from bnlab.registry import register
@@ -42,6 +45,35 @@ class NetworkClassifier(GraphClassifier):
     depends_on = "columns"
 
     structure: Any = field(default=None, kw_only=False)
+
+    @classmethod
+    def from_network(cls, network: Network, target: str, hidden: Iterable[str] = ()) -> Self:
+        """Make a fitted classifier of a network, with its tables as they are.
+
+        Parameters
+        ----------
+        network : Network
+            Written by hand, edited or read from a file.
+        target : str
+            The discrete node to predict.
+        hidden : list of str
+            The nodes that no column will hold. All the others are attributes.
+
+        Returns
+        -------
+        NetworkClassifier
+            It predicts, explains and saves as any classifier does.
+        """
+        target = find_discrete(network.variables, target).name
+        unread = {find_node(network.variables, name).name for name in hidden} - {target}
+        variables = {name: v for name, v in network.variables.items() if name not in unread}
+        names = tuple(dict.fromkeys(column_name(v) for n, v in variables.items() if n != target))
+        model = cls(network.dag)
+        model.networks_, model.arc_strengths_ = (network,), {}
+        model._adopt(
+            Header(names, len(names), True, (), reading_of(network)), target, variables, ()
+        )
+        return model
 
     def _columns(self, labelled: Labelled, header: Header) -> tuple[str, Sequence[str] | None]:
         if self.structure is None:

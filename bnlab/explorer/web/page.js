@@ -5,4 +5,4 @@ import { explore } from "./view/explorer.js";
 const content = /** @type {HTMLElement} */ (document.getElementById("content"));
 const root = /** @type {HTMLElement} */ (document.querySelector("main"));
 
-export const view = explore(root, JSON.parse(content.textContent));
+export const { view } = explore(root, JSON.parse(content.textContent));

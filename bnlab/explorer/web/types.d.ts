@@ -1,27 +1,34 @@
-// What Python hands the front end. bnlab/explorer/content.py writes a Page.
+// What Python hands the front end. bnlab/explorer/page.py writes a Page.
 
 /** A page: models on one layout, and perhaps rows of a table. */
 interface Page {
   title: string;
-  width: number;
-  height: number;
   nodes: Place[];
   models: Model[];
   asked: string;
   rows: Rows | null;
 }
 
-/** Where a node's card is, by its top left corner. */
-interface Place {
+/** By its top left corner. */
+interface Box {
+  x: number;
+  y: number;
+  width: number;
+  height: number;
+}
+
+interface Point {
+  x: number;
+  y: number;
+}
+
+/** Where a node's card is. */
+interface Place extends Box {
   name: string;
   title: string;
   comment: string;
   hidden: boolean;
   label: string;
-  x: number;
-  y: number;
-  width: number;
-  height: number;
 }
 
 /** The weighted mean of one or more networks. */
@@ -38,6 +45,10 @@ interface Model {
 interface Variable {
   name: string;
   states: string[] | null;
+  /** The states as they are shown, with cut points rounded. */
+  labels: string[] | null;
+  /** The rounded cut points, if it is drawn as a histogram. */
+  edges: string[] | null;
   cuts: number[] | null;
   missingIsState: boolean;
   flags: string | null;
@@ -51,6 +62,12 @@ interface Arc {
   mark: "" | "muted" | "own" | "reversed";
   width: number;
   tooltip: string;
+  /** Without one, the page finds its way between the cards. */
+  route: Route | null;
+}
+
+/** The paths of an arc's line and of its arrowhead. */
+interface Route {
   line: string;
   head: string;
 }
@@ -131,7 +148,7 @@ type Evidence = Map<string, string>;
 /** Logarithms, with the last variable of the scope varying fastest. */
 interface Factor {
   scope: number[];
-  values: number[];
+  values: Float64Array;
 }
 
 interface Component {
@@ -162,8 +179,6 @@ interface Tab {
   name: string;
   /** Whether it is about the selected node, and so stays open when one is picked. */
   followsSelection?: boolean;
-  /** Told of a node that is about to be selected. */
-  picked?(view: import("./view/view.js").View, name: string): void;
   render(view: import("./view/view.js").View): Child[];
   marks?(view: import("./view/view.js").View, model: Model): Marks | null;
 }

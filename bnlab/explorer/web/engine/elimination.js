@@ -1,6 +1,6 @@
 // Carrying out an order of elimination that Python planned.
 
-import { multiply, normalised, sumOnto } from "./factor.js";
+import { marginals, multiply, sumOutLast } from "./factor.js";
 
 /**
  * One step multiplies its inputs over `scope` and sums `variable` out. Inputs are numbers of
@@ -28,25 +28,29 @@ export function schedule(scopes, order) {
   order.forEach((variable, place) => {
     const inputs = buckets[place];
     if (!inputs.length) return;
-    const scope = [...new Set(inputs.flatMap((input) => all[input]))];
-    const leaves = scope.filter((other) => other !== variable);
-    steps.push({ variable, inputs, scope, leaves });
+    const leaves = [...new Set(inputs.flatMap((input) => all[input]))].filter(
+      (v) => v !== variable,
+    );
+    steps.push({ variable, inputs, scope: [...leaves, variable], leaves });
     put(leaves);
   });
   return { steps, remaining: buckets[order.length] };
 }
 
 /**
- * The given factors, followed by the one that each step leaves.
+ * `all` has the given factors, and then the one that each step leaves. A step's conditional is the
+ * probability of its variable given the rest of its scope.
  * @param {Factor[]} factors @param {Step[]} steps @param {number[]} sizes
  */
 export function carryOut(factors, steps, sizes) {
   const all = [...factors];
-  for (const { inputs, scope, leaves } of steps) {
+  const conditionals = steps.map(({ inputs, scope }) => {
     const taken = inputs.map((input) => all[input]);
-    all.push(sumOnto(multiply(taken, scope, sizes), leaves, sizes));
-  }
-  return all;
+    const product = multiply(taken, scope, sizes);
+    all.push(sumOutLast(product, sizes));
+    return product;
+  });
+  return { all, conditionals };
 }
 
 /**
@@ -56,36 +60,48 @@ export function carryOut(factors, steps, sizes) {
 export function eliminate(factors, order, sizes) {
   const scopes = factors.map((factor) => factor.scope);
   const { steps, remaining } = schedule(scopes, order);
-  const all = carryOut(factors, steps, sizes);
-  return { steps, all, logTotal: remaining.reduce((sum, left) => sum + all[left].values[0], 0) };
+  const { all, conditionals } = carryOut(factors, steps, sizes);
+  const logTotal = remaining.reduce((sum, left) => sum + all[left].values[0], 0);
+  return { steps, all, conditionals, logTotal };
 }
 
 /**
- * Go back over an elimination, for the posterior of each variable and of the first `nWanted`
- * factors' scopes.
- * @param {{steps: Step[], all: Factor[]}} done @param {number} nWanted @param {number[]} sizes
+ * Go back over an elimination by the chain rule, for the posterior of each variable and of the
+ * first `nWanted` factors' scopes. These are probabilities, so they need no logarithms.
+ * @param {ReturnType<typeof eliminate>} done @param {number} nWanted @param {number[]} sizes
  */
-export function spreadBack({ steps, all }, nWanted, sizes) {
+export function spreadBack({ steps, all, conditionals }, nWanted, sizes) {
   const nGiven = all.length - steps.length;
   /** @type {Map<number, number[]>} */
-  const marginals = new Map();
-  const families = Array.from({ length: nWanted }, () => [1]);
-  /** @type {Factor[][]} What the rest of the network tells each step. */
-  const told = steps.map(() => []);
+  const posteriors = new Map();
+  /** @type {Map<Factor, Float64Array>} The posterior of a factor's scope, unless that is empty. */
+  const beliefs = new Map();
+  const belief = (/** @type {Factor} */ factor) => beliefs.get(factor) ?? Float64Array.of(1);
   for (let place = steps.length - 1; place >= 0; place--) {
-    const { variable, inputs, scope } = steps[place];
-    const joint = multiply([...inputs.map((input) => all[input]), ...told[place]], scope, sizes);
-    marginals.set(variable, normalised(sumOnto(joint, [variable], sizes).values));
-    for (const input of inputs.filter((input) => input < nWanted || input >= nGiven)) {
-      const sent = all[input];
-      const { values } = sumOnto(joint, sent.scope, sizes);
-      if (input < nWanted) {
-        families[input] = normalised(values);
-      } else {
-        const rest = values.map((log, cell) => (log > -Infinity ? log - sent.values[cell] : log));
-        told[input - nGiven].push({ scope: sent.scope, values: rest });
-      }
+    const { variable, inputs } = steps[place];
+    const joint = conditionals[place];
+    posteriors.set(variable, weighRows(joint.values, belief(all[nGiven + place])));
+    const wanted = inputs.flatMap((input) =>
+      input < nWanted || input >= nGiven ? all[input] : [],
+    );
+    marginals(joint, wanted, sizes, beliefs);
+  }
+  return { marginals: posteriors, families: all.slice(0, nWanted).map(belief) };
+}
+
+/**
+ * Turn a conditional into a joint, and give the marginal of its own variable.
+ * @param {Float64Array} values @param {Float64Array} weights One for each row.
+ */
+function weighRows(values, weights) {
+  const shares = new Float64Array(values.length / weights.length);
+  for (let row = 0, cell = 0; row < weights.length; row++) {
+    const weight = weights[row];
+    for (let state = 0; state < shares.length; state++, cell++) {
+      values[cell] *= weight;
+      shares[state] += values[cell];
     }
   }
-  return { marginals, families };
+  const total = shares.reduce((a, b) => a + b); // So that what is certain is exactly 1.
+  return Array.from(shares, (share) => share / total);
 }

@@ -47,6 +47,8 @@ export function observe(model, evidence) {
     const value = evidence.get(name);
     if (flags !== null && evidence.has(flags)) {
       states.set(name, Number(evidence.get(flags) === MISSING));
+      if (value !== undefined && findState(variable, value) !== states.get(name))
+        ignored.push(name);
     } else if (value !== undefined) {
       const found = variable.states ? findState(variable, value) : asNumber(value);
       if (variable.states && found >= 0) states.set(name, found);

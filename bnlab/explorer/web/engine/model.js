@@ -26,7 +26,7 @@ export function factorsOf(model, network, { states, numbers }) {
     logTables.get(network) ??
     network.factors.map(({ scope, values }) => ({
       scope,
-      values: values.map(Math.log),
+      values: Float64Array.from(values, Math.log),
     }));
   logTables.set(network, tables);
   const blocks = network.blocks.map((block) => conditionBlock(block, sizes, observed, numbers));
@@ -57,16 +57,21 @@ export function logProbability(model, evidence) {
   return logSum(logs);
 }
 
-/**
- * Every node's posterior, or null if the evidence is impossible.
- * @param {Model} model @param {Evidence} evidence
- * @returns {Posteriors | null}
- */
+/** @param {Model} model @param {Evidence} evidence */
 export function posteriors(model, evidence) {
+  return infer(model, evidence)?.posteriors ?? null;
+}
+
+/**
+ * Every node's posterior and log P(evidence), or null if the evidence is impossible.
+ * @param {Model} model @param {Evidence} evidence
+ */
+export function infer(model, evidence) {
   const observations = observe(model, evidence);
   const members = model.networks.flatMap((network) => answer(model, network, observations) ?? []);
   if (!members.length) return null;
-  const weights = normalised(members.map((member) => member.logWeight));
+  const logWeights = members.map((member) => member.logWeight);
+  const weights = normalised(logWeights);
   /** @type {Posteriors} */
   const mean = new Map();
   members.forEach((member, place) => {
@@ -78,7 +83,7 @@ export function posteriors(model, evidence) {
       });
     }
   });
-  return mean;
+  return { posteriors: mean, logProbability: logSum(logWeights) };
 }
 
 /** @param {Model} model @param {Network} network @param {Observations} observations */

@@ -23,7 +23,7 @@ export function conditionBlock({ scope: parents, nodes }, sizes, observed, numbe
       ? conditionKernel(nodes[0], lines[0], numbers.get(nodes[0].name))
       : conditionGaussians(/** @type {Gaussian[]} */ (nodes), lines, numbers);
   });
-  const values = byCell.map((found) => found.logDensity);
+  const values = Float64Array.from(byCell, (found) => found.logDensity);
   return { factor: { scope, values }, mixtures: byCell.map((found) => found.mixtures) };
 }
 

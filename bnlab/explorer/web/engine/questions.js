@@ -5,6 +5,36 @@ import { logProbability, posteriors } from "./model.js";
 import { density, moments } from "./numbers.js";
 
 const GRID_POINTS = 400;
+const MOST_TRIES = 200;
+
+/**
+ * Of impossible evidence, findings that cannot all hold and of which none can be spared. As in
+ * Python, it is the smallest such set, unless that would take too many tries.
+ * @param {Model} model @param {Evidence} evidence
+ */
+export function* clash(model, evidence) {
+  const all = [...evidence.keys()];
+  const possible = (/** @type {string[]} */ names) =>
+    logProbability(model, new Map([...evidence].filter(([n]) => names.includes(n)))) > -Infinity;
+  let found = all;
+  for (const name of all) {
+    const rest = found.filter((other) => other !== name);
+    if (!possible(rest)) found = rest;
+    yield;
+  }
+  const needed = found.filter((name) => possible(all.filter((other) => other !== name)));
+  const others = all.filter((name) => !needed.includes(name));
+  const tries = [{ names: needed, next: 0 }];
+  for (const { names, next } of tries) {
+    if (names.length >= found.length) break;
+    if (!possible(names)) return all.filter((name) => names.includes(name));
+    for (let at = next; at < others.length && tries.length < MOST_TRIES; at++) {
+      tries.push({ names: [...names, others[at]], next: at + 1 });
+    }
+    yield;
+  }
+  return found;
+}
 
 /**
  * Reveal the findings one by one, parents first. Each one's part is the change that it makes to

@@ -13,7 +13,7 @@ export const nextTab = {
   name: "Next",
   render: (view) => [
     html("h2", {}, `What would tell most about ${view.title(view.asked)}`),
-    later(rank(view)),
+    later(rank(view), view.isLarge),
   ],
 };
 
@@ -26,15 +26,17 @@ function* rank(view) {
   const content = [];
   for (const { model } of found) {
     const values = yield* valueOfInformation(model, view.evidence, view.asked);
-    const telling = values
-      .filter(({ name, nats }) => nats > NOTHING && !view.places.get(name)?.hidden)
-      .slice(0, MOST_SHOWN);
+    const telling = values.filter(
+      ({ name, nats }) => nats > NOTHING && !view.places.get(name)?.hidden,
+    );
     const bars = telling.map(({ name, nats }) =>
       meter(nodeLink(view, name), nats < 5e-4 ? "<0.001" : nats.toFixed(3), nats / telling[0].nats),
     );
+    const rest = bars.slice(MOST_SHOWN);
     content.push(
       modelHeading(view, model),
-      ...bars,
+      ...bars.slice(0, MOST_SHOWN),
+      rest.length > 0 && html("details", {}, html("summary", {}, `${rest.length} more`), ...rest),
       !bars.length && hint("Nothing left would move it."),
     );
   }

@@ -54,16 +54,17 @@ function controls(view) {
   const number = view.page.models.findIndex((model) => variableOf(model, name)?.states);
   const discrete = variables.find(({ states }) => states);
   const shares = view.posteriors[number]?.get(name)?.shares;
-  const buttons = (discrete?.states ?? []).slice(0, MOST_BUTTONS).map((state, place) => {
+  const buttons = (discrete?.labels ?? []).slice(0, MOST_BUTTONS).map((label, place) => {
     const variable = /** @type {Variable} */ (discrete);
     const attributes = {
       type: "button",
+      title: variable.states?.[place] ?? null,
       "aria-pressed": String(view.stateOf(variable) === place),
       "data-key": place || numeric ? `state ${place}` : "value",
       onclick: () => view.toggle(variable, place),
     };
     const share = variables.length === 1 && shares && html("small", {}, percent(shares[place]));
-    return html("button", attributes, state, share);
+    return html("button", attributes, label, share);
   });
   const typed = numeric || (discrete?.states?.length ?? 0) > MOST_BUTTONS;
   return [typed && valueField(view, name, numeric), html("div", { class: "choices" }, ...buttons)];
@@ -73,10 +74,10 @@ function controls(view) {
 function valueField(view, name, numeric) {
   // The field that is being typed in is kept, with its caret and its half-typed number.
   const active = document.activeElement;
-  if (active instanceof HTMLInputElement && active.name === `value of ${name}`) {
-    return field("Value", active);
-  }
   const value = view.evidence.get(name) ?? "";
+  if (active instanceof HTMLInputElement && active.name === `value of ${name}`) {
+    if ((active.validity.valid ? active.value.trim() : "") === value) return field("Value", active);
+  }
   const input = html("input", {
     name: `value of ${name}`,
     value: numeric && Number.isNaN(asNumber(value)) ? "" : value,
@@ -102,7 +103,7 @@ function inModel(view, model) {
   const sheet = nodeSheet(model, chosenNetwork(view, model), selected);
   const observed = (sheet?.given ?? []).map((parent) => {
     const above = variableOf(model, parent);
-    return above?.states?.[view.stateOf(above)];
+    return above?.labels?.[view.stateOf(above)];
   });
   const applies = (/** @type {string[]} */ states) =>
     observed.some((state) => state !== undefined) &&

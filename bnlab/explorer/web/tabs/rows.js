@@ -1,7 +1,7 @@
 // Rows of a table to try, led by those on which the models disagree.
 
 import { button, hint, html, table } from "../view/dom.js";
-import { count, percent } from "../view/format.js";
+import { count, heading, percent } from "../view/format.js";
 
 /** @typedef {import("../view/view.js").View} View */
 
@@ -14,7 +14,11 @@ export const rowsTab = {
     const { total, disagreements, shown } = rows;
     const verb = models.length > 1 ? "The models disagree on" : "The model gets wrong";
     const hasTruth = shown.some(({ truth }) => truth !== null);
-    const header = ["Row", ...(hasTruth ? ["Truth"] : []), ...models.map(({ name }) => name)];
+    const header = [
+      "Row",
+      ...(hasTruth ? ["Truth"] : []),
+      ...models.map(({ name }) => heading(name)),
+    ];
     return [
       (hasTruth || models.length > 1) &&
         html("h2", {}, `${verb} ${disagreements.toLocaleString("en")} of ${count(total, "row")}`),

@@ -101,7 +101,7 @@ function pager(view, { steps }) {
 function stepContent(view, planned) {
   const { network, graph, kept, needed, factors, sources, steps, remaining } = planned;
   const { names, sizes } = network;
-  const all = carryOut(factors, steps.slice(0, view.step), sizes);
+  const { all } = carryOut(factors, steps.slice(0, view.step), sizes);
   const titles = (/** @type {string[]} */ nodes) =>
     nodes.map((node) => view.title(node)).join(", ");
   const nameOf = (/** @type {number} */ place) => {
@@ -159,7 +159,7 @@ function stepContent(view, planned) {
     say("Multiply what is left:"),
     ...remaining.map((place) => factorLine(place)),
     say("Scale the product to sum to 1:"),
-    factorTable(planned, [kept], normalised(product.values)),
+    factorTable(planned, [kept], normalised([...product.values])),
   ];
 }
 

@@ -17,7 +17,7 @@ const ROWS_AT_ONCE = 100;
  */
 export function factorSheet(model, { names, sizes }, scope, values) {
   const label = (/** @type {number} */ variable, /** @type {number} */ state) =>
-    variableOf(model, names[variable])?.states?.[state] ?? String(state);
+    variableOf(model, names[variable])?.labels?.[state] ?? String(state);
   const [given, last] = [scope.slice(0, -1), scope.at(-1)];
   const width = last === undefined ? 1 : sizes[last];
   return {
@@ -34,7 +34,14 @@ export function factorSheet(model, { names, sizes }, scope, values) {
 /** @param {Model} model @param {Network} network @param {string} name @returns {Sheet | undefined} */
 export function nodeSheet(model, network, name) {
   const own = network.nodes.find((node) => node.name === name)?.table;
-  if (own) return { ...own, length: own.rows.length, row: (place) => own.rows[place] };
+  const label = (/** @type {string} */ state, /** @type {number} */ axis) => {
+    const { states, labels } = variableOf(model, own?.given[axis] ?? "") ?? {};
+    return labels?.[states?.indexOf(state) ?? -1] ?? state;
+  };
+  if (own) {
+    const rows = own.rows.map(({ states, values }) => ({ states: states.map(label), values }));
+    return { ...own, length: rows.length, row: (place) => rows[place] };
+  }
   const factor = network.factors.find(({ node }) => node === name);
   return factor && factorSheet(model, network, factor.scope, factor.values);
 }

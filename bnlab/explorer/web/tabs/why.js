@@ -3,7 +3,7 @@
 import { logOdds, parts, posteriorMean } from "../engine/questions.js";
 import { answers } from "../view/answer.js";
 import { hint, html, later, table } from "../view/dom.js";
-import { likeliest, signed } from "../view/format.js";
+import { heading, likeliest, signed } from "../view/format.js";
 
 /** @typedef {import("../view/view.js").View} View */
 
@@ -17,7 +17,7 @@ export const whyTab = {
         hint(`${view.title(view.asked)} is observed. Ask about another node, or take it back.`),
       ];
     }
-    return answers(view).length ? [later(explain(view))] : [];
+    return answers(view).length ? [later(explain(view), view.isLarge)] : [];
   },
 };
 
@@ -70,8 +70,8 @@ function* explain(view) {
       : posteriorMean(model, asked);
     columns.push(yield* parts(model, evidence, measure));
   }
-  const lines = [...evidence].map(([name, value]) => ({
-    label: `${view.title(name)} = ${value}`,
+  const lines = [...evidence.keys()].map((name) => ({
+    label: view.finding(name),
     values: columns.map(({ byNode }) => byNode.get(name) ?? 0),
   }));
   const size = (/** @type {number[]} */ values) => Math.max(...values.map(Math.abs));
@@ -98,11 +98,19 @@ function* explain(view) {
       "total",
     ),
   ];
+  const [ours, theirs] = [best, rival].map((state) => all[0].labels[states.indexOf(state)]);
+  const names = found.map(({ model }) => heading(model.name));
+  const parted = table(["", ...names], rows, names.length > 2 ? "parts many" : "parts");
+  parted.style.setProperty("--models", String(names.length));
   return [
-    html("h2", {}, states.length ? `${best} against ${rival}` : `The mean of ${view.title(asked)}`),
-    table(["", ...found.map(({ model }) => model.name)], rows, "parts"),
+    html(
+      "h2",
+      {},
+      states.length ? `${ours} against ${theirs}` : `The mean of ${view.title(asked)}`,
+    ),
+    parted,
     hint(
-      states.length > 0 && `Log-odds, in nats: + speaks for ${best}, and − for ${rival}. `,
+      states.length > 0 && `Log-odds, in nats: + speaks for ${ours}, and − for ${theirs}. `,
       "Findings are added parents first, so one that repeats its parent gets little credit.",
     ),
   ];
@@ -124,8 +132,8 @@ function contest(view, found) {
 }
 
 /** A figure beside a bar that goes left or right. @param {number} value @param {number} longest */
-function pull(value, longest) {
-  const style = `--share: ${50 * Math.min(Math.abs(value) / longest, 1) || 0}%`;
+export function pull(value, longest) {
+  const style = `--size: ${Math.min(Math.abs(value) / longest, 1) || 0}`;
   return html(
     "td",
     { class: value < 0 ? "pull against" : "pull", style },

@@ -1,10 +1,11 @@
 // The question, each model's answer to it, and the evidence so far.
 
-import { variableOf } from "../engine/evidence.js";
-import { button, html, menu } from "./dom.js";
-import { likeliest, percent, spread } from "./format.js";
+import { observe, variableOf } from "../engine/evidence.js";
+import { button, html, menu, table } from "./dom.js";
+import { chance, heading, likeliest, percent, spread } from "./format.js";
 
-const MOST_STATES = 5;
+const FEW_STATES = 8;
+const MOST_STATES = 300;
 
 /** @typedef {import("./view.js").View} View */
 
@@ -19,34 +20,86 @@ export function question(view) {
 export function answers(view) {
   return view.page.models.flatMap((model, place) => {
     const posterior = view.posteriors[place]?.get(view.asked);
-    const states = variableOf(model, view.asked)?.states ?? [];
+    const variable = variableOf(model, view.asked);
+    const [states, labels] = [variable?.states ?? [], variable?.labels ?? []];
     return posterior
-      ? { model, states, ...posterior, best: states[likeliest(posterior.shares)] }
+      ? { model, states, labels, ...posterior, best: states[likeliest(posterior.shares)] }
       : [];
   });
 }
 
-/** @param {View} view @returns {Child[]} */
+/** A row for each state and a column for each model. @param {View} view @returns {Child[]} */
 export function answer(view) {
-  const found = answers(view);
-  const several = view.page.models.length > 1;
-  const alike = found.every(({ states }) => String(states) === String(found[0].states));
-  const differ = alike && new Set(found.map(({ best }) => best)).size > 1;
-  const columns = found.map(({ model, states, shares, components, best }) => {
-    const kept = [...shares.keys()].sort((a, b) => shares[b] - shares[a]).slice(0, MOST_STATES);
-    const bars = kept
-      .sort((a, b) => a - b)
-      .map((state) =>
-        meter(states[state], percent(shares[state]), shares[state], states[state] === best),
-      );
-    const number = !states.length && html("p", { class: "number" }, spread(components));
-    return html("div", {}, several && html("h3", {}, model.name), ...bars, number);
+  const { models } = view.page;
+  /** @type {Map<string, number[]>} The models that give the asked node the same states. */
+  const groups = new Map();
+  models.forEach((model, place) => {
+    const variable = variableOf(model, view.asked);
+    const key = JSON.stringify(variable?.states?.toSorted());
+    if (variable) groups.set(key, [...(groups.get(key) ?? []), place]);
   });
+  const differ = groups.size === 1 && new Set(answers(view).map(({ best }) => best)).size > 1;
   return [
-    html("div", { class: "columns" }, ...columns),
-    differ && html("p", { class: "differ" }, "≠ The models disagree."),
-    ...view.problems().map((words) => html("p", { class: "problem", role: "alert" }, words)),
+    ...[...groups.values()].map((places) => answerTable(view, places)),
+    models.length > 1 && html("p", { class: "differ" }, differ && "≠ The models disagree."),
   ];
+}
+
+/** @param {View} view @param {number[]} places Of some models. */
+function answerTable(view, places) {
+  const { models } = view.page;
+  const columns = places.map((place) => ({
+    states: variableOf(models[place], view.asked)?.states ?? [],
+    posterior: view.posteriors[place]?.get(view.asked),
+  }));
+  const [{ states, posterior: first }] = columns;
+  const { labels, cuts } = /** @type {Variable} */ (variableOf(models[places[0]], view.asked));
+  const row = (/** @type {string} */ name, /** @type {Child[]} */ cells, kind = "") =>
+    html(
+      "tr",
+      { class: kind },
+      html("th", { scope: "row", title: name }, name),
+      ...cells.map((cell) => html("td", {}, cell)),
+    );
+  const order = [...states.keys()];
+  if (first && !cuts && states.length > FEW_STATES) {
+    order.sort((a, b) => first.shares[b] - first.shares[a]);
+  }
+  const rows = order.slice(0, MOST_STATES).map((state) => {
+    const cells = columns.map(({ states: own, posterior }) => {
+      const at = own.indexOf(states[state]);
+      if (!posterior) return meter("", "–", 0);
+      const { shares } = posterior;
+      return meter("", percent(shares[at]), shares[at], at === likeliest(shares));
+    });
+    return row(labels?.[state] ?? "", cells);
+  });
+  if (!states.length) {
+    const figures = columns.map(({ posterior }) =>
+      posterior ? spread(posterior.components) : "–",
+    );
+    rows.push(row("Mean ± deviation", figures));
+  }
+  const element = table(
+    ["", ...places.map((place) => heading(models[place].name))],
+    rows,
+    "answers",
+  );
+  element.classList.toggle("alone", models.length === 1);
+  const chances = places.map((place) => evidenceChance(view, place));
+  element.firstElementChild?.append(html("tfoot", {}, row("P(evidence)", chances)));
+  return element;
+}
+
+/** @param {View} view @param {number} place Which model. */
+function evidenceChance(view, place) {
+  const model = view.page.models[place];
+  if (model.variables.some(({ power }) => power !== 1)) {
+    return html("span", { title: "Weighted factors are not probabilities." }, "none");
+  }
+  const isDensity = observe(model, view.evidence).numbers.size > 0;
+  const figure = chance(view.logProbabilities[place]);
+  return html("span", {}, figure, isDensity && html("small", {}, " density"));
 }
 
 /**
@@ -61,17 +114,18 @@ export function meter(name, figure, share, strong = false) {
   return html("div", attributes, html("span", {}, name), html("span", {}, figure));
 }
 
-/** @param {View} view @returns {Child[]} */
+/** Those that clash come first. @param {View} view @returns {Child[]} */
 export function findings(view) {
   if (!view.evidence.size) {
     return [
       html("span", { class: "hint" }, "No evidence yet. Press a bar or a curve to observe it."),
     ];
   }
-  const chips = [...view.evidence].map(([name, value]) => {
-    const words = `${view.title(name)} = ${value}`;
-    const attributes = { class: "chip", "aria-label": `Take back ${words}` };
+  const clashing = new Set(view.clashes.flat());
+  return [...new Set([...clashing, ...view.evidence.keys()])].map((name) => {
+    const words = view.finding(name);
+    const kind = clashing.has(name) ? "chip clashing" : "chip";
+    const attributes = { class: kind, "aria-label": `Take back ${words}` };
     return button(words, () => view.observe(name, null), attributes);
   });
-  return [button("Clear", () => view.set({ evidence: new Map() })), ...chips];
 }

@@ -2,27 +2,50 @@
 
 const CLOSEST = 3;
 const CLOSEST_FIT = 1.45;
-const MARGIN = 24;
+const MARGIN = 18;
 const FAR = 0.52; // Below this scale a card's rows cannot be read, so it shows less.
-const DRAG_PIXELS = 5;
-
-/** @typedef {{x: number, y: number, width: number, height: number}} Box */
+export const READABLE = 0.8;
+const NEARLY = 0.72; // A graph that fits whole at this scale is shown whole.
+export const DRAG_PIXELS = 5;
 
 export class Camera {
-  constructor() {
+  /** @param {() => void} moved */
+  constructor(moved) {
     this.x = 0;
     this.y = 0;
     this.scale = 1;
-    /** Whether the user has moved it since it last showed everything. */
-    this.moved = false;
+    this.moved = moved;
+    /** Whether the last press became a drag. */
+    this.hasPanned = false;
+    /** @type {"opening" | "whole" | "own"} What it goes on showing as the window changes. */
+    this.showing = "opening";
     /** @type {Box} */
     this.whole = { x: 0, y: 0, width: 1, height: 1 };
     /** @type {{pane: SVGSVGElement, world: SVGGElement}[]} */
     this.panes = [];
   }
 
+  /** That of a pane that is shown. They all have one size. */
   get frame() {
-    return this.panes[0].pane.getBoundingClientRect();
+    const frames = this.panes.map(({ pane }) => pane.getBoundingClientRect());
+    return frames.find(({ width }) => width) ?? frames[0];
+  }
+
+  /** The part of the graph that is in sight. @returns {Box} */
+  get seen() {
+    const { frame, x, y, scale } = this;
+    return {
+      x: -x / scale,
+      y: -y / scale,
+      width: frame.width / scale,
+      height: frame.height / scale,
+    };
+  }
+
+  /** The point of the graph under the pointer. @param {MouseEvent} event @returns {Point} */
+  pointed({ clientX, clientY }) {
+    const { frame, x, y, scale } = this;
+    return { x: (clientX - frame.left - x) / scale, y: (clientY - frame.top - y) / scale };
   }
 
   get fittingScale() {
@@ -36,7 +59,24 @@ export class Camera {
 
   fit() {
     this.centre(this.whole, this.fittingScale);
-    this.moved = false;
+    this.showing = "whole";
+  }
+
+  /** The whole graph if it can then be read, or else as much as can be round a box. @param {Box} box */
+  open(box) {
+    if (this.fittingScale >= NEARLY) this.fit();
+    else {
+      const { frame, whole } = this;
+      /** @param {"x" | "y"} at @param {"width" | "height"} size */
+      const within = (at, size) => {
+        const spare = Math.max(0, whole[size] - (frame[size] - 2 * MARGIN) / READABLE) / 2;
+        const centre = whole[at] + whole[size] / 2;
+        return Math.min(Math.max(box[at] + box[size] / 2, centre - spare), centre + spare);
+      };
+      const [x, y] = [within("x", "width"), within("y", "height")];
+      this.centre({ x, y, width: 0, height: 0 }, READABLE);
+    }
+    this.showing = "opening";
   }
 
   /** Bring a box into sight, near enough to read. @param {Box} box */
@@ -59,18 +99,22 @@ export class Camera {
 
   /** Zoom about a point of the pane, by default its middle. @param {number} by */
   zoom(by, x = this.frame.width / 2, y = this.frame.height / 2) {
-    const scale = Math.min(Math.max(this.scale * by, this.fittingScale / 2), CLOSEST);
+    const scale = Math.min(
+      Math.max(this.scale * by, Math.min(this.fittingScale / 2, 0.3)),
+      CLOSEST,
+    );
     const ratio = scale / this.scale;
     this.move(x - ratio * (x - this.x), y - ratio * (y - this.y), scale);
   }
 
   /** @param {number} x @param {number} y @param {number} scale */
   move(x, y, scale) {
-    Object.assign(this, { x, y, scale, moved: true });
+    Object.assign(this, { x, y, scale, showing: "own" });
     for (const { pane, world } of this.panes) {
       world.setAttribute("transform", `translate(${x} ${y}) scale(${scale})`);
       pane.classList.toggle("far", scale < FAR);
     }
+    this.moved();
   }
 
   /** @param {SVGSVGElement} pane @param {SVGGElement} world */
@@ -89,13 +133,17 @@ export class Camera {
       const { x, y } = within(event);
       this.zoom(Math.exp(-Math.max(-60, Math.min(event.deltaY, 60)) / 250), x, y);
     });
-    pane.addEventListener("pointerdown", (event) => fingers.set(event.pointerId, within(event)));
+    pane.addEventListener("pointerdown", (event) => {
+      fingers.set(event.pointerId, within(event));
+      this.hasPanned = false;
+    });
     pane.addEventListener("pointermove", (event) => {
       const [before, now] = [fingers.get(event.pointerId), within(event)];
       if (!before) return;
       const [dx, dy] = [now.x - before.x, now.y - before.y];
       if (!pane.hasPointerCapture(event.pointerId) && Math.hypot(dx, dy) < DRAG_PIXELS) return;
       pane.setPointerCapture(event.pointerId);
+      this.hasPanned = true;
       fingers.set(event.pointerId, now);
       const other = [...fingers.values()].find((finger) => finger !== now);
       if (other) {

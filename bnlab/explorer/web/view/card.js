@@ -1,7 +1,7 @@
-// A node in the graph: its name over a bar for each state, or over the curve of a number.
+// A node in the graph: its name over a bar for each state, a histogram, or the curve of a number.
 
 import { density, moments } from "../engine/numbers.js";
-import { svg } from "./dom.js";
+import { assign, svg, write } from "./dom.js";
 import { likeliest, percent, shortened, spread } from "./format.js";
 
 // bnlab/explorer/layout.py sizes the cards by these.
@@ -25,13 +25,14 @@ const ruler = /** @type {CanvasRenderingContext2D} */ (
  */
 export function card(view, place, variable, prior, pick) {
   const { width, height } = place;
-  const body = variable.states
-    ? bars(view, place, variable, variable.states)
-    : curve(view, place, prior?.components ?? [], pick);
+  const { shares = [], components = [] } = prior ?? {};
+  const body = variable.labels
+    ? (variable.edges ? histogram : bars)(view, place, variable, shares)
+    : curve(view, place, components, pick);
   const style = `--large: ${fitting(place.label, width)}px`;
   const element = svg(
     "g",
-    { role: "button", "data-node": place.name },
+    { role: "button", "data-node": place.name, "data-key": `card ${place.name}` },
     svg("title", {}, [place.title, place.comment].filter(Boolean).join("\n")),
     svg("rect", { class: "frame", width, height, rx: 7, onclick: () => pick() }),
     svg("path", { class: "head", d: `M0 ${HEAD - 2}V7q0-7 7-7H${width - 7}q7 0 7 7V${HEAD - 2}z` }),
@@ -52,18 +53,13 @@ export function card(view, place, variable, prior, pick) {
     element,
     /** @param {Posterior | undefined} posterior */
     show(posterior) {
-      if (posterior === shown) return;
+      if (posterior && posterior === shown) return;
       shown = posterior;
       body.show(posterior);
       const words = posterior ? inBrief(variable, posterior) : "";
-      element.setAttribute("aria-label", `${place.title}: ${words}`);
+      assign(element, "aria-label", `${place.title}: ${words}`);
     },
   };
-}
-
-/** Setting a text lays it out again even if it is the same. @param {Element} element @param {string} words */
-function write(element, words) {
-  if (element.textContent !== words) element.textContent = words;
 }
 
 /** The size of a name seen from afar. @param {string} words @param {number} width */
@@ -73,57 +69,116 @@ function fitting(words, width) {
 }
 
 /** @param {Variable} variable @param {Posterior} posterior */
-function inBrief({ states }, { shares, components }) {
-  if (!states) return spread(components);
+function inBrief({ labels }, { shares, components }) {
+  if (!labels) return spread(components);
   const best = likeliest(shares);
-  return `${states[best]} ${percent(shares[best])}`;
+  return `${labels[best]} ${percent(shares[best])}`;
 }
 
 /**
- * @param {View} view @param {Place} place @param {Variable} variable @param {string[]} states
+ * Of many states, those that are likeliest at the start keep a row each, so that none ever moves.
+ * The last row is for the others, or for the one of them that is observed.
+ * @param {View} view @param {Place} place @param {Variable} variable @param {number[]} prior
  * @returns {Body}
  */
-function bars(view, { width }, variable, states) {
-  const inner = width - 2 * PAD;
-  let listed = states.map((_, state) => state);
-  const rows = states.slice(0, MOST_ROWS).map((_, row) => {
-    const bar = svg("rect", { class: "bar", width: inner, height: ROW - 2, rx: 2 });
+function bars(view, { width }, variable, prior) {
+  const [inner, labels] = [width - 2 * PAD, variable.labels ?? []];
+  const ranked = [...labels.keys()].sort((a, b) => prior[b] - prior[a]);
+  const others = labels.length > MOST_ROWS ? ranked.splice(MOST_ROWS - 1) : [];
+  const listed = ranked.sort((a, b) => a - b);
+  const stateIn = (/** @type {number} */ row) =>
+    listed[row] ?? others.find((state) => state === view.stateOf(variable));
+  const rows = labels.slice(0, MOST_ROWS).map((_, row) => {
+    const bar = svg("rect", { class: "bar", height: ROW - 2 });
     const name = svg("text", { x: 4, y: 12 });
     const share = svg("text", { class: "share", x: inner - 4, y: 12 });
     const onclick = () =>
-      row < listed.length
-        ? view.toggle(variable, listed[row])
-        : view.set({ selected: variable.name, tab: "Node" });
-    const track = svg("rect", { class: "track", width: inner, height: ROW - 2, rx: 2 });
+      stateIn(row) === undefined
+        ? view.set({ selected: variable.name, tab: "Node" })
+        : view.toggle(variable, stateIn(row));
+    const track = svg("rect", { class: "track", width: inner, height: ROW - 2 });
     const transform = `translate(${PAD} ${HEAD + row * ROW})`;
-    return {
-      bar,
-      name,
-      share,
-      element: svg("g", { class: "state", transform, onclick }, track, bar, name, share),
-    };
+    const element = svg("g", { class: "state", transform, onclick }, track, bar, name, share);
+    return { bar, name, share, element };
   });
   return {
     shapes: rows.map((row) => row.element),
     show(posterior) {
-      const shares = posterior?.shares ?? states.map(() => 0);
-      if (states.length > MOST_ROWS) {
-        const ranked = [...shares.keys()].sort((a, b) => shares[b] - shares[a]);
-        listed = ranked.slice(0, MOST_ROWS - 1).sort((a, b) => a - b);
-      }
-      const rest = shares.reduce(
-        (sum, part, state) => sum + (listed.includes(state) ? 0 : part),
-        0,
-      );
+      const shares = posterior?.shares ?? labels.map(() => 0);
       const observed = view.stateOf(variable);
       rows.forEach(({ element, bar, name, share }, row) => {
-        const state = listed[row];
-        const part = shares[state] ?? rest;
+        const state = stateIn(row);
+        const part = shares[state] ?? others.reduce((sum, other) => sum + shares[other], 0);
         element.classList.toggle("chosen", state === observed);
-        bar.style.transform = `scaleX(${part})`;
-        write(name, shortened(states[state] ?? `${states.length - listed.length} others`));
+        assign(bar, "width", (inner * (posterior ? part : +(state === observed))).toFixed(1));
+        write(name, shortened(labels[state] ?? `${others.length} others…`));
         write(share, posterior ? percent(part) : "–");
       });
+    },
+  };
+}
+
+/**
+ * A column for each interval, in order, over the prior's. The figures are of the one under the
+ * pointer, or else of the likeliest.
+ * @param {View} view @param {Place} place @param {Variable} variable @param {number[]} prior
+ * @returns {Body}
+ */
+function histogram(view, { width, height }, variable, prior) {
+  const [labels, edges] = [variable.labels ?? [], variable.edges ?? []];
+  const [top, floor] = [HEAD + ROW - 2, height - 15];
+  const step = (width - 2 * PAD) / labels.length;
+  const name = svg("text", { x: PAD + 1, y: HEAD + 11 });
+  const share = svg("text", { class: "share", x: width - PAD - 1, y: HEAD + 11 });
+  const [behind, front] = [svg("path", { class: "prior" }), svg("path", { class: "columns" })];
+  /** @type {number[] | undefined} */
+  let shares = prior;
+  let pointed = -1;
+  const caption = () => {
+    const observed = view.stateOf(variable);
+    const state = [pointed, observed].find((at) => at >= 0) ?? likeliest(shares ?? prior);
+    write(name, labels[state]);
+    name.style.fontSize = labels[state].length > 14 ? `${150 / labels[state].length}px` : "";
+    write(share, shares ? percent(shares[state]) : "–");
+  };
+  const point = (/** @type {number} */ state) => () => {
+    pointed = state;
+    caption();
+  };
+  const columns = labels.map((_, state) => {
+    const box = { x: PAD + state * step, y: top, width: step, height: floor - top };
+    const events = { onpointerenter: point(state), onpointerleave: point(-1) };
+    const onclick = () => view.toggle(variable, state);
+    return svg("rect", { class: "state column", ...box, ...events, onclick });
+  });
+  const ends = [0, edges.length - 1];
+  const marked = edges.length > 4 && edges.every((edge) => edge.length < 8) ? [ends[1] >> 1] : [];
+  const axis = [...ends, ...marked].flatMap((at, which) => {
+    const x = PAD + (at + 1) * step;
+    const [anchor, from] = [
+      ["start", PAD],
+      ["end", width - PAD],
+      ["middle", x],
+    ][which];
+    const words = { class: "edge", x: from, y: height - 4, "text-anchor": anchor };
+    return [svg("path", { class: "axis", d: `M${x} ${floor}v3` }), svg("text", words, edges[at])];
+  });
+  const base = svg("path", { class: "axis", d: `M${PAD} ${floor}H${width - PAD}` });
+  return {
+    shapes: [behind, front, base, ...axis, name, share, ...columns],
+    show(posterior) {
+      shares = posterior?.shares;
+      const [gap, observed] = [Math.min(1, step / 5), view.stateOf(variable)];
+      const drawn = observed < 0 ? (shares ?? []) : labels.map((_, state) => +(state === observed));
+      const outline = (/** @type {number[]} */ parts, /** @type {number} */ highest) =>
+        parts.map((part, at) => {
+          const rise = (((floor - top) * part) / highest).toFixed(1);
+          return `M${PAD + at * step} ${floor}v-${rise}h${step - gap}V${floor}z`;
+        });
+      const highest = Math.max(...prior, ...(observed < 0 ? drawn : []));
+      assign(behind, "d", outline(prior, highest).join(""));
+      assign(front, "d", outline(drawn, observed < 0 ? highest : 1).join(""));
+      caption();
     },
   };
 }

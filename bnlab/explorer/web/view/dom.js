@@ -35,25 +35,39 @@ function filled(element, attributes, children) {
 }
 
 /**
- * Replace an element's content. The keyboard's focus passes to the control with the same data-key.
+ * Replace an element's content. The keyboard's focus, and how far a part is scrolled, pass to
+ * what has the same data-key.
  * @param {Element} element @param {() => Child[]} make
  */
 export function refill(element, make) {
   const active = document.activeElement;
   const key = element.contains(active) && active?.getAttribute("data-key");
+  const isText = active instanceof HTMLInputElement && active.type === "text";
+  const caret = isText && [active.selectionStart, active.selectionEnd];
+  const scrolled = [...element.querySelectorAll("div[data-key]")].flatMap((part) =>
+    part.scrollTop ? { key: part.getAttribute("data-key"), top: part.scrollTop } : [],
+  );
   const children = make();
   element.replaceChildren();
   filled(element, {}, children);
-  if (key) focusOn(element, key);
+  for (const { key, top } of scrolled) keyed(element, key ?? "")?.scrollTo(0, top);
+  if (key) focusOn(element, key, caret);
 }
 
 /** @param {Element} element @param {string} key */
-export function focusOn(element, key) {
-  const control = element.querySelector(`[data-key="${CSS.escape(key)}"]`);
-  if (control instanceof HTMLElement) control.focus({ preventScroll: true });
+function keyed(element, key) {
+  return element.querySelector(`[data-key="${CSS.escape(key)}"]`);
 }
 
-/** @param {string} text @param {() => unknown} onclick @param {Attributes} attributes */
+/** @param {Element} element @param {string} key @param {(number | null)[] | false} caret */
+export function focusOn(element, key, caret = false) {
+  const control = keyed(element, key);
+  if (!(control instanceof HTMLElement || control instanceof SVGElement)) return;
+  control.focus({ preventScroll: true });
+  if (control instanceof HTMLInputElement && caret) control.setSelectionRange(caret[0], caret[1]);
+}
+
+/** @param {string} text @param {(event: MouseEvent) => unknown} onclick @param {Attributes} attributes */
 export function button(text, onclick, attributes = {}) {
   return html("button", { type: "button", "data-key": text, onclick, ...attributes }, text);
 }
@@ -91,23 +105,43 @@ export function table(header, rows, kind = "") {
 }
 
 /**
- * An element that fills itself when slow work ends. The work stops if it leaves the page first.
- * @param {Generator<unknown, Child[]>} work
+ * Do slow work a slice at a time, for as long as it is wanted. The first slice is done at once.
+ * @template Result
+ * @param {Generator<unknown, Result>} work @param {(result: Result) => void} finish
+ * @param {() => boolean} wanted
  */
-export function later(work) {
+export function inSlices(work, finish, wanted) {
+  const until = performance.now() + SLICE_MS;
+  let step = work.next();
+  while (!step.done && performance.now() < until) step = work.next();
+  if (step.done) finish(step.value);
+  else setTimeout(() => wanted() && inSlices(work, finish, wanted));
+}
+
+/**
+ * An element that fills itself when slow work ends. The work stops if it leaves the page first.
+ * @param {Generator<unknown, Child[]>} work @param {boolean} waits Whether to let the page be
+ * painted before any of it.
+ */
+export function later(work, waits = false) {
   const element = html("div", { "aria-busy": "true" }, hint("Working…"));
-  const advance = () => {
-    const until = performance.now() + SLICE_MS;
-    let step = work.next();
-    while (!step.done && performance.now() < until) step = work.next();
-    if (step.done) {
-      element.removeAttribute("aria-busy");
-      const { value } = step;
-      refill(element, () => value);
-    } else {
-      setTimeout(() => element.isConnected && advance());
-    }
+  const finish = (/** @type {Child[]} */ content) => {
+    element.removeAttribute("aria-busy");
+    refill(element, () => content);
   };
-  advance();
+  const begin = () => inSlices(work, finish, () => element.isConnected);
+  if (waits)
+    requestAnimationFrame(() => setTimeout(() => element.isConnected && begin(), SLICE_MS));
+  else begin();
   return element;
+}
+
+/** Setting a text lays it out again even if it is the same. @param {Element} element @param {string} words */
+export function write(element, words) {
+  if (element.textContent !== words) element.textContent = words;
+}
+
+/** Likewise, setting an attribute restyles. @param {Element} element @param {string} name @param {string | number} value */
+export function assign(element, name, value) {
+  if (element.getAttribute(name) !== String(value)) element.setAttribute(name, String(value));
 }

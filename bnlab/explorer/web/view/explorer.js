@@ -11,12 +11,10 @@ import { button, focusOn, html, refill } from "./dom.js";
 import { stage } from "./stage.js";
 import { View } from "./view.js";
 
-const MANY_NODES = 120; // A larger graph opens on a neighbourhood.
-
 /**
  * Show a page in an element of the document.
  * @param {HTMLElement} root @param {Page} page
- * @param {{tabs?: Tab[], before?: View}} options More tabs, and a view to carry on from.
+ * @param {{tabs?: Tab[], before?: Partial<View>}} options More tabs, and a view to carry on from.
  */
 export function explore(root, page, { tabs: extra = [], before } = {}) {
   const tabs = [
@@ -33,25 +31,37 @@ export function explore(root, page, { tabs: extra = [], before } = {}) {
   const graphs = stage(view, pick);
   const asking = question(view);
   const chips = html("div", { class: "findings" });
+  const clear = button("Clear", () => view.set({ evidence: new Map() }));
+  const unfold = button("", () => fold(chips.classList.contains("unfolded")), {
+    "data-key": "all",
+  });
   const answers = html("div", { "aria-live": "polite" });
   const tabList = html("div", { role: "tablist", onkeydown: turnTab });
-  const panel = html("div", { role: "tabpanel" });
+  const panel = html("div", { role: "tabpanel", "data-key": "panel" });
 
   function redraw() {
     graphs.update(open());
     asking.value = view.asked;
     refill(chips, () => findings(view));
+    clear.hidden = !view.evidence.size;
+    unfold.hidden = view.evidence.size < 2;
+    fold(unfold.hidden || !chips.classList.contains("unfolded"));
     refill(answers, () => answer(view));
     refill(tabList, () => tabs.map(tabButton));
     panel.setAttribute("aria-label", open().name);
     refill(panel, () => open().render(view));
   }
 
+  /** One line cannot hold many findings. @param {boolean} folded */
+  function fold(folded) {
+    chips.classList.toggle("unfolded", !folded);
+    unfold.textContent = `${view.evidence.size} findings ${folded ? "▾" : "▴"}`;
+    unfold.setAttribute("aria-expanded", String(!folded));
+  }
+
   /** @param {string} selected @param {boolean} typing Whether to move on to its controls. */
   function pick(selected, typing = false) {
-    open().picked?.(view, selected);
     view.set({ selected, tab: open().followsSelection && !typing ? open().name : nodeTab.name });
-    graphs.reveal();
     if (typing) focusOn(panel, "value");
   }
 
@@ -70,23 +80,33 @@ export function explore(root, page, { tabs: extra = [], before } = {}) {
     focusOn(tabList, view.tab);
   }
 
-  const finder = search(page, pick);
+  const finder = search(page, (name) => {
+    pick(name);
+    graphs.reveal();
+  });
   const heading = html("label", { class: "question" }, html("span", {}, "Ask about"), asking);
   root.classList.add("explorer");
   root.replaceChildren(
-    html("header", {}, page.title && html("h1", {}, page.title), chips, finder),
+    html(
+      "header",
+      {},
+      page.title && html("h1", {}, page.title),
+      clear,
+      unfold,
+      html("div", { class: "room" }, chips),
+      finder,
+    ),
     graphs.element,
     html("aside", {}, html("section", { class: "answer" }, heading, answers), tabList, panel),
   );
   window.onhashchange = () => view.readAddress();
   view.tab = before?.tab ?? "";
   view.readAddress();
-  const wanted = [before?.coming ?? "", before?.selected ?? ""];
   view.set({
-    selected: wanted.find((name) => view.places.has(name)) ?? view.asked,
-    focused: before?.focused ?? page.nodes.length > MANY_NODES,
+    selected: view.places.has(before?.selected ?? "") ? before?.selected : view.asked,
+    focused: before?.focused ?? view.isLarge,
   });
-  return view;
+  return { view, stage: graphs };
 }
 
 /** @param {Page} page @param {(name: string) => void} go */

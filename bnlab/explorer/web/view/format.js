@@ -16,6 +16,13 @@ export function figure(value, digits = 4) {
   return size && (size < 1e-4 || size >= 1e9) ? rounded.toExponential() : String(rounded);
 }
 
+/** From its natural logarithm, so that it does not underflow. @param {number} log */
+export function chance(log) {
+  if (Math.abs(log) < 9 || log === -Infinity) return figure(Math.exp(log), 3);
+  const power = Math.floor(log / Math.LN10 + 0.002);
+  return `${Math.exp(log - power * Math.LN10).toFixed(1)}e${power}`.replace("-", "−");
+}
+
 /** @param {number} value */
 export function signed(value, digits = 2) {
   if (Number.isNaN(value)) return "–";
@@ -41,12 +48,12 @@ export function shortened(text, most = 18) {
   return `${letters.slice(0, most / 2).join("")}…${letters.slice(1 - most / 2).join("")}`;
 }
 
+/** As a narrow column's heading, which can wrap only between words. @param {string} name */
+export function heading(name) {
+  return name.replace(/\S{13,}/gu, (word) => shortened(word, 12));
+}
+
 /** The place of the largest. Rounding error breaks no tie. @param {number[]} values */
 export function likeliest(values) {
   return values.reduce((best, value, place) => (value > values[best] + 1e-12 ? place : best), 0);
-}
-
-/** What was typed with commas between. @param {string} text */
-export function listed(text) {
-  return text.split(",").flatMap((item) => item.trim() || []);
 }

@@ -2,7 +2,6 @@
 
 const GAP = 22;
 const TIER_GAP = 64;
-const ARROW = 8;
 
 /**
  * Parents above, children below, and the children's other parents beside the node.
@@ -39,20 +38,4 @@ export function neighbourhood({ graphs, places, selected }) {
     top += TIER_GAP - GAP;
   }
   return placed;
-}
-
-/** The line and the arrowhead of an arc between two cards. @param {Place} from @param {Place} to */
-export function joining(from, to) {
-  const [x0, x1] = [from.x + from.width / 2, to.x + to.width / 2];
-  // An arc within a row bows over it; any other runs from one row's edge to the other's.
-  const leaving = to.y > from.y ? 1 : -1;
-  const arriving = to.y >= from.y ? 1 : -1;
-  const y0 = leaving > 0 ? from.y + from.height : from.y;
-  const tip = arriving > 0 ? to.y : to.y + to.height;
-  const x = x1 + Math.max(-0.35, Math.min((x0 - x1) / 900, 0.35)) * to.width;
-  const y1 = tip - arriving * ARROW;
-  return {
-    line: `M${x0} ${y0}C${x0} ${y0 + 34 * leaving} ${x} ${y1 - 30 * arriving} ${x} ${y1}`,
-    head: `M${x} ${tip}L${x - 3.5} ${y1}h7z`,
-  };
 }

@@ -2,8 +2,8 @@
 
 import { observedNodes } from "../engine/evidence.js";
 import { card } from "./card.js";
-import { svg } from "./dom.js";
-import { joining } from "./neighbourhood.js";
+import { assign, svg } from "./dom.js";
+import { route } from "./routes.js";
 
 /**
  * @param {import("./view.js").View} view @param {number} number Which model.
@@ -24,28 +24,55 @@ export function pane(view, number, pick) {
     return { arc, line, head, element: svg("g", {}, svg("title", {}, arc.tooltip), line, head) };
   });
   const world = svg("g");
-  const element = svg("svg", { role: "group", "aria-label": `The graph of ${model.name}` }, world);
+  const element = svg(
+    "svg",
+    { role: "group", "aria-label": `The graph of ${model.name}`, "data-key": "graph" },
+    world,
+  );
+
+  /** Among many arcs, those of the card under the pointer stand out. @param {string | null} name */
+  function trace(name) {
+    for (const { arc, element } of arcs) {
+      element.toggleAttribute("data-traced", arc.parent === name || arc.child === name);
+    }
+  }
+  for (const { variable, element } of cards) {
+    element.addEventListener("pointerenter", () => trace(variable.name));
+    element.addEventListener("pointerleave", () => trace(null));
+  }
+
+  /** @param {Map<string, Place>} places @param {(name: string) => boolean} hasMoved */
+  function move(places, hasMoved) {
+    const boxes = cards.flatMap(({ variable }) => places.get(variable.name) ?? []);
+    for (const { arc, element, head } of arcs) {
+      const [from, to] = [places.get(arc.parent), places.get(arc.child)];
+      if (!from || !to || !(hasMoved(arc.parent) || hasMoved(arc.child))) continue;
+      const planned = places === view.places && arc.route;
+      const found = planned || route(from, to, arc.mark === "muted" ? [] : boxes);
+      for (const line of element.querySelectorAll(".line")) line.setAttribute("d", found.line);
+      head.setAttribute("d", found.head);
+    }
+    for (const { variable, element } of cards) {
+      const place = places.get(variable.name);
+      if (place) assign(element, "transform", `translate(${place.x} ${place.y})`);
+    }
+  }
+
   return {
     element,
     world,
+    arcs,
+    cards,
+    move,
 
     /** Show the nodes that have a place. @param {Map<string, Place>} places */
     arrange(places) {
-      world.replaceChildren();
-      for (const { arc, line, head, element } of arcs) {
-        const [from, to] = [places.get(arc.parent), places.get(arc.child)];
-        if (!from || !to) continue;
-        const route = places === view.places ? arc : joining(from, to);
-        line.setAttribute("d", route.line);
-        head.setAttribute("d", route.head);
-        world.append(element);
-      }
-      for (const { variable, element } of cards) {
-        const place = places.get(variable.name);
-        if (!place) continue;
-        element.setAttribute("transform", `translate(${place.x} ${place.y})`);
-        world.append(element);
-      }
+      move(places, () => true);
+      const shown = [
+        ...arcs.filter(({ arc }) => places.has(arc.parent) && places.has(arc.child)),
+        ...cards.filter(({ variable }) => places.has(variable.name)),
+      ];
+      world.replaceChildren(...shown.map(({ element }) => element));
     },
 
     /** @param {Marks | null | undefined} marks */
@@ -57,11 +84,12 @@ export function pane(view, number, pick) {
           observed: observed.has(name),
           asked: name === view.asked,
           selected: name === view.selected,
+          clashing: view.clashes[number]?.includes(name),
           unused,
         };
         const classes = Object.entries(flags).flatMap(([flag, on]) => (on ? flag : []));
         setClass(element, ["card", ...classes, marks?.node(name) ?? ""]);
-        element.tabIndex = (hasSelected ? flags.selected : place === 0) ? 0 : -1;
+        assign(element, "tabindex", (hasSelected ? flags.selected : place === 0) ? 0 : -1);
         show(view.posteriors[number]?.get(name));
       });
       for (const { arc, element } of arcs) {
@@ -77,8 +105,7 @@ export function pane(view, number, pick) {
   };
 }
 
-/** Setting a class restyles an element even if it is the same. @param {Element} element @param {string[]} names */
+/** @param {Element} element @param {string[]} names */
 function setClass(element, names) {
-  const joined = names.filter(Boolean).join(" ");
-  if (element.getAttribute("class") !== joined) element.setAttribute("class", joined);
+  assign(element, "class", names.filter(Boolean).join(" "));
 }

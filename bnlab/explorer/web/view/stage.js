@@ -1,15 +1,17 @@
 // The models' graphs side by side, with the controls and the keys that move about them.
 
 import { variableOf } from "../engine/evidence.js";
-import { Camera } from "./camera.js";
-import { button, html, svg } from "./dom.js";
+import { Camera, READABLE } from "./camera.js";
+import { button, html, refill, svg } from "./dom.js";
 import { count } from "./format.js";
 import { neighbourhood } from "./neighbourhood.js";
+import { overview } from "./overview.js";
 import { pane } from "./pane.js";
+import { around } from "./routes.js";
 
 const ZOOM = 1.35;
 const MOST_GLIDING = 50; // Past this many cards, moving their bars smoothly would hold the answer up.
-const WAYS = new Map([
+export const WAYS = new Map([
   ["ArrowLeft", [-1, 0]],
   ["ArrowRight", [1, 0]],
   ["ArrowUp", [0, -1]],
@@ -22,7 +24,8 @@ const MEANINGS = { own: "not in every model", reversed: "reversed in another" };
  */
 export function stage(view, pick) {
   const { models } = view.page;
-  const camera = new Camera();
+  const camera = new Camera(() => map.update());
+  const map = overview(camera);
   const panes = models.map((_, number) => pane(view, number, pick));
   let places = view.places;
   /** @type {string | null | undefined} The node whose neighbourhood is shown; null for all. */
@@ -70,7 +73,7 @@ export function stage(view, pick) {
     focusing,
     button("−", () => camera.zoom(1 / ZOOM), { "aria-label": "Zoom out" }),
     button("+", () => camera.zoom(ZOOM), { "aria-label": "Zoom in" }),
-    button("Fit", () => camera.fit()),
+    button("Fit", () => camera.fit(), { title: "Show the whole graph (0)" }),
   );
   const nCards = models.length * view.places.size;
   const grid = html(
@@ -79,25 +82,83 @@ export function stage(view, pick) {
     ...figures,
   );
 
-  /** As many columns of panes as show the graph largest. */
-  function tile() {
+  const choices = html("div", {
+    class: "graph-choices",
+    role: "group",
+    "aria-label": "Graphs shown",
+  });
+  const problems = html("div", { class: "problems" });
+  let isChosen = false;
+
+  /** The columns of panes that show the graph largest, and its scale then. @param {number} nPanes */
+  function tiling(nPanes) {
     const { width, height } = grid.getBoundingClientRect();
-    const size = (/** @type {number} */ columns) =>
-      Math.min(
-        width / columns / camera.whole.width,
-        (height / Math.ceil(models.length / columns) - 40) / camera.whole.height,
-      );
-    const best = models
-      .map((_, place) => place + 1)
-      .reduce((a, b) => (size(b) > 0.85 * size(a) ? b : a));
-    grid.style.gridTemplateColumns = `repeat(${best}, minmax(0, 1fr))`;
-    if (!camera.moved) camera.fit();
+    const tilings = Array.from({ length: nPanes }, (_, place) => {
+      const columns = place + 1;
+      const tall = (height / Math.ceil(nPanes / columns) - 40) / camera.whole.height;
+      return { columns, scale: Math.min(width / columns / camera.whole.width, tall) };
+    });
+    return tilings.reduce((a, b) => (b.scale > 0.85 * a.scale ? b : a));
+  }
+
+  function tile() {
+    if (!grid.clientWidth) return;
+    if (!isChosen && models.length > 2) {
+      // Where so many graphs could not all be read, one is shown and the others are a press away.
+      const fit = tiling(models.length).scale >= READABLE;
+      for (const [number, figure] of figures.entries()) figure.hidden = number > 0 && !fit;
+      offerGraphs();
+    }
+    const { columns } = tiling(figures.filter(({ hidden }) => !hidden).length);
+    grid.style.gridTemplateColumns = `repeat(${columns}, minmax(0, 1fr))`;
+    if (camera.showing === "whole") camera.fit();
+    else if (camera.showing === "own") map.update();
+    else camera.open(places.get(view.selected) ?? camera.whole);
   }
   new ResizeObserver(tile).observe(grid);
 
+  function offerGraphs() {
+    const only = (/** @type {number} */ chosen) => (/** @type {MouseEvent} */ event) => {
+      const adds = event.shiftKey || event.ctrlKey || event.metaKey;
+      for (const [number, figure] of figures.entries()) {
+        figure.hidden = number !== chosen && chosen >= 0 && (figure.hidden || !adds);
+      }
+      isChosen = true;
+      offerGraphs();
+      tile();
+    };
+    const each = models.map(({ name }, number) =>
+      button(name, only(number), {
+        "aria-pressed": String(!figures[number].hidden),
+        title: `${name}. Hold Shift to put it beside those that are shown.`,
+      }),
+    );
+    refill(choices, () => [
+      html("span", { class: "hint" }, "Graph"),
+      ...each,
+      button("All", only(-1)),
+    ]);
+  }
+
+  /** Take note of where the cards now are. */
+  function measure() {
+    camera.whole = around([...places.values()]);
+    map.arrange([...places.values()]);
+  }
+
   return {
-    element: html("section", { class: "stage" }, grid, tools),
+    element: html(
+      "section",
+      { class: "stage" },
+      models.length > 2 && choices,
+      html("div", { class: "sights" }, grid, map.element, problems),
+      tools,
+    ),
     camera,
+    panes,
+    measure,
+    tile,
+    tools,
 
     /** @param {Tab} tab */
     update(tab) {
@@ -106,11 +167,13 @@ export function stage(view, pick) {
         centre = wanted;
         places = view.focused ? neighbourhood(view) : view.places;
         for (const { arrange } of panes) arrange(places);
-        const { width, height } = view.page;
-        camera.whole = view.focused ? around([...places.values()]) : { x: 0, y: 0, width, height };
-        camera.moved = false;
+        measure();
+        camera.showing = "opening";
         tile();
       }
+      const alert = (/** @type {string} */ words) =>
+        html("p", { class: "problem", role: "alert" }, words);
+      refill(problems, () => view.problems().map(alert));
       const part = `${places.size} of ${count(view.places.size, "node")}`;
       extent.textContent = view.focused ? part : "";
       focusing.setAttribute("aria-pressed", String(view.focused));
@@ -140,14 +203,6 @@ function legend(models) {
     return used.has(mark) && html("span", {}, sample, meaning);
   });
   return html("div", { class: "legend" }, ...entries);
-}
-
-/** @param {Place[]} places */
-function around(places) {
-  const x = Math.min(...places.map((place) => place.x));
-  const y = Math.min(...places.map((place) => place.y)) - 20;
-  const width = Math.max(...places.map((place) => place.x + place.width)) - x;
-  return { x, y, width, height: Math.max(...places.map((place) => place.y + place.height)) - y };
 }
 
 /** The next card in a direction. @param {Place} here @param {Place[]} places @param {number[]} way */

@@ -2,9 +2,12 @@
 
 import { findState, MISSING, observe, variableOf } from "../engine/evidence.js";
 import { Graph } from "../engine/graph.js";
-import { posteriors } from "../engine/model.js";
+import { infer } from "../engine/model.js";
+import { clash } from "../engine/questions.js";
+import { inSlices } from "./dom.js";
 
 const GIVEN = "given.";
+const MANY_NODES = 120;
 
 export class View {
   /** @param {Page} page @param {() => void} redraw */
@@ -13,17 +16,19 @@ export class View {
     this.redraw = redraw;
     this.places = new Map(page.nodes.map((place) => [place.name, place]));
     this.graphs = page.models.map((model) => new Graph(model.networks[0]));
-    this.priors = page.models.map((model) => posteriors(model, new Map()));
+    this.priors = page.models.map((model) => infer(model, new Map())?.posteriors ?? null);
     /** By model; null where the evidence is impossible. */
     this.posteriors = this.priors;
+    /** Of the evidence, by model. */
+    this.logProbabilities = page.models.map(() => 0);
+    /** @type {string[][]} By model, the findings that cannot all hold. */
+    this.clashes = [];
     /** @type {Evidence} */
     this.evidence = new Map();
     /** @type {string[]} What the address gives that no model has. */
     this.strays = [];
     this.asked = page.asked;
     this.selected = page.asked;
-    /** A node that an edit is making, for the next view to select. */
-    this.coming = "";
     /** The address waits for a drag to end, since browsers limit how often it may change. */
     this.dragging = false;
     this.focused = false;
@@ -34,14 +39,15 @@ export class View {
     this.step = 0;
   }
 
+  /** Whether slow answers had better wait until the bars have been painted. */
+  get isLarge() {
+    return this.places.size > MANY_NODES;
+  }
+
   /** @param {Partial<View>} changes */
   set(changes) {
     Object.assign(this, changes);
-    if (changes.evidence) {
-      this.posteriors = this.page.models.map((model, place) =>
-        this.evidence.size ? posteriors(model, this.evidence) : this.priors[place],
-      );
-    }
+    if (changes.evidence) this.answer();
     if (changes.evidence || changes.asked !== undefined) {
       this.step = 0;
       this.strays = changes.strays ?? [];
@@ -50,9 +56,36 @@ export class View {
     this.redraw();
   }
 
-  /** Set a node, or with null unset it. @param {string} name @param {string | null} value */
+  answer() {
+    const { evidence } = this;
+    const { models } = this.page;
+    const found = models.map((model, place) =>
+      evidence.size
+        ? infer(model, evidence)
+        : { posteriors: this.priors[place], logProbability: 0 },
+    );
+    this.posteriors = found.map((each) => each?.posteriors ?? null);
+    this.logProbabilities = found.map((each) => each?.logProbability ?? -Infinity);
+    this.clashes = models.map(() => []);
+    models.forEach((model, place) => {
+      if (found[place]) return;
+      const mark = (/** @type {string[]} */ names) =>
+        this.set({ clashes: this.clashes.with(place, names) });
+      inSlices(clash(model, evidence), mark, () => this.evidence === evidence);
+    });
+  }
+
+  /**
+   * Set a node, or with null unset it. A number and its "is missing" are one finding.
+   * @param {string} name @param {string | null} value
+   */
   observe(name, value) {
     const evidence = new Map(this.evidence);
+    for (const { name: flag, flags } of this.page.models.flatMap((model) => model.variables)) {
+      if (flags !== null && (flags === name || flag === name)) {
+        evidence.delete(flags === name ? flag : flags);
+      }
+    }
     if (value === null) evidence.delete(name);
     else evidence.set(name, value);
     this.set({ evidence });
@@ -64,8 +97,26 @@ export class View {
     this.observe(name, this.stateOf(variable) === state ? null : this.valueFor(variable, state));
   }
 
+  /** Whether some model knows this value of this node. @param {string} name @param {string} value */
+  takes(name, value) {
+    const evidence = new Map([[name, value]]);
+    const knows = (/** @type {Model} */ model) =>
+      variableOf(model, name) && !observe(model, evidence).ignored.length;
+    return this.page.models.some(knows);
+  }
+
+  /** A finding in words. @param {string} name */
+  finding(name) {
+    const value = this.evidence.get(name) ?? "";
+    const variable = this.variables(name).find(({ states }) => states?.includes(value));
+    const label = variable?.labels?.[findState(variable, value)] ?? value;
+    return `${this.title(name)} ${label !== value && /^[≤>]/.test(label) ? "" : "= "}${label}`;
+  }
+
   /** The observed state, or -1. @param {Variable} variable */
   stateOf(variable) {
+    const number = variable.flags === null ? undefined : this.evidence.get(variable.flags);
+    if (number !== undefined) return Number(number === MISSING);
     const value = this.evidence.get(variable.name);
     return value === undefined ? -1 : findState(variable, value);
   }
@@ -107,7 +158,10 @@ export class View {
     const sentences = this.strays.map((name) => `There is no node “${name}”, so it is ignored.`);
     this.page.models.forEach((model, place) => {
       if (!this.posteriors[place]) {
-        sentences.push(`This evidence is impossible in ${model.name}. Take a finding back.`);
+        const found = this.clashes[place].map((name) => this.finding(name));
+        const cause = found.length > 1 ? "These cannot all hold" : "This cannot hold";
+        const named = found.length ? ` ${cause}: ${found.join(", ")}.` : "";
+        sentences.push(`This evidence is impossible in ${model.name}.${named}`);
       }
       for (const name of observe(model, this.evidence).ignored) {
         const value = this.evidence.get(name);

@@ -1,132 +1,168 @@
-// The workbench: its sections, its one running job, and its messages. The server keeps the work.
+// The workbench: a bar of commands, the list of the work, and the page of one item.
 
 import { button, html, refill } from "../view/dom.js";
-import { explore } from "../view/explorer.js";
-import { buildSection } from "./build.js";
-import { compareSection } from "./compare.js";
-import { modelsSection } from "./models.js";
-import { wordsFor } from "./names.js";
-import { saveSection } from "./save.js";
+import { Bench } from "./bench.js";
+import { comparingPage, comparisonPage } from "./compare.js";
+import { modelPage } from "./model.js";
+import { networkPage } from "./network.js";
+import { dropdown, opener, stalePage } from "./parts.js";
+import { predictionsPage } from "./predictions.js";
 import { json } from "./server.js";
-import { tableSection } from "./table.js";
-
-const SECTIONS = [tableSection, modelsSection, compareSection, buildSection, saveSection];
-const POLL_MS = 200;
+import { drawer } from "./sheet.js";
+import { shelf } from "./shelf.js";
+import { networkStarts, scriptPage, startPage } from "./start.js";
+import { tablePage } from "./table.js";
 
 const limits = JSON.parse(document.getElementById("content")?.textContent ?? "");
 const root = /** @type {HTMLElement} */ (document.querySelector("main"));
-const nav = html("nav", { "aria-label": "Sections" });
-const messages = html("div", { class: "messages", role: "status" });
-const meter = html("progress", { "aria-label": "Progress" });
-const cancel = button("Cancel", () => json("/cancel", {}, "").catch(bench.tell));
-const running = html("div", { class: "running", hidden: true }, "Working", meter, cancel);
+const bar = html("header", { class: "commands" });
+const list = html("nav", { "aria-label": "The work" });
+const content = html("div", { class: "content" });
 
-let revision = -1;
+export const bench = new Bench(await json("/work"), limits.upload, draw);
 let drawings = 0;
-/** @type {Map<string, import("../view/view.js").View>} */
-const views = new Map();
+let isPressed = false;
 
-/** @type {Bench} */
-const bench = {
-  work: await json("/work"),
-  limit: `${limits.upload / 1e6} MB`,
-  refused: null,
+/** @returns {Child[] | Promise<Child[]>} */
+function page() {
+  const [name, id] = bench.place.split(" ");
+  const item = bench.item(id ?? name);
+  if (name === "python") return scriptPage(bench);
+  if (!item) return startPage(bench);
+  if (item.stale) return stalePage(bench, item);
+  if (item.kind === "table") return (name === "compare" ? comparingPage : tablePage)(bench, item);
+  if (item.kind === "model") return modelPage(bench, item);
+  if (item.kind === "network") return networkPage(bench, item);
+  return item.kind === "comparison" ? comparisonPage(bench, item) : predictionsPage(bench, item);
+}
 
-  act: (action, values = {}) => follow(json(`/do/${action}`, {}, JSON.stringify(values))),
+/** The field that holds typing which has not been sent, if any does. */
+function typedIn() {
+  const field = document.activeElement;
+  const isText = field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement;
+  return isText && field.hasAttribute("data-typed") ? field : null;
+}
 
-  async open(file, options = {}) {
-    if (file.size > limits.upload) {
-      return bench.tell(`The limit is ${bench.limit}. For a larger file, run bnlab explore FILE.`);
-    }
-    const query = { name: file.name, options: JSON.stringify(options) };
-    const opened = await follow(json("/upload", query, file));
-    bench.refused = opened ? null : file;
-    if (opened) history.replaceState(history.state, "", "#");
-    bench.go(
-      opened && bench.work.opened.includes(file.name) ? modelsSection.name : tableSection.name,
-    );
-  },
-
-  go(section) {
-    history.replaceState({ section }, "");
-    draw().catch(bench.tell);
-  },
-
-  tell: (error, notices = []) =>
-    say(error instanceof Error ? error.message : String(error), notices),
-
-  async explorer(which, tabs = []) {
-    const element = html("div");
-    /** @type {Page} */
-    const page = await json(`/page/${which}`);
-    for (const model of page.models) model.name = wordsFor(model.name);
-    const view = explore(element, page, { tabs, before: views.get(which) });
-    // The sections share one address, so it may well give nodes that these models lack.
-    if (view.strays.length) view.set({ evidence: view.evidence });
-    views.set(which, view);
-    return element;
-  },
-};
-
-/** Watch a job to its end, and then show what it did. @param {Promise<Status>} started */
-async function follow(started) {
-  try {
-    let status = await started;
-    say("", []);
-    while (status.job) {
-      const { done, total } = status.job;
-      running.hidden = false;
-      if (total && done < total) Object.assign(meter, { max: total, value: done });
-      else meter.removeAttribute("value");
-      await new Promise((wake) => setTimeout(wake, POLL_MS));
-      status = await json("/status");
-    }
-    running.hidden = true;
-    say(status.error, status.notices);
-    if (status.revision === revision) return false;
-    revision = status.revision;
-    bench.work = await json("/work");
-    await draw();
-    return true;
-  } catch (error) {
-    bench.tell(error);
-    return false;
+/** Nothing is replaced under a press, in an open menu, or while it is being typed in. */
+async function untouched() {
+  while (
+    isPressed ||
+    content.contains(typedIn()) ||
+    document.querySelector(".entries:not([hidden])")
+  ) {
+    await new Promise((wake) => setTimeout(wake, 30));
   }
 }
 
 async function draw() {
-  const { work } = bench;
-  const first = work.shown.length ? modelsSection : tableSection;
-  const section = SECTIONS.find(({ name }) => name === history.state?.section) ?? first;
   const drawing = ++drawings;
-  const content = await section.render(bench);
-  if (drawing !== drawings) return;
-  const links = SECTIONS.map(({ name }) =>
-    button(name, () => bench.go(name), { "aria-current": name === section.name && "page" }),
-  );
-  refill(nav, () => [html("b", {}, "bnlab"), ...links, html("span", {}, section.advice(work))]);
-  refill(root, () => content);
+  const isOutrun = () => drawing !== drawings || bench.waiting > 0;
+  try {
+    await untouched();
+    if (isOutrun()) return;
+    if (bench.isBehind) {
+      const parts = await page();
+      await untouched();
+      if (isOutrun()) return;
+      bench.isBehind = false;
+      refill(content, () => parts);
+      content.firstElementChild?.dispatchEvent(new Event("shown"));
+      await drawer.refresh(bench);
+    }
+  } catch (error) {
+    if (!isOutrun()) throw error;
+  } finally {
+    if (!isOutrun()) {
+      refill(bar, commands);
+      refill(list, () => shelf(bench));
+      document.body.ariaBusy = "false";
+    }
+  }
 }
 
-/** @param {string} error @param {string[]} notices */
-function say(error, notices) {
-  const dismiss = button("×", () => say("", []), { "aria-label": "Dismiss" });
-  const lines = [
-    error && html("p", { class: "problem", role: "alert" }, error),
-    ...notices.map((notice) => html("p", {}, notice)),
+/** @returns {Child[]} */
+function commands() {
+  const { undo, redo, items } = bench.work;
+  const fold = () => root.classList.toggle("folded");
+  return [
+    button("☰", fold, { "aria-label": "Show or hide the list" }),
+    button("bnlab", () => bench.go("start"), { class: "brand", title: "The first page" }),
+    ...opener("Open…", (file) => bench.open(file)),
+    dropdown("New network", networkStarts(bench)),
+    button("↶ Undo", () => bench.act("undo"), { disabled: !undo, title: `${undo} (Ctrl+Z)` }),
+    button("↷ Redo", () => bench.act("redo"), { disabled: !redo, title: `${redo} (Ctrl+Y)` }),
+    html("span", {}, undo),
+    button("Python", () => bench.go("python"), { title: "The Python that repeats this work" }),
+    button("Save the work", saveWork, {
+      disabled: !items.length,
+      title: "With its tables (Ctrl+S)",
+    }),
   ];
-  refill(messages, () => (error || notices.length ? [html("div", {}, ...lines), dismiss] : []));
 }
 
-root.before(nav, messages, running);
+function saveWork() {
+  bench.save([], "bnlab", "work");
+}
+
+/** @param {KeyboardEvent} event */
+function shortcut(event) {
+  if (!(event.ctrlKey || event.metaKey) || event.altKey) return;
+  const key = event.key.toLowerCase();
+  if (key === "s") {
+    typedIn()?.blur();
+    saveWork();
+  } else if ((key === "z" || key === "y") && !typedIn()) {
+    bench.act(key === "y" || event.shiftKey ? "redo" : "undo");
+  } else return;
+  event.preventDefault();
+}
+
+/** What was typed is sent before the press does anything else. @param {PointerEvent} event */
+function press({ target }) {
+  isPressed = !(target instanceof Element && target.closest("select, input, textarea"));
+  if (target !== typedIn()) typedIn()?.blur();
+}
+
+/** The second press of a double click would land on whatever took the first one's place. @param {MouseEvent} event */
+function once(event) {
+  if (event.detail > 1 && event.target instanceof Element && event.target.closest("button")) {
+    event.stopPropagation();
+    event.preventDefault();
+  }
+}
+
 root.classList.add("workbench");
+root.append(list, html("div", { class: "desk" }, content, drawer.element, bench.messages));
+root.before(bar, bench.running);
+addEventListener("keydown", shortcut);
+addEventListener("pointerdown", press, true);
+addEventListener("click", once, true);
+for (const type of ["pointerup", "pointercancel", "contextmenu", "blur"]) {
+  addEventListener(
+    type,
+    () =>
+      setTimeout(() => {
+        isPressed = false;
+      }),
+    type !== "blur",
+  );
+}
+for (const type of ["input", "change", "focusout"]) {
+  addEventListener(
+    type,
+    ({ target }) =>
+      target instanceof Element && target.toggleAttribute("data-typed", type === "input"),
+    true,
+  );
+}
+addEventListener("popstate", () => bench.inTurn(() => bench.refresh()));
 addEventListener("dragover", (event) => event.preventDefault());
 addEventListener("drop", (event) => {
-  const file = event.dataTransfer?.files[0];
-  if (!file) return;
-  event.preventDefault();
-  bench.open(file);
+  const files = event.dataTransfer?.files ?? [];
+  if (files.length) event.preventDefault();
+  for (const file of files) bench.open(file);
 });
+history.replaceState({ place: bench.place }, "");
 const status = await json("/status");
-if (status.job) await draw();
-await follow(status);
+await draw();
+if (status.job) bench.inTurn(() => bench.follow(status));

@@ -2,21 +2,32 @@
 
 const token = new URLSearchParams(location.search).get("token") ?? "";
 
-/** @param {string} path @param {Record<string, string>} query */
+/** @typedef {Record<string, string | number | string[]>} Query */
+
+/** A refusal because the work is no longer as this tab shows it. */
+export class ChangedElsewhere extends Error {}
+
+/** @param {string} path @param {Query} query */
 export function address(path, query = {}) {
-  return `${path}?${new URLSearchParams({ ...query, token })}`;
+  const entries = Object.entries({ ...query, token }).flatMap(([name, values]) =>
+    [values].flat().map((value) => [name, String(value)]),
+  );
+  return `${path}?${new URLSearchParams(entries)}`;
 }
 
 /**
  * A POST if it has a body. A refusal is thrown, in the server's words.
- * @param {string} path @param {Record<string, string>} query @param {BodyInit} [body]
+ * @param {string} path @param {Query} query @param {BodyInit} [body]
  */
 export async function request(path, query = {}, body) {
   const method = body === undefined ? "GET" : "POST";
   const response = await fetch(address(path, query), { method, body }).catch(() => {
-    throw new Error("The workbench has stopped. Start it again with bnlab explore.");
+    throw new Error(
+      "The workbench has stopped. Your work is kept: start bnlab explore again in the same folder.",
+    );
   });
-  if (!response.ok) throw new Error(await response.text());
+  if (!response.ok)
+    throw new (response.status === 409 ? ChangedElsewhere : Error)(await response.text());
   return response;
 }
 

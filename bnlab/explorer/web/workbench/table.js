@@ -1,7 +1,9 @@
-// Opening a table, and correcting how it was understood.
+// A table's page: correcting how it was understood, and what can be made from it.
 
-import { button, field, hint, html, menu, table } from "../view/dom.js";
-import { count, listed } from "../view/format.js";
+import { button, field, html, menu, table } from "../view/dom.js";
+import { count } from "../view/format.js";
+import { dropdown, heading, textField } from "./parts.js";
+import { startsOn } from "./start.js";
 
 const KINDS = [
   ["categorical", "categories"],
@@ -11,176 +13,131 @@ const KINDS = [
 ];
 const GUESS = ["", "as guessed"];
 
-/** @type {Section} */
-export const tableSection = {
-  name: "Table",
-  advice: ({ table }) =>
-    table
-      ? "Check each column and the class. Then compare models."
-      : "Open a file, or try a built-in table.",
-  render(bench) {
-    const { table: open } = bench.work;
-    const { refused } = bench;
-    const again =
-      refused &&
-      reading(
-        `Try ${refused.name} with other options`,
-        {},
-        (how) => bench.open(refused, how),
-        true,
-      );
-    return [
-      html(
-        "div",
-        { class: "sheet" },
-        opener(bench),
-        again,
-        ...(open ? understood(bench, open) : []),
-      ),
-    ];
-  },
-};
-
-/** @param {Bench} bench */
-function opener(bench) {
-  const input = html("input", { type: "file", hidden: true });
-  input.addEventListener("change", () => input.files?.[0] && bench.open(input.files[0]));
-  const builtIn = bench.work.builtIn.map((name) =>
-    button(name, () => bench.act("open_built_in", { name })),
+/** @param {Bench} bench @param {TableItem} item @returns {Child[]} */
+export function tablePage(bench, item) {
+  const { id, target, rows, columns, problem, head } = item;
+  const kept = columns.filter(({ kind }) => kind !== "ignore").map(({ name }) => name);
+  const models = bench.items("model", "network").filter((model) => model.target && !model.stale);
+  /** @type {Entry[]} */
+  const predictors = models.map((model) => [
+    `${model.name}, ${model.origin}`,
+    () => bench.act("predict", { model: model.id, table: id }),
+  ]);
+  /** @type {Entry[]} */
+  const fits = bench.work.models.map(([spec, words]) => [
+    words,
+    () => bench.act("fit", { table: id, spec }),
+  ]);
+  // A table that lacks the class of a model, and has its other columns, is new rows for it.
+  const isNew = models.some(
+    (model) =>
+      model.kind === "model" &&
+      !kept.includes(model.target) &&
+      model.attributes.every((name) => kept.includes(name)),
   );
-  return html(
-    "section",
-    { class: "opener" },
-    html(
-      "div",
-      {},
-      input,
-      button("Open a file…", () => input.click(), { class: "primary" }),
-      " or drop one here.",
-    ),
-    hint(
-      `A table (CSV, Excel, ARFF, Parquet), a network or a saved model, of up to ${bench.limit}. It stays on this computer.`,
-    ),
-    html("div", { class: "choices" }, html("span", { class: "hint" }, "Built in:"), ...builtIn),
+  const commands = [
+    button("Compare models…", () => bench.go(`compare ${id}`), {
+      class: !isNew && "primary",
+      disabled: !target,
+    }),
+    dropdown("Fit one", target ? fits : []),
+    dropdown("Build a network", rows ? startsOn(bench, item) : []),
+    dropdown("Predict with", predictors, isNew ? "primary" : ""),
+  ];
+  const chooser = menu("The class to predict", [["", "None"], ...kept], target ?? "", (column) =>
+    bench.act("choose_class", { item: id, column: column || null }),
   );
-}
-
-/** @param {Bench} bench @param {TableRecord} open @returns {Child[]} */
-function understood(bench, { name, rows, columns, options, target, problem, head }) {
-  const readAgain = (/** @type {Reading} */ options) => bench.act("read_again", { options });
-  const change = async (/** @type {Promise<boolean>} */ done) => (await done) || bench.go("Table");
-  /** @param {string} column @param {string} chosen */
-  const takeAs = (column, chosen) => {
-    const lists = KINDS.map(([kind]) => {
-      const others = /** @type {string[]} */ (options[kind] ?? []).filter(
-        (other) => other !== column,
-      );
-      return [kind, kind === chosen ? [...others, column] : others];
-    });
-    return change(readAgain({ ...options, ...Object.fromEntries(lists) }));
-  };
-  const kept = columns.filter(({ kind }) => kind !== "ignore").map((column) => column.name);
-  const lines = columns.map((column) =>
-    html(
-      "tr",
-      { class: column.name === target ? "applies" : column.kind === "ignore" && "hint" },
-      html(
-        "th",
-        { scope: "row" },
-        column.name,
-        column.name === target && html("small", {}, " the class"),
-      ),
-      html(
-        "td",
-        {},
-        menu(`Take ${column.name} as`, KINDS, column.kind, (kind) => takeAs(column.name, kind)),
-      ),
-      html("td", {}, column.missing?.toLocaleString("en")),
-      html("td", {}, column.values),
-    ),
+  const size = html(
+    "span",
+    { class: "hint" },
+    `${count(rows, "row")} and ${count(kept.length, "column")}`,
   );
-  const classes = target === null ? [["", "Choose…"], ...kept] : kept;
-  const chooser = menu("Class", classes, target ?? "", (column) =>
-    change(bench.act("choose_class", { column })),
-  );
-  const showBoth = async () =>
-    (await bench.act("show", { models: ["nb", "tan"] })) && bench.go("Explore");
   const firstRows = head.map((cells) =>
     html("tr", {}, ...cells.map((cell) => html("td", {}, cell ?? "–"))),
   );
-  return [
-    html(
-      "h1",
-      {},
-      name,
-      " ",
-      html("small", {}, `${count(rows, "row")}, ${count(kept.length, "column")}`),
+  const understood = [
+    html("div", { class: "heading" }, field("The class to predict", chooser), size),
+    table(
+      ["Column", "Taken as", "Missing", "Values"],
+      columns.map((column) => columnRow(bench, item, column)),
     ),
-    problem &&
-      html("p", { class: "problem" }, problem, " With no class, Build can still learn a graph."),
-    html(
-      "div",
-      { class: "bar-of-controls" },
-      field("The class to predict", chooser),
-      button("See naive Bayes beside TAN", showBoth, { disabled: !target }),
-      button("Compare models →", () => bench.go("Compare"), {
-        class: "primary",
-        disabled: !target,
-      }),
-    ),
-    table(["Column", "Taken as", "Missing", "Values"], lines),
-    !bench.work.builtIn.includes(name) &&
-      reading("How the file is read", options, readAgain, false),
     html("h2", {}, "The first rows"),
     table(kept, firstRows, "numbers"),
   ];
+  return [
+    heading(bench, item, ...commands),
+    html(
+      "div",
+      { class: "paper", "data-key": `table ${id}` },
+      problem && html("p", { class: "problem" }, problem),
+      item.file && reading(bench, item),
+      ...(rows ? understood : []),
+    ),
+  ];
 }
 
-/**
- * @param {string} title @param {Reading} options @param {(options: Reading) => unknown} read
- * @param {boolean} open
- */
-function reading(title, options, read, open) {
-  const was = (/** @type {string} */ option) => String(options[option] ?? "");
-  const separators = [
-    GUESS,
-    [",", "comma"],
-    [";", "semicolon"],
-    ["\t", "tab"],
-    ["|", "bar"],
-    [" ", "space"],
-  ];
-  const separator = menu("Separator", separators, was("separator"));
-  const decimal = menu("Decimal mark", [GUESS, [".", "point"], [",", "comma"]], was("decimal"));
-  const header = menu("First row", [GUESS, ["true", "names"], ["false", "data"]], was("header"));
-  const skipped = html("input", { type: "number", min: 0, value: was("skip_rows") });
-  const missing = html("input", { value: was("missing_values"), placeholder: "-999, n/a" });
-  const encoding = html("input", { value: was("encoding"), placeholder: "as guessed" });
-  const sheet = html("input", { value: was("sheet") });
-  const onsubmit = (/** @type {Event} */ event) => {
-    event.preventDefault();
-    read({
-      ...options,
-      separator: separator.value,
-      decimal: decimal.value,
-      header: header.value ? header.value === "true" : null,
-      skip_rows: skipped.value ? Number(skipped.value) : null,
-      missing_values: listed(missing.value),
-      encoding: encoding.value,
-      sheet: sheet.value,
-    });
-  };
-  const form = html(
-    "form",
-    { class: "options", onsubmit },
-    field("Separator", separator),
-    field("Decimal mark", decimal),
-    field("First row", header),
-    field("Lines above the table", skipped),
-    field("Also missing", missing),
-    field("Encoding", encoding),
-    field("Sheet", sheet),
-    html("button", {}, "Read again"),
+/** @param {Bench} bench @param {TableItem} item @param {TableItem["columns"][0]} column */
+function columnRow(bench, { id, target }, { name, kind, missing, values }) {
+  const kinds = menu(`Take ${name} as`, KINDS, kind, (chosen) =>
+    bench.act("take_as", { item: id, column: name, kind: chosen }),
   );
-  return html("details", { open }, html("summary", {}, title), form);
+  return html(
+    "tr",
+    { class: name === target ? "applies" : kind === "ignore" && "hint" },
+    html("th", { scope: "row" }, name, name === target && html("small", {}, " the class")),
+    html("td", {}, kinds),
+    html("td", {}, missing?.toLocaleString("en")),
+    html("td", {}, values),
+  );
+}
+
+/** Each option takes effect as it is changed. @param {Bench} bench @param {TableItem} item */
+function reading(bench, { id, options }) {
+  /** @param {string} option @param {(text: string) => unknown} read */
+  const setting = (option, read) => (/** @type {string} */ text) =>
+    bench.act("read_again", { item: id, options: { [option]: text ? read(text) : null } });
+  /** @param {string} label @param {string} option @param {string[][]} choices @param {(text: string) => unknown} read */
+  const choice = (label, option, choices, read = String) =>
+    field(label, menu(label, choices, String(options[option] ?? ""), setting(option, read)));
+  /** @param {string} label @param {string} option @param {string} placeholder @param {(text: string) => unknown} read */
+  const typed = (label, option, placeholder, read = String) =>
+    field(
+      label,
+      textField(label, [options[option] ?? []].flat().join(", "), setting(option, read), {
+        placeholder,
+      }),
+    );
+  const separators = Object.entries({
+    ",": "comma",
+    ";": "semicolon",
+    "\t": "tab",
+    "|": "bar",
+    " ": "space",
+  });
+  return html(
+    "fieldset",
+    { class: "options" },
+    html("legend", {}, "How the file is read"),
+    typed("Also missing", "missing_values", "such as -999, n/a", (text) =>
+      text.split(",").flatMap((value) => value.trim() || []),
+    ),
+    choice("Separator", "separator", [GUESS, ...separators]),
+    choice("Decimal mark", "decimal", [GUESS, [".", "point"], [",", "comma"]]),
+    choice("First row", "header", [GUESS, ["true", "names"], ["false", "data"]], JSON.parse),
+    typed("Lines above the table", "skip_rows", "as guessed", (text) =>
+      /^\s*\d+\s*$/.test(text) ? Number(text) : -1,
+    ),
+    choice("Quotes", "quote", [GUESS, ['"', "double"], ["'", "single"], ["none", "none"]]),
+    choice(
+      "Keep spellings apart",
+      "keep_spellings",
+      [
+        ["", "no"],
+        ["true", "yes"],
+      ],
+      JSON.parse,
+    ),
+    typed("Encoding", "encoding", "as guessed"),
+    typed("Sheet", "sheet", "the first"),
+  );
 }

@@ -1,76 +1,139 @@
-// What the workbench's server answers. bnlab/workbench/bench.py writes these.
+// What the workbench's server answers. bnlab/workbench/work.py describes the items' fields.
 
 interface Status {
-  revision: number;
   job: { done: number; total: number } | null;
   error: string;
   notices: string[];
 }
 
 interface Work {
+  revision: number;
+  items: Item[];
+  /** The item that was last acted on. */
+  focus: string;
+  views: Record<string, Look | undefined>;
+  /** In words, the step that each would take back or take again. */
+  undo: string;
+  redo: string;
   builtIn: string[];
-  classifiers: string[];
+  /** Each model that can be fitted, and its name in words. */
+  models: [spec: string, words: string][];
   rivals: string[];
   metrics: string[];
-  table: TableRecord | null;
-  opened: string[];
-  /** The opened models whose nodes are all columns of the table. */
-  fitting: string[];
-  shown: string[];
-  shownTable: string | null;
-  madeOfRows: string[];
-  /** Whether the table or the draft has changed since the shown models were made. */
-  behind: boolean;
-  compared: { table: string; models: string[] } | null;
-  draft: Draft | null;
-  script: string;
 }
 
-interface TableRecord {
+/** How an item was last looked at. */
+interface Look {
+  camera?: [x: number, y: number, scale: number];
+  beside?: string[];
+}
+
+type Item = TableItem | ModelItem | NetworkItem | ComparisonItem | PredictionsItem;
+
+interface AnyItem {
+  id: string;
   name: string;
-  rows: number;
-  columns: { name: string; kind: string; missing: number | null; values: string }[];
+  file: string;
+  version: string;
+  sources: string[];
+  origin: string;
+  /** Why it is out of date, if it is. */
+  stale: string;
+}
+
+interface TableItem extends AnyItem {
+  kind: "table";
   options: Reading;
   target: string | null;
-  problem: string;
+  rows: number;
+  columns: { name: string; kind: string; missing: number | null; values: string }[];
   head: (string | null)[][];
+  problem: string;
 }
 
 /** Options of read_table. */
 type Reading = Record<string, string | number | boolean | string[] | null>;
 
-interface Draft {
-  table: string | null;
-  spare: string[];
-  byHand: string[];
-  history: { words: string; measures: Measures | null }[];
-  canRedo: boolean;
+interface ModelItem extends AnyItem {
+  kind: "model";
+  target: string;
+  attributes: string[];
+  holds_rows: boolean;
+  is_network: boolean;
 }
 
-interface Measures {
-  score: number | null;
-  accuracy: number | null;
+interface NetworkItem extends AnyItem {
+  kind: "network";
+  target: string | null;
+  holds_rows: boolean;
+  learned: string[];
+  unfinished: Record<string, object>;
 }
 
-/** What a section may do to the workbench around it. */
-interface Bench {
-  work: Work;
-  /** The limit on uploads, in words. */
-  limit: string;
-  /** The file that last failed to open, to be tried with other options. */
-  refused: File | null;
-  /** Run an action of bnlab/workbench/actions.py, and say whether it succeeded. */
-  act(action: string, values?: object): Promise<boolean>;
-  open(file: File, options?: Reading): Promise<void>;
-  go(section: string): void;
-  tell(error: unknown, notices?: string[]): void;
-  /** Show a page of the server's, carrying on from the view before it. */
-  explorer(which: string, tabs?: Tab[]): Promise<HTMLElement>;
+interface ComparisonItem extends AnyItem {
+  kind: "comparison";
+  specs: string[];
+  metric: string;
+  scores: [name: string, score: string][];
+  advised: number;
 }
 
-interface Section {
-  name: string;
-  /** What to do next. */
-  advice(work: Work): string;
-  render(bench: Bench): Child[] | Promise<Child[]>;
+interface PredictionsItem extends AnyItem {
+  kind: "predictions";
+  target: string;
+  classes: string[];
+  counts: number[];
+  columns: string[];
+  labelled: number;
+  right: number;
 }
+
+/** The page of some models, or why they cannot be drawn. */
+interface Shown {
+  page: Page | null;
+  problem: string;
+  nodes: Record<string, NodeRecord>;
+}
+
+interface NodeRecord {
+  kind: string;
+  title: string;
+  isColumn: boolean;
+  canLearn: boolean;
+  /** A noisy node's states, from the lowest. */
+  levels: string[];
+}
+
+interface SheetRecord {
+  kind: string;
+  given: string[];
+  rows: string[][];
+  columns: string[];
+  values: number[][];
+}
+
+/** Two figures can be compared only if they have one basis. */
+type Measures = Record<"score" | "accuracy", { value: number | null; basis: string }>;
+
+interface Edit {
+  words: string;
+  measures: Measures | null;
+}
+
+/** Classes are places in the item's `classes`. */
+interface Predicted {
+  number: number;
+  cells: (string | null)[];
+  chances: number[];
+  best: number;
+  rival: number;
+  /** It is −1 if the row has no class. */
+  truth: number;
+  reasons: string[];
+  weights: [finding: string, nats: number][];
+}
+
+/** A menu's entry. With no action it is a heading. */
+type Entry = [words: string, action?: () => unknown] | false;
+
+type Bench = import("./bench.js").Bench;

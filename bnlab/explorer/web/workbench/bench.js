@@ -1,0 +1,160 @@
+// This tab's view of the work, and its requests, which go to the server one after another.
+
+import { button, html, refill } from "../view/dom.js";
+import { ChangedElsewhere, json, request, saveAs } from "./server.js";
+
+const POLL_MS = 150;
+
+export class Bench {
+  /** @param {Work} work @param {number} limit Of an upload, in bytes. @param {() => Promise<void>} draw */
+  constructor(work, limit, draw) {
+    this.work = work;
+    this.limit = limit;
+    this.draw = draw;
+    /** @type {Promise<unknown>} */
+    this.queue = Promise.resolve();
+    this.waiting = 0;
+    /** It counts the changes that came from elsewhere. What was asked before one is not done. */
+    this.surprises = 0;
+    this.messages = html("div", { class: "messages", role: "status" });
+    this.meter = html("progress", { "aria-label": "Progress" });
+    const cancel = button("Cancel", () => json("/cancel", {}, "").catch((e) => this.tell(e)));
+    this.running = html("div", { class: "running", hidden: true }, "Working", this.meter, cancel);
+  }
+
+  /** The id of the item on the screen, or the name of a page that is no item. @returns {string} */
+  get place() {
+    return history.state?.place ?? this.work.focus;
+  }
+
+  /** @param {string} id */
+  item(id) {
+    return this.work.items.find((item) => item.id === id);
+  }
+
+  /** @template {Item["kind"]} Kind @param {...Kind} kinds */
+  items(...kinds) {
+    const found = this.work.items.filter(({ kind }) => kinds.some((wanted) => wanted === kind));
+    return /** @type {Extract<Item, {kind: Kind}>[]} */ (found);
+  }
+
+  /** @param {string} place */
+  go(place) {
+    return this.inTurn(async () => {
+      history.pushState({ place }, "");
+      this.tell("");
+      await this.refresh();
+    });
+  }
+
+  /**
+   * Run an action of bnlab/workbench/actions.py, and say whether it succeeded.
+   * @param {string} action @param {object | (() => object)} values A function gives them in its turn.
+   */
+  act(action, values = {}, { draws = true } = {}) {
+    const body = () => JSON.stringify(typeof values === "function" ? values() : values);
+    return this.inTurn(() => this.follow(this.ask(`/do/${action}`, {}, body()), draws), draws);
+  }
+
+  /** @param {File} file @param {string} model One to apply to it. */
+  open(file, model = "") {
+    if (file.size <= this.limit) {
+      return this.inTurn(() => this.follow(this.ask("/upload", { name: file.name, model }, file)));
+    }
+    this.tell(`The limit is ${this.limit / 1e6} MB. For a larger file, run bnlab explore FILE.`);
+  }
+
+  /** @param {string[]} item @param {string} format @param {string} stem @param {boolean} rows */
+  save(item, format, stem, rows = false) {
+    return this.inTurn(async () => {
+      const query = { item, format, revision: this.work.revision, ...(rows && { rows: "" }) };
+      const response = await request("/download", query);
+      saveAs(await response.blob(), `${stem}.${format}`);
+      this.tell("", JSON.parse(response.headers.get("X-Notices") ?? "[]"));
+    }, false);
+  }
+
+  /** Keep how an item is looked at. @param {string} item @param {Look} look */
+  look(item, look) {
+    this.work.views[item] = { ...this.work.views[item], ...look };
+    return this.inTurn(() => json("/look", { item }, JSON.stringify(look)), false);
+  }
+
+  /** A request about the work as this tab has it. @param {Parameters<typeof json>} parts */
+  ask(...[path, query, body]) {
+    return json(path, { ...query, revision: this.work.revision }, body);
+  }
+
+  /** @param {unknown} error @param {string[]} notices */
+  tell(error, notices = []) {
+    const words = error instanceof Error ? error.message : String(error);
+    const lines = [
+      words && html("p", { class: "problem", role: "alert" }, words),
+      ...notices.map((notice) => html("p", {}, notice)),
+    ];
+    const dismiss = button("×", () => this.tell(""), { "aria-label": "Dismiss" });
+    refill(this.messages, () =>
+      words || notices.length ? [html("div", {}, ...lines), dismiss] : [],
+    );
+  }
+
+  /**
+   * Do something after all that was asked before it. The last in the line draws the screen.
+   * @param {() => Promise<unknown>} task
+   */
+  inTurn(task, draws = true) {
+    const { surprises } = this;
+    this.waiting++;
+    this.isBehind ||= draws;
+    document.body.ariaBusy = "true";
+    const turn = this.queue.then(async () => {
+      let succeeded = false;
+      try {
+        if (surprises === this.surprises) succeeded = (await task()) !== false;
+      } catch (error) {
+        this.tell(error);
+        if (error instanceof ChangedElsewhere) await this.refresh().catch(() => {});
+      }
+      this.running.hidden = true;
+      this.isBehind ||= !succeeded;
+      if (--this.waiting === 0) this.draw().catch((error) => this.tell(error));
+      return succeeded;
+    });
+    this.queue = turn;
+    return turn;
+  }
+
+  /** Whether the item on the screen must be drawn again. */
+  isBehind = true;
+
+  async refresh() {
+    const { revision } = this.work;
+    this.work = await json("/work");
+    if (this.work.revision === revision) return;
+    this.surprises++;
+    this.isBehind = true;
+  }
+
+  /** Watch a job to its end, and go to what it made. @param {Promise<Status>} started */
+  async follow(started, goes = true) {
+    let status = await started;
+    while (status.job) {
+      const { done, total } = status.job;
+      this.running.hidden = false;
+      if (total && done < total) Object.assign(this.meter, { max: total, value: done });
+      else this.meter.removeAttribute("value");
+      await new Promise((wake) => setTimeout(wake, POLL_MS));
+      status = await json("/status");
+    }
+    this.tell(status.error, status.notices);
+    const before = this.work;
+    this.work = await json("/work");
+    if (status.error) return false;
+    // Undoing stays with the item that it changes back, if that is still there.
+    const isUndone = this.work.redo && this.work.redo === before.undo && this.item(before.focus);
+    const place = isUndone ? before.focus : this.work.focus;
+    const hasActed = this.work.revision !== before.revision || !status.notices.length;
+    if (goes && hasActed && place !== history.state?.place) history.pushState({ place }, "");
+    return true;
+  }
+}

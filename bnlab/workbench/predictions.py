@@ -1,0 +1,229 @@
+"""A model's answer for each row of a table, with its reasons."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnlab.classifiers.explaining.explanation import revealing_order
+from bnlab.data.encoding import column_name
+from bnlab.data.spelling import find_name, match_columns
+from bnlab.data.variables import DiscreteVariable
+from bnlab.drawing.style import shortened
+from bnlab.errors import BnlabError, collecting_warnings, listing, warn
+from bnlab.experiments.models.estimators import decisions, is_network_classifier, log_posteriors
+from bnlab.formats.tables.expected import expected_columns
+from bnlab.formats.tables.options import ReadOptions
+from bnlab.formats.tables.raw import Declared, Kind
+from bnlab.formats.tables.reader import find_table
+from bnlab.network.network import Network
+from bnlab.types import Array, Progress, Record
+from bnlab.workbench.drafts import Draft
+from bnlab.workbench.models import classifier_of
+from bnlab.workbench.store import Store
+from bnlab.workbench.tables import KINDS, Rows, source_of
+from bnlab.workbench.work import Drawn, Model, Predictions, Table, Work, versions
+
+ROWS_A_PAGE = 100
+N_REASONS = 3
+_NEGLIGIBLE = 0.005
+_LEAST_LOG = -7.0  # A forest's probability of 0 is no certainty, and would swamp every reason.
+
+
+def predict(work: Work, progress: Progress, source: Model | Drawn, table: Table) -> Predictions:
+    model, training = _model(work, source), work.table_of(source)
+    target, classes = str(source.target), np.asarray(model.classes_)
+    if training is None or is_network_classifier(model):
+        frame, cells = _read(table, work.store, expected_columns(model))
+        X = frame
+    else:
+        known = Rows.of(training, work.store)
+        expected = expected_columns(known.frame)
+        expected[target] = expected[target]._replace(needed=False)
+        frame, cells = _read(table, work.store, expected)
+        X = _aligned(frame, known.labelled.X)
+    logs = log_posteriors(model, X, classes)
+    best = decisions(model, X, logs, classes, None, True)
+    others = np.nan_to_num(logs)
+    others[np.arange(len(X)), best] = -np.inf
+    rival = others.argmax(axis=1)
+    with collecting_warnings():  # Each step would repeat what has been said of the rows.
+        weights = _weights_of_evidence(model, X, best, rival, progress)
+    truth = _truth(frame, DiscreteVariable(target, tuple(classes.tolist())))
+    parts = {
+        "cell": cells.astype("string"),
+        "class": pd.DataFrame({"best": best, "rival": rival, "true": truth}),
+        "probability": pd.DataFrame(np.exp(logs)),
+        "weight": pd.DataFrame(weights),
+    }
+    numbered = {
+        name: part.set_axis(map(str, range(part.shape[1])), axis=1) for name, part in parts.items()
+    }
+    stored = pd.concat(numbered, axis=1)
+    stored.attrs = {}
+    return Predictions(
+        name=f"Predictions for {table.name}",
+        sources=versions(source, table),
+        file=work.store.write("predictions.parquet", stored.to_parquet),
+        target=target,
+        classes=list(map(str, classes.tolist())),
+        counts=np.bincount(best, minlength=len(classes)).tolist(),
+        columns=list(cells),
+        attributes=list(weights)[1:],
+        labelled=int((truth >= 0).sum()),
+        right=int((truth == best).sum()),
+    )
+
+
+def page_of_rows(work: Work, item: Predictions, order: str, start: int) -> list[Record]:
+    """``Predicted`` rows of web/workbench/types.d.ts."""
+    stored = _stored(work.store.path(item.file))
+    best, _, truth = stored["class"].to_numpy().T
+    chances = stored["probability"].to_numpy()
+    sureness = chances[np.arange(len(best)), best]
+    keys = {"unsure": sureness, "mistakes": -sureness * ((truth >= 0) & (truth != best))}
+    keys |= {f"class {code}": -chances[:, code] for code in range(len(item.classes))}
+    rows = np.argsort(keys[order], kind="stable") if order in keys else np.arange(len(best))
+    shown = stored.iloc[rows[start : start + ROWS_A_PAGE]]
+    cells = shown["cell"].astype(object).where(shown["cell"].notna(), None).to_numpy().tolist()
+    return [
+        {
+            "number": number + 1,
+            "cells": own,
+            "chances": shares,
+            "best": codes[0],
+            "rival": codes[1],
+            "truth": codes[2],
+            "reasons": reasons,
+            "weights": list(zip(["prior", *findings], weights, strict=True)),
+        }
+        for number, own, shares, codes, reasons, findings, weights in zip(
+            shown.index.tolist(),
+            cells,
+            shown["probability"].to_numpy().tolist(),
+            shown["class"].to_numpy().tolist(),
+            _reasons(item, shown).tolist(),
+            _findings(item, shown).tolist(),
+            np.nan_to_num(shown["weight"].to_numpy(), posinf=1e300, neginf=-1e300).tolist(),
+            strict=True,
+        )
+    ]
+
+
+def as_table(work: Work, item: Predictions) -> pd.DataFrame:
+    """The file's own columns as they were typed, and then the answers."""
+    stored = _stored(work.store.path(item.file))
+    best = pd.Series(np.array(item.classes, object)[stored["class", "0"]], name="prediction")
+    reasons = pd.DataFrame(_reasons(item, stored)).replace("", None)
+    parts = [
+        stored["cell"].set_axis(item.columns, axis=1),
+        best,
+        stored["probability"].set_axis([f"P({label})" for label in item.classes], axis=1),
+        reasons.rename(columns=lambda place: f"reason {place + 1}"),
+    ]
+    return pd.concat(parts, axis=1)
+
+
+def _model(work: Work, source: Model | Drawn) -> Any:
+    if isinstance(source, Model):
+        return classifier_of(work, source)
+    if isinstance(model := Draft.of(work, source).finished(), Network):
+        raise BnlabError(f"{source.name} has no class to predict. Choose its “Class” first.")
+    return model
+
+
+def _read(
+    table: Table, store: Store, expected: dict[str, Declared]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The model's columns as the model takes them, and every column as text."""
+    source = source_of(table, store)
+    options = ReadOptions(**{k: v for k, v in table.options.items() if k not in KINDS[:-1]})
+    stream = find_table(source, options, expected)
+    frame, as_text = stream.read(), dict.fromkeys(stream.column_names, Declared(Kind.TEXT))
+    with collecting_warnings():
+        cells = find_table(source, replace(options, ignore=(), missing_values=()), as_text).read()
+    return frame, cells
+
+
+def _aligned(frame: pd.DataFrame, training: pd.DataFrame) -> pd.DataFrame:
+    """Another library's model takes its columns by position."""
+    found = match_columns(dict(frame.items()), list(training))
+    if absent := [name for name in training if name not in found]:
+        warn(f"No column for {listing(absent)}: taken as missing in every row.")
+    return pd.DataFrame(found, frame.index).reindex(columns=training.columns)
+
+
+def _truth(frame: pd.DataFrame, classes: DiscreteVariable) -> Array:
+    """Each row's class: -1 if it has none, and past the last if the model does not know it."""
+    name = find_name(classes.name, list(frame))
+    codes, labels = pd.factorize(frame[name]) if name else (np.full(len(frame), -1), [])
+    found = (classes.find(label) for label in labels)
+    return np.asarray(np.array([*(classes.n_states if c is None else c for c in found), -1])[codes])
+
+
+def _weights_of_evidence(
+    model: Any, X: pd.DataFrame, best: Array, rival: Array, progress: Progress
+) -> dict[str, Array]:
+    """As `explain` has them: the prior's log-odds, and the change that each column then makes."""
+    columns, without = _revealing(model, X)
+    rows, odds = np.arange(len(X)), []
+    for step in range(len(columns) + 1):
+        progress(step, len(columns) + 1)
+        logs = without(columns[step:])
+        ours, theirs = logs[rows, best], logs[rows, rival]
+        odds.append(np.subtract(ours, theirs, np.zeros(len(X)), where=ours != theirs))
+    changes = (np.subtract(b, a, np.zeros(len(X)), where=a != b) for a, b in pairwise(odds))
+    return {"": odds[0], **dict(zip(columns, changes, strict=True))}
+
+
+def _revealing(model: Any, X: pd.DataFrame) -> tuple[list[str], Callable[[Sequence[str]], Array]]:
+    """The columns in the order of revealing them, and the log scores with some still hidden."""
+    if not is_network_classifier(model):
+
+        def imputed(hidden: Sequence[str]) -> Array:
+            rows = X.assign(**{name: X[name].where(np.zeros(len(X), bool)) for name in hidden})
+            return np.maximum(log_posteriors(model, rows, model.classes_), _LEAST_LOG)
+
+        return list(X), imputed
+    data = model.encode(X)
+    reads = {name: column_name(model.variables_[name]) for name in revealing_order(model)[1]}
+
+    def summed_out(hidden: Sequence[str]) -> Array:
+        rows = data.without({name for name, column in reads.items() if column in hidden})
+        return np.asarray(model._by_class(model._log_scores(rows)))
+
+    return list(dict.fromkeys(reads[name] for name in reads if name in data.variables)), summed_out
+
+
+def _findings(item: Predictions, stored: pd.DataFrame) -> Array:
+    """``[row, attribute]``, as in "age = 37"."""
+    places = match_columns(
+        {name: place for place, name in enumerate(item.columns)}, item.attributes
+    )
+    findings = np.empty((len(stored), len(item.attributes)), object)
+    for place, name in enumerate(item.attributes):
+        codes, values = (
+            pd.factorize(stored["cell", str(places[name])]) if name in places else (-1, [])
+        )
+        words = [*(f"{name} = {shortened(value, 40)}" for value in values), f"{name} is missing"]
+        findings[:, place] = np.array(words, object)[codes]
+    return findings
+
+
+def _reasons(item: Predictions, stored: pd.DataFrame) -> Array:
+    """``[row, reason]``: the findings that speak most for the prediction, with their weights."""
+    weights = np.nan_to_num(stored["weight"].to_numpy()[:, 1:], posinf=np.inf, neginf=-np.inf)
+    places = np.argsort(-weights, axis=1, kind="stable")[:, :N_REASONS]
+    top, findings = (np.take_along_axis(a, places, 1) for a in (weights, _findings(item, stored)))
+    figures = np.char.mod(" (%+.2f)", top).astype(object)
+    return np.asarray(np.where(top > _NEGLIGIBLE, findings + figures, ""))
+
+
+@lru_cache(maxsize=2)
+def _stored(path: Path) -> pd.DataFrame:
+    return pd.read_parquet(path)
