@@ -53,7 +53,7 @@ def browser():
 def tab(browser):
     """It must raise nothing, open no dialog, and ask for nothing beyond this computer."""
     page, faults = browser.new_page(viewport={"width": 1280, "height": 800}), []
-    page.set_default_timeout(60_000)
+    page.set_default_timeout(20_000)
     for kind in ("pageerror", "dialog"):
         page.on(kind, lambda event: faults.append(str(event)))
     near = ("file:", "data:", "blob:", "http://127.0.0.1:")

@@ -5,7 +5,7 @@ A request only ever chooses among names that are listed here, so it cannot name 
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,7 @@ from bnlab.types import Progress
 from bnlab.workbench import learning, models, predictions, tables
 from bnlab.workbench.drafts import EDITS, Draft
 from bnlab.workbench.measures import can_be_compared, estimator_of
-from bnlab.workbench.messages import on_screen
+from bnlab.workbench.messages import noting, on_screen
 from bnlab.workbench.tables import Rows
 from bnlab.workbench.work import Drawn, Item, Model, Report, Table, Work, versions
 
@@ -46,21 +46,10 @@ def is_model_file(path: str | Path) -> bool:
 def open_file(work: Work, progress: Progress, name: str, file: str, model: str = "") -> Work:
     """A table, a model or a graph, from a file of the store. A ``model`` is applied to it."""
     path, title = work.store.path(file), Path(name).name
-    about: dict[str, Any] = {
-        "name": title,
-        "opened": name,
-        "opened_file": file,
-    }
+    about: dict[str, Any] = {"name": title, "opened": name, "opened_file": file}
     about["origin"] = f"from the file {title}"
     if not is_model_file(path):
-        table = Table(file=file, **about)
-        try:
-            table = tables.read(table, work.store, {})
-        except BnlabError as error:  # It is kept, so that its options can be tried.
-            table = replace(table, problem=on_screen(str(error), {str(path): title}))
-            return work.with_new(table, "Opened")
-        work = work.with_new(table, "Opened")
-        return predict(work, progress, model, table.id) if model else work
+        return _open_table(work, progress, Table(file=file, **about), model)
     found = load_any(path)
     if isinstance(found, DAG):
         draft = _fitted_graph(work, _table_with(work, found, title), found, Drawn(**about))
@@ -299,6 +288,23 @@ def _table_with(work: Work, dag: DAG, name: str) -> Table:
         f"{name} is a graph with no probabilities. First open a table to learn them from, with the "
         f"columns {listing(dag)}."
     )
+
+
+def _open_table(work: Work, progress: Progress, table: Table, model: str) -> Work:
+    """A file that fails is kept all the same, so that other ways to read it can be tried."""
+    # A model says what the columns are, so the reader's guesses are then of no interest.
+    with noting() if model else nullcontext():
+        try:
+            table = tables.read(table, work.store, {})
+        except BnlabError as error:
+            names = {str(work.store.path(table.file)): table.name}
+            table = replace(table, problem=on_screen(str(error), names))
+    work = work.with_new(table, "Opened")
+    try:
+        return predict(work, progress, model, table.id) if model else work
+    except BnlabError as error:
+        warn(f"Nothing was predicted. {error}")
+        return work
 
 
 def _fitted_graph(work: Work, table: Table, dag: DAG, item: Drawn) -> Draft:

@@ -1,7 +1,10 @@
-"""The library's messages name flags and options. The workbench's name its controls."""
+"""Gathering the library's messages, and wording them with controls in place of flags."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from bnlab.errors import BnlabWarning, collecting_warnings
 
 _CONTROLS = {
     "--categorical": "“Taken as: categories”",
@@ -55,3 +58,12 @@ def on_screen(message: str, names: Mapping[str, str] | None = None) -> str:
 def _control(found: re.Match[str]) -> str:
     verb = {"pass ": "use ", "Pass ": "Use "}.get(found[1], "")
     return verb + _CONTROLS[found[2]] if found[2] in _CONTROLS else found[0]
+
+
+@contextmanager
+def noting() -> Iterator[list[str]]:
+    """A list that, after the block, holds each of bnlab's warnings in it once."""
+    notices: list[str] = []
+    with collecting_warnings() as caught:
+        yield notices
+    notices += dict.fromkeys(str(w.message) for w in caught if issubclass(w.category, BnlabWarning))

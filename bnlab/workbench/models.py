@@ -15,7 +15,7 @@ BINNED_NB = "nb:numeric=mdl,smoothing=auto"  # It differs from TAN in its graph 
 RIVALS = ("logistic", "decision-tree", "random-forest", "gradient-boosting")
 _WORDS = {
     "nb": "Naive Bayes",
-    BINNED_NB: "Naive Bayes, binned",
+    BINNED_NB: "Binned naive Bayes",
     "tan": "Tree-augmented (TAN)",
     "kdb": "k-dependence (KDB)",
     "aode": "Averaged one-dependence (AODE)",

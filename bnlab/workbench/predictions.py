@@ -1,20 +1,15 @@
 """A model's answer for each row of a table, with its reasons."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bnlab.classifiers.explaining.explanation import revealing_order
-from bnlab.data.encoding import column_name
 from bnlab.data.spelling import find_name, match_columns
 from bnlab.data.variables import DiscreteVariable
-from bnlab.drawing.style import shortened
 from bnlab.errors import BnlabError, collecting_warnings, listing, warn
 from bnlab.experiments.models.estimators import decisions, is_network_classifier, log_posteriors
 from bnlab.formats.tables.expected import expected_columns
@@ -25,6 +20,7 @@ from bnlab.network.network import Network
 from bnlab.types import Array, Progress, Record
 from bnlab.workbench.drafts import Draft
 from bnlab.workbench.models import classifier_of
+from bnlab.workbench.reasons import findings, weights_of_evidence
 from bnlab.workbench.store import Store
 from bnlab.workbench.tables import KINDS, Rows, source_of
 from bnlab.workbench.work import Drawn, Model, Predictions, Table, Work, versions
@@ -32,7 +28,7 @@ from bnlab.workbench.work import Drawn, Model, Predictions, Table, Work, version
 ROWS_A_PAGE = 100
 N_REASONS = 3
 _NEGLIGIBLE = 0.005
-_LEAST_LOG = -7.0  # A forest's probability of 0 is no certainty, and would swamp every reason.
+_CERTAIN = 1e300  # JSON has no infinity.
 
 
 def predict(work: Work, progress: Progress, source: Model | Drawn, table: Table) -> Predictions:
@@ -53,12 +49,14 @@ def predict(work: Work, progress: Progress, source: Model | Drawn, table: Table)
     others[np.arange(len(X)), best] = -np.inf
     rival = others.argmax(axis=1)
     with collecting_warnings():  # Each step would repeat what has been said of the rows.
-        weights = _weights_of_evidence(model, X, best, rival, progress)
+        weights = weights_of_evidence(model, X, best, rival, progress)
+        said = findings(model, X, list(weights)[1:], best, rival)
     truth = _truth(frame, DiscreteVariable(target, tuple(classes.tolist())))
     parts = {
         "cell": cells.astype("string"),
         "class": pd.DataFrame({"best": best, "rival": rival, "true": truth}),
         "probability": pd.DataFrame(np.exp(logs)),
+        "finding": said,
         "weight": pd.DataFrame(weights),
     }
     numbered = {
@@ -74,7 +72,6 @@ def predict(work: Work, progress: Progress, source: Model | Drawn, table: Table)
         classes=list(map(str, classes.tolist())),
         counts=np.bincount(best, minlength=len(classes)).tolist(),
         columns=list(cells),
-        attributes=list(weights)[1:],
         labelled=int((truth >= 0).sum()),
         right=int((truth == best).sum()),
     )
@@ -91,35 +88,24 @@ def page_of_rows(work: Work, item: Predictions, order: str, start: int) -> list[
     rows = np.argsort(keys[order], kind="stable") if order in keys else np.arange(len(best))
     shown = stored.iloc[rows[start : start + ROWS_A_PAGE]]
     cells = shown["cell"].astype(object).where(shown["cell"].notna(), None).to_numpy().tolist()
-    return [
-        {
-            "number": number + 1,
-            "cells": own,
-            "chances": shares,
-            "best": codes[0],
-            "rival": codes[1],
-            "truth": codes[2],
-            "reasons": reasons,
-            "weights": list(zip(["prior", *findings], weights, strict=True)),
-        }
-        for number, own, shares, codes, reasons, findings, weights in zip(
-            shown.index.tolist(),
-            cells,
-            shown["probability"].to_numpy().tolist(),
-            shown["class"].to_numpy().tolist(),
-            _reasons(item, shown).tolist(),
-            _findings(item, shown).tolist(),
-            np.nan_to_num(shown["weight"].to_numpy(), posinf=1e300, neginf=-1e300).tolist(),
-            strict=True,
-        )
-    ]
+    weights = np.nan_to_num(shown["weight"].to_numpy(), posinf=_CERTAIN, neginf=-_CERTAIN)
+    fields = {
+        "number": (shown.index + 1).tolist(),
+        "cells": cells,
+        "chances": shown["probability"].to_numpy().tolist(),
+        "reasons": _reasons(shown).tolist(),
+        "findings": _findings(shown).tolist(),
+        "weights": weights.tolist(),
+    }
+    fields |= zip(("best", "rival", "truth"), shown["class"].to_numpy().T.tolist(), strict=True)
+    return [dict(zip(fields, row, strict=True)) for row in zip(*fields.values(), strict=True)]
 
 
 def as_table(work: Work, item: Predictions) -> pd.DataFrame:
     """The file's own columns as they were typed, and then the answers."""
     stored = _stored(work.store.path(item.file))
     best = pd.Series(np.array(item.classes, object)[stored["class", "0"]], name="prediction")
-    reasons = pd.DataFrame(_reasons(item, stored)).replace("", None)
+    reasons = pd.DataFrame(_reasons(stored)).replace("", None).reindex(columns=range(N_REASONS))
     parts = [
         stored["cell"].set_axis(item.columns, axis=1),
         best,
@@ -166,62 +152,18 @@ def _truth(frame: pd.DataFrame, classes: DiscreteVariable) -> Array:
     return np.asarray(np.array([*(classes.n_states if c is None else c for c in found), -1])[codes])
 
 
-def _weights_of_evidence(
-    model: Any, X: pd.DataFrame, best: Array, rival: Array, progress: Progress
-) -> dict[str, Array]:
-    """As `explain` has them: the prior's log-odds, and the change that each column then makes."""
-    columns, without = _revealing(model, X)
-    rows, odds = np.arange(len(X)), []
-    for step in range(len(columns) + 1):
-        progress(step, len(columns) + 1)
-        logs = without(columns[step:])
-        ours, theirs = logs[rows, best], logs[rows, rival]
-        odds.append(np.subtract(ours, theirs, np.zeros(len(X)), where=ours != theirs))
-    changes = (np.subtract(b, a, np.zeros(len(X)), where=a != b) for a, b in pairwise(odds))
-    return {"": odds[0], **dict(zip(columns, changes, strict=True))}
+def _findings(stored: pd.DataFrame) -> Array:
+    """A model that reads no column has none."""
+    return np.asarray(stored.loc[:, stored.columns.get_level_values(0) == "finding"], object)
 
 
-def _revealing(model: Any, X: pd.DataFrame) -> tuple[list[str], Callable[[Sequence[str]], Array]]:
-    """The columns in the order of revealing them, and the log scores with some still hidden."""
-    if not is_network_classifier(model):
-
-        def imputed(hidden: Sequence[str]) -> Array:
-            rows = X.assign(**{name: X[name].where(np.zeros(len(X), bool)) for name in hidden})
-            return np.maximum(log_posteriors(model, rows, model.classes_), _LEAST_LOG)
-
-        return list(X), imputed
-    data = model.encode(X)
-    reads = {name: column_name(model.variables_[name]) for name in revealing_order(model)[1]}
-
-    def summed_out(hidden: Sequence[str]) -> Array:
-        rows = data.without({name for name, column in reads.items() if column in hidden})
-        return np.asarray(model._by_class(model._log_scores(rows)))
-
-    return list(dict.fromkeys(reads[name] for name in reads if name in data.variables)), summed_out
-
-
-def _findings(item: Predictions, stored: pd.DataFrame) -> Array:
-    """``[row, attribute]``, as in "age = 37"."""
-    places = match_columns(
-        {name: place for place, name in enumerate(item.columns)}, item.attributes
-    )
-    findings = np.empty((len(stored), len(item.attributes)), object)
-    for place, name in enumerate(item.attributes):
-        codes, values = (
-            pd.factorize(stored["cell", str(places[name])]) if name in places else (-1, [])
-        )
-        words = [*(f"{name} = {shortened(value, 40)}" for value in values), f"{name} is missing"]
-        findings[:, place] = np.array(words, object)[codes]
-    return findings
-
-
-def _reasons(item: Predictions, stored: pd.DataFrame) -> Array:
+def _reasons(stored: pd.DataFrame) -> Array:
     """``[row, reason]``: the findings that speak most for the prediction, with their weights."""
     weights = np.nan_to_num(stored["weight"].to_numpy()[:, 1:], posinf=np.inf, neginf=-np.inf)
     places = np.argsort(-weights, axis=1, kind="stable")[:, :N_REASONS]
-    top, findings = (np.take_along_axis(a, places, 1) for a in (weights, _findings(item, stored)))
+    top, said = (np.take_along_axis(a, places, 1) for a in (weights, _findings(stored)))
     figures = np.char.mod(" (%+.2f)", top).astype(object)
-    return np.asarray(np.where(top > _NEGLIGIBLE, findings + figures, ""))
+    return np.asarray(np.where(top > _NEGLIGIBLE, said + figures, ""))
 
 
 @lru_cache(maxsize=2)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from bnlab.data.reading import reading_of
 from bnlab.distributions.base import Distribution
 from bnlab.distributions.noisy import NoisyMaxNode
 from bnlab.workbench import learning, sheets
@@ -63,6 +64,8 @@ def _making(work: Work, item: Item) -> list[str]:
     source: Any = sources[0]
     table, model = work.get(sources[1].id, Table), f"models[{_key(work, source)}]"
     kept = {k: v for k, v in table.options.items() if k not in ("categorical", "numeric", "text")}
+    if isinstance(source, Drawn):  # Written out, it would not remember how its table was read.
+        kept = reading_of(work.store.load_model(source.file)).record() | kept
     options = "".join(f", {option}={value!r}" for option, value in kept.items())
     like = model if source.file else "X"
     rows = (

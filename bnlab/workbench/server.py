@@ -25,12 +25,13 @@ from bnlab.text import visible
 from bnlab.workbench.actions import ACTIONS
 from bnlab.workbench.bench import Bench, ChangedElsewhereError, Job
 from bnlab.workbench.downloads import download
+from bnlab.workbench.messages import noting
 from bnlab.workbench.predictions import page_of_rows
 from bnlab.workbench.script import script
 from bnlab.workbench.sheets import sheet_record
 from bnlab.workbench.views import shown_record
 from bnlab.workbench.work import Drawn, Predictions, Report, Work
-from bnlab.workbench.worker import failure, noting
+from bnlab.workbench.worker import failure
 
 HOST = "127.0.0.1"
 MAX_UPLOAD_BYTES = 200 * 10**6
@@ -145,7 +146,7 @@ class Server:
         )
 
     def _script(self, request: Request) -> Response:
-        with self._looking(request) as work, noting():
+        with self._looking(request) as work:
             return _json(script(work))
 
     def _download(self, request: Request) -> Response:
@@ -188,7 +189,7 @@ class Server:
     @contextmanager
     def _looking(self, request: Request) -> Iterator[Work]:
         """The work as the asker's screen has it."""
-        with self._reading:
+        with self._reading, noting():
             yield self._bench.seen(_revision(request))
 
 

@@ -14,12 +14,13 @@ import pandas as pd
 from bnlab.data.labelled import Labelled
 from bnlab.data.survey import describe_columns
 from bnlab.data.target import split_target
-from bnlab.errors import BnlabError, collecting_warnings, unknown
+from bnlab.errors import BnlabError, collecting_warnings, unknown, warn
 from bnlab.formats.tables.builtin import DATASET_NAMES
+from bnlab.formats.tables.cells import spelled
 from bnlab.formats.tables.options import ReadOptions
 from bnlab.formats.tables.reader import find_table, open_table
 from bnlab.types import Record
-from bnlab.workbench.messages import on_screen
+from bnlab.workbench.messages import noting, on_screen
 from bnlab.workbench.store import Store
 from bnlab.workbench.work import Table
 
@@ -39,7 +40,7 @@ class Rows:
     def of(cls, table: Table, store: Store) -> Rows:
         if not table.columns:
             raise BnlabError(f"{table.name} could not be read. Its own page says why.")
-        return cls(_frame(source_of(table, store), json.dumps(table.options)), table.target)
+        return cls(_frame(source_of(table, store), json.dumps(table.options))[0], table.target)
 
     @cached_property
     def labelled(self) -> Labelled:
@@ -76,12 +77,15 @@ def source_of(table: Table, store: Store) -> str | Path:
 def read(table: Table, store: Store, options: Mapping[str, Any]) -> Table:
     """The table under these options. It keeps its class if it can, or else takes the usual one."""
     table = replace(table, options=_said(options))
-    source = source_of(table, store)
-    _frame.cache_clear()  # So that the reader says again what it has guessed.
-    frame = _frame(source, json.dumps(table.options))
-    head = frame.head(_ROWS_SHOWN)
-    cells = head.astype(str).astype(object).where(head.notna(), None).to_numpy().tolist()
+    frame, notices = _frame(source_of(table, store), json.dumps(table.options))
+    for notice in notices:
+        warn(notice)
+    head = frame.head(_ROWS_SHOWN).astype(object).to_numpy()
+    cells = [[None if pd.isna(cell) else spelled(cell) for cell in row] for row in head]
+    wants_no_class = table.rows and table.target is None and not table.problem
     table = replace(table, rows=len(frame), columns=_columns(frame), head=cells, problem="")
+    if wants_no_class:
+        return table
     try:
         kept = table.target if table.target in frame else None
         return replace(table, target=split_target(frame, kept).target)
@@ -114,5 +118,8 @@ def _columns(frame: pd.DataFrame) -> list[Record]:
 
 
 @lru_cache(maxsize=3)
-def _frame(source: str | Path, options: str) -> pd.DataFrame:
-    return open_table(source, **json.loads(options))
+def _frame(source: str | Path, options: str) -> tuple[pd.DataFrame, list[str]]:
+    """With the reader's notices, which are for when the user has it read."""
+    with noting() as notices:
+        frame = open_table(source, **json.loads(options))
+    return frame, notices

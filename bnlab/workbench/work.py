@@ -133,7 +133,6 @@ class Predictions(Item):
     classes: list[str]
     counts: list[int]
     columns: list[str]
-    attributes: list[str]
     labelled: int
     right: int
 

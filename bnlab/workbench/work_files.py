@@ -80,7 +80,7 @@ def merged(work: Work, other: Work) -> tuple[Work, dict[str, str]]:
     """With the other's items added, and the id that each has now. Nothing is replaced."""
     keys = {
         key: secrets.token_hex(4)
-        if key in work.items and other.only([key]) != work.only([key])
+        if key in work.items and other.only([key]).items != work.only([key]).items
         else key
         for key in other.items
     }

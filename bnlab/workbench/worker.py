@@ -4,31 +4,23 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
 from joblib import wrap_non_picklable_objects
 
 from bnlab import registry
-from bnlab.errors import BnlabError, BnlabWarning, collecting_warnings
+from bnlab.errors import BnlabError
 from bnlab.types import Progress
+from bnlab.workbench.messages import noting
 
 _POLL_SECONDS = 0.05
 
 
 class Cancelled(Exception):
     """The job was no longer wanted."""
-
-
-@contextmanager
-def noting() -> Iterator[list[str]]:
-    """A list that, after the block, holds each of bnlab's warnings in it once."""
-    notices: list[str] = []
-    with collecting_warnings() as caught:
-        yield notices
-    notices += dict.fromkeys(str(w.message) for w in caught if issubclass(w.category, BnlabWarning))
 
 
 class Worker:

@@ -1,5 +1,6 @@
 """The page as a user meets it."""
 
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from bnlab import BnlabError, explore
 from bnlab.cli.main import main
 from bnlab.explorer import models
 from bnlab.explorer.page import explorable
+from tests.brute_force import random_network
 from tests.hostile import NAMES, hostile_table
 
 ASIA_FILE = Path(__file__).parents[2] / "structures" / "asia.bif"
@@ -141,7 +143,7 @@ def test_hostile_names_stay_text_in_a_page_and_in_a_notebook(show):
     table = hostile_table().assign(__proto__="<!--", constructor="</script>")
     model = bnlab.TAN().fit(table, "</style><img src=x>")
     page = show({NAMES[0]: model, "<!--": model}, rows=table, title="</title>" + NAMES[0])
-    assert set(page.locator(".card .name").all_text_contents()) == set(table)
+    assert set(page.locator(".card > title").all_text_contents()) == set(table)
     turn_to(page, "Rows").locator("tbody button").first.click()
     for name in "Why", "Node", "Next", "Paths", "Steps":
         turn_to(page, name)
@@ -203,9 +205,108 @@ def test_the_command_writes_a_page(wine, tmp_path, monkeypatch, capsys):
         "-o page.html": "Name a saved classifier",
         "nb.json --rows wine": "Add -o",
         "nb.json --target colour -o page.html": "Unknown node",
-        "iris wine": "one table at a time",
+        "nb.json --target colour": "names the class of a table",
         "nb.json --port 70000": "Cannot listen",
     }
     for words, message in mistakes.items():
         assert main(["explore", *words.split()]) == 2
         assert message in capsys.readouterr().err
+
+
+def test_impossible_evidence_marks_the_smallest_clash_and_any_other_has_its_probability(show):
+    page = show(ASIA, address="given.smoke=yes&given.either=no&given.xray=no&given.tub=yes")
+    assert "either = no, tub = yes" in page.get_by_role("alert").inner_text()
+    assert page.locator(".card.clashing > title").all_text_contents() == ["tub", "either"]
+    page.get_by_label("Take back tub").click()
+    right = ASIA.probability({"smoke": "yes", "either": "no", "xray": "no"})
+    assert page.locator("tfoot td").inner_text() == f"{right:.3g}"
+    assert page.locator(".clashing").count() == 0
+
+
+def test_a_binned_number_is_an_ordered_histogram_and_no_row_moves(show):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": random.normal(-30, 9, 600), "c": random.integers(0, 12, 600)})
+    frame["y"] = "k" + frame.c.astype(str)
+    network = bnlab.Network.fit(
+        {"x": [], "y": ["x"]}, frame[["x", "y"]], numeric="quantile", bins=20
+    )
+    page = show(network)
+    cuts = network.variables["x"].cuts
+    edges = card(page, "x").locator(".edge").all_text_contents()
+    assert edges[:2] == [f"{cut:.3g}".replace("-", "−") for cut in (cuts[0], cuts[-1])]
+    card(page, "x").locator(".state").nth(7).click()
+    right = network.query("y", {"x": cuts[7]}).max()
+    page.get_by_label("The node to ask about").select_option("y")
+    assert page.locator(".answers tbody td").first.inner_text().strip() == f"{right:.1%}"
+    assert page.locator(".answers tbody tr").count() == 12
+    for _ in range(2):
+        card(page, "y").locator(".state").nth(5).click()
+    assert page.locator(".chip").count() == 1
+
+
+def test_a_large_graph_opens_at_a_size_that_can_be_read_and_pressed(show):
+    random = np.random.default_rng(0)
+    network = random_network(random, 90, 2)
+    page = show(network)
+    asked = page.locator(".card.asked")
+    assert asked.locator(".name").bounding_box()["height"] > 9
+    assert page.locator(".overview").is_visible()
+    box = asked.locator(".state").first.bounding_box()
+    page.mouse.click(box["x"] + 5, box["y"] + 5)
+    assert page.locator(".chip").count() == 1
+    assert asked.locator(".state").first.bounding_box() == pytest.approx(box, abs=1)
+    nodes = explore(network)._content["nodes"]
+    assert nodes == explore(network)._content["nodes"]
+    for one, other in combinations(nodes, 2):
+        assert any(
+            a[at] + a[size] <= b[at]
+            for a, b in ((one, other), (other, one))
+            for at, size in (("x", "width"), ("y", "height"))
+        )
+
+
+def test_many_models_and_findings_can_all_be_read_and_reached(show, wine):
+    table = wine[0]
+    specs = "nb", "nb:numeric=mdl,smoothing=auto", "tan", "kdb", "aode"
+    page = show({s: bnlab.make_classifier(s).fit(table, "cultivar") for s in specs}, rows=table)
+    assert turn_to(page, "Next").locator(".meter").count() == 5 * 13
+    turn_to(page, "Rows").locator("tbody button").first.click()
+    cut_off = "cells => cells.filter((cell) => cell.scrollWidth > cell.clientWidth).length"
+    assert turn_to(page, "Why").locator("td").evaluate_all(cut_off) == 0
+    page.get_by_role("button", name="13 findings").click()
+    page.locator(".chip").last.click()
+    assert page.locator(".chip").count() == 12
+    page.get_by_role("button", name="12 findings").click()
+    page.get_by_role("button", name="kdb", exact=True).click()
+    assert page.get_by_label("The graph of kdb").locator(".name").first.bounding_box()["height"] > 9
+
+
+def test_what_is_shown_of_a_number_is_what_is_used(show, wine):
+    table = wine[0][["hue", "ash", "cultivar"]]
+    model = bnlab.NaiveBayes(missing="category").fit(table.assign(hue=table.hue[::2]), "cultivar")
+    page = show(model)
+    card(page, "hue").locator(".typing").click()
+    page.keyboard.type("3.5")
+    card(page, "hue").locator(".slider").click()
+    assert page.url.endswith("#given.hue=" + page.get_by_label("Value").input_value())
+    assert not page.url.endswith("3.5")
+    card(page, "hue is missing").locator(".state").last.click()
+    right = model.explain({"hue": None}).posterior
+    assert shares(page, "cultivar") == [f"{share:.1%}" for share in right]
+    assert page.locator(".chip").count() == 1
+
+
+def test_models_of_different_classes_each_have_their_arcs_between_their_cards(show):
+    table = random_network(np.random.default_rng(1), 12).sample(99, random_state=0)
+    table = table.loc[:, table.nunique() > 1]
+    page = show({name: bnlab.NaiveBayes().fit(table, name) for name in table.columns[:2]})
+    loose = """(arcs) => arcs.filter((arc) => {
+        const parent = arc.firstChild.textContent.split(" ")[0];
+        const card = arc.parentNode.querySelector(`[data-node="${parent}"]`);
+        const start = arc.querySelector(".line").getPointAtLength(0);
+        const { x, y } = start.matrixTransform(card.transform.baseVal[0].matrix.inverse());
+        const { width, height } = card.querySelector(".frame").getBBox();
+        return x < -2 || y < -2 || x > width + 2 || y > height + 2;
+    }).length"""
+    arcs = page.locator("figure .arc")
+    assert (arcs.count(), arcs.evaluate_all(loose)) == (2 * (table.shape[1] - 1), 0)

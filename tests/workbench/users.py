@@ -13,7 +13,7 @@ import pandas as pd
 from bnlab.formats.networks.files import load_any
 from bnlab.workbench import actions
 from bnlab.workbench.downloads import download
-from bnlab.workbench.worker import noting
+from bnlab.workbench.messages import noting
 
 ASIA = Path(__file__).parents[2] / "structures" / "asia.bif"
 
@@ -173,7 +173,7 @@ class AtBrowser:
         return path
 
     def card(self, node):
-        return self.page.locator(f"[data-node='{node}']")
+        return self.page.locator(f'[data-node="{node}"]')
 
     def head_of(self, node):
         box = self.card(node).locator(".frame").bounding_box()
@@ -227,4 +227,4 @@ class AtBrowser:
 
     @property
     def said(self):
-        return self.page.locator(".messages").inner_text()
+        return " ".join(self.page.locator(".messages p").all_text_contents())

@@ -50,7 +50,7 @@ export function shortened(text, most = 18) {
 
 /** As a narrow column's heading, which can wrap only between words. @param {string} name */
 export function heading(name) {
-  return name.replace(/\S{13,}/gu, (word) => shortened(word, 12));
+  return name.replace(/[^\s-]{13,}/gu, (word) => shortened(word, 12));
 }
 
 /** The place of the largest. Rounding error breaks no tie. @param {number[]} values */

@@ -5,6 +5,8 @@ import { card } from "./card.js";
 import { assign, svg } from "./dom.js";
 import { route } from "./routes.js";
 
+const FEW_CARDS = 10; // Among more, the class's many arcs are left to pass behind.
+
 /**
  * @param {import("./view.js").View} view @param {number} number Which model.
  * @param {(name: string, typing?: boolean) => void} pick
@@ -48,7 +50,8 @@ export function pane(view, number, pick) {
       const [from, to] = [places.get(arc.parent), places.get(arc.child)];
       if (!from || !to || !(hasMoved(arc.parent) || hasMoved(arc.child))) continue;
       const planned = places === view.places && arc.route;
-      const found = planned || route(from, to, arc.mark === "muted" ? [] : boxes);
+      const found =
+        planned || route(from, to, arc.mark === "muted" && boxes.length > FEW_CARDS ? [] : boxes);
       for (const line of element.querySelectorAll(".line")) line.setAttribute("d", found.line);
       head.setAttribute("d", found.head);
     }

@@ -1,6 +1,6 @@
 // This tab's view of the work, and its requests, which go to the server one after another.
 
-import { button, html, refill } from "../view/dom.js";
+import { button, html } from "../view/dom.js";
 import { ChangedElsewhere, json, request, saveAs } from "./server.js";
 
 const POLL_MS = 150;
@@ -16,7 +16,9 @@ export class Bench {
     this.waiting = 0;
     /** It counts the changes that came from elsewhere. What was asked before one is not done. */
     this.surprises = 0;
-    this.messages = html("div", { class: "messages", role: "status" });
+    this.said = html("div");
+    const dismiss = button("×", () => this.said.replaceChildren(), { "aria-label": "Dismiss" });
+    this.messages = html("div", { class: "messages", role: "status" }, this.said, dismiss);
     this.meter = html("progress", { "aria-label": "Progress" });
     const cancel = button("Cancel", () => json("/cancel", {}, "").catch((e) => this.tell(e)));
     this.running = html("div", { class: "running", hidden: true }, "Working", this.meter, cancel);
@@ -42,7 +44,6 @@ export class Bench {
   go(place) {
     return this.inTurn(async () => {
       history.pushState({ place }, "");
-      this.tell("");
       await this.refresh();
     });
   }
@@ -77,7 +78,7 @@ export class Bench {
   /** Keep how an item is looked at. @param {string} item @param {Look} look */
   look(item, look) {
     this.work.views[item] = { ...this.work.views[item], ...look };
-    return this.inTurn(() => json("/look", { item }, JSON.stringify(look)), false);
+    return this.inTurn(() => json("/look", { item }, JSON.stringify(look)), false, true);
   }
 
   /** A request about the work as this tab has it. @param {Parameters<typeof json>} parts */
@@ -85,26 +86,23 @@ export class Bench {
     return json(path, { ...query, revision: this.work.revision }, body);
   }
 
-  /** @param {unknown} error @param {string[]} notices */
+  /** Add to the messages, which stay until the user does something else. @param {unknown} error @param {string[]} notices */
   tell(error, notices = []) {
     const words = error instanceof Error ? error.message : String(error);
-    const lines = [
-      words && html("p", { class: "problem", role: "alert" }, words),
-      ...notices.map((notice) => html("p", {}, notice)),
-    ];
-    const dismiss = button("×", () => this.tell(""), { "aria-label": "Dismiss" });
-    refill(this.messages, () =>
-      words || notices.length ? [html("div", {}, ...lines), dismiss] : [],
-    );
+    const said = [...this.said.children].map((line) => line.textContent);
+    for (const line of [words, ...notices].filter((line) => line && !said.includes(line))) {
+      this.said.append(html("p", line === words ? { class: "problem", role: "alert" } : {}, line));
+    }
   }
 
   /**
    * Do something after all that was asked before it. The last in the line draws the screen.
-   * @param {() => Promise<unknown>} task
+   * @param {() => Promise<unknown>} task @param {boolean} draws Whether it may change the item shown.
+   * @param {boolean} isQuiet Whether it leaves the messages there.
    */
-  inTurn(task, draws = true) {
+  inTurn(task, draws = true, isQuiet = false) {
     const { surprises } = this;
-    this.waiting++;
+    if (this.waiting++ === 0 && !isQuiet) this.said.replaceChildren();
     this.isBehind ||= draws;
     document.body.ariaBusy = "true";
     const turn = this.queue.then(async () => {

@@ -22,11 +22,11 @@ export async function networkPage(bench, item) {
   const head = heading(
     bench,
     item,
+    ...settings(bench, item, editor, nodes),
     ...predictMenu(bench, item),
     saveMenu(bench, item, page?.nodes.length ? [item] : []),
   );
-  const bar = html("div", { class: "bar-of-controls" }, ...settings(bench, item, editor, nodes));
-  if (!page) return [head, bar, html("div", { class: "empty" }, hint(problem))];
+  if (!page) return [head, html("div", { class: "empty" }, hint(problem))];
 
   const added = editor.isNaming
     ? Object.keys(nodes).find((name) => !editor.known.has(name))
@@ -65,7 +65,7 @@ export async function networkPage(bench, item) {
   );
   if (!page.nodes.length)
     stage.element.append(html("p", { class: "invitation" }, "Double-click to add a node"));
-  bar.append(figures);
+  stage.element.append(figures);
   head.addEventListener("shown", () => {
     keepPlace();
     if (editor.isTidied) stage.camera.open(view.places.get(view.selected) ?? stage.camera.whole);
@@ -80,7 +80,7 @@ export async function networkPage(bench, item) {
       (error) => refill(history, () => [hint(error.message)]),
     );
   });
-  return [head, bar, element];
+  return [head, element];
 }
 
 /** @param {Bench} bench @param {NetworkItem} item @param {Editor} editor @param {Shown["nodes"]} nodes */

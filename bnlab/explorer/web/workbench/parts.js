@@ -42,7 +42,11 @@ export function dropdown(label, entries, kind = "") {
     if (!by && event.key !== "Escape") return;
     show(Boolean(by));
     controls
-      .at(by && (controls.indexOf(/** @type {HTMLButtonElement} */ (event.target)) + by) % controls.length)
+      .at(
+        by &&
+          (controls.indexOf(/** @type {HTMLButtonElement} */ (event.target)) + by) %
+            controls.length,
+      )
       ?.focus();
     event.preventDefault();
   });

@@ -115,12 +115,12 @@ function line({ classes }, { number, best, truth, chances, reasons, cells }, onc
 }
 
 /** @param {PredictionsItem} item @param {Predicted} row @returns {Child[]} */
-function reasons({ classes }, { number, best, rival, chances, weights }) {
+function reasons({ classes }, { number, best, rival, chances, findings: said, weights }) {
   const likeliest = [...chances.keys()]
     .sort((a, b) => chances[b] - chances[a])
     .slice(0, MOST_CLASSES);
-  const [prior, ...findings] = weights.map(([words, nats]) => ({
-    words,
+  const [prior, ...findings] = weights.map((nats, place) => ({
+    words: said[place - 1] ?? "Prior",
     nats: Math.abs(nats) < 1e300 ? nats : nats * Infinity,
   }));
   findings.sort((one, other) => Math.abs(other.nats) - Math.abs(one.nats));

@@ -70,7 +70,6 @@ class Drawer {
     const made = new Grid(editor, node, record, () => this.close());
     this.grid = made;
     this.element.hidden = false;
-    this.element.classList.toggle("tall", record.rows.length > 9);
     refill(this.element, () => made.parts);
   }
 }
@@ -144,8 +143,9 @@ class Grid {
     sheet.addEventListener("mousedown", (event) => {
       const cell = cellOf(event);
       if (!cell) return;
-      if (event.target === input) this.isEditing = true;
-      else {
+      if (event.target === input && (this.isEditing || this.isTyped || event.detail > 1)) {
+        this.isEditing = true;
+      } else {
         event.preventDefault();
         this.goTo(cell, event.shiftKey);
       }
@@ -194,7 +194,10 @@ class Grid {
         const [span] = cell.children;
         if (span.textContent !== words) span.textContent = words;
       }
-      this.sums[row].textContent = this.hasSums ? figure(sum(values[row]), 10) : "";
+      const total = sum(values[row]);
+      this.sums[row].textContent = this.hasSums
+        ? figure(total, Math.abs(total - 1) < 1e-5 ? 10 : 6)
+        : "";
       this.sums[row].parentElement?.classList.toggle("unfinished", !this.isFinished(values[row]));
     }
     const waiting = values.filter((row) => !this.isFinished(row)).length;

@@ -130,7 +130,9 @@ interface Predicted {
   /** It is −1 if the row has no class. */
   truth: number;
   reasons: string[];
-  weights: [finding: string, nats: number][];
+  findings: string[];
+  /** In nats: the prior's, and then each finding's. */
+  weights: number[];
 }
 
 /** A menu's entry. With no action it is a heading. */
