@@ -65,6 +65,7 @@ async function draw() {
       await untouched();
       if (isOutrun()) return;
       bench.isBehind = false;
+      if (drawer.editor?.item !== bench.place) drawer.close();
       refill(content, () => parts);
       content.firstElementChild?.dispatchEvent(new Event("shown"));
       await drawer.refresh(bench);

@@ -65,7 +65,7 @@ export async function networkPage(bench, item) {
   );
   if (!page.nodes.length)
     stage.element.append(html("p", { class: "invitation" }, "Double-click to add a node"));
-  stage.element.append(figures);
+  element.querySelector("[role=search]")?.before(figures);
   head.addEventListener("shown", () => {
     keepPlace();
     if (editor.isTidied) stage.camera.open(view.places.get(view.selected) ?? stage.camera.whole);

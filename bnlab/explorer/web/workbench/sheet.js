@@ -51,7 +51,7 @@ class Drawer {
   async refresh(bench) {
     const { editor } = this;
     if (!editor) return;
-    const isThere = bench.place === editor.item && !bench.item(editor.item)?.stale;
+    const isThere = bench.item(editor.item) && !bench.item(editor.item)?.stale;
     if (isThere && editor.known.has(this.node)) await this.load(editor).catch(() => this.close());
     else this.close();
   }
