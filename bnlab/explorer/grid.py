@@ -18,7 +18,7 @@ _MUTED = 0.05  # The class's arcs go everywhere, and say little about where a no
 def in_a_grid(sketch: Sketch, sizes: dict[str, complex], pane: complex) -> Placement:
     """About in the shape of the pane, with arcs short and, where they can be, downwards."""
     names, boxes = list(sizes), np.array(list(sizes.values()))
-    cell = boxes.mean() + _GAP
+    cell = complex(*np.quantile([boxes.real, boxes.imag], 0.8, axis=1)) + _GAP
     n_cells = math.ceil(_CELLS_PER_NODE * len(names))
     n_columns = min(
         range(1, n_cells + 1),

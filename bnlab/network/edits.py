@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -114,6 +114,16 @@ def averaged_over_parent(network: Network, child: str, parent: str) -> Distribut
         check_table_size(node.family, node.family.discrete[-1].n_states, advice)
         node = DenseTable(replace(node.family, form="table"), node.dense())
     return node.with_parents(others, partial(prior_joint, network.inference))
+
+
+def check_no_cycle(arcs: Iterable[tuple[str, str]], parent: str, child: str) -> None:
+    """Refuse a new arc whose child already leads to its parent."""
+    import networkx
+
+    graph = networkx.DiGraph([*arcs, (parent, child)])
+    if networkx.has_path(graph, child, parent):
+        path = " -> ".join(map(repr, [parent, *networkx.shortest_path(graph, child, parent)]))
+        raise BnlabError(f"The arc {parent!r} -> {child!r} would make a cycle: {path}.")
 
 
 def reversed_pair(

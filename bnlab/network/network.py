@@ -33,6 +33,7 @@ from bnlab.network.answers import Assignment, EliminationPlan, Estimate
 from bnlab.network.edits import (
     as_typed,
     averaged_over_parent,
+    check_no_cycle,
     intervene,
     relabelled_node,
     reversed_pair,
@@ -787,7 +788,7 @@ class Network(Drawable):
         if above in node.family.parents:
             raise BnlabError(f"The network already has the arc {above.name!r} -> {node.name!r}.")
         # Report a cycle before any other fault.
-        DAG.from_arcs([*self.arcs, (above.name, node.name)])
+        check_no_cycle(self.arcs, above.name, node.name)
         parents = (*node.family.parents, above)
         check_parents(replace(node.family, parents=parents))
         return self._replacing([node.with_parents(parents, partial(prior_joint, self.inference))])
@@ -845,7 +846,7 @@ class Network(Drawable):
         """
         above, below = self._ends(parent, child)
         arc = above.name, below.name
-        DAG.from_arcs([*(other for other in self.arcs if other != arc), arc[::-1]])
+        check_no_cycle([other for other in self.arcs if other != arc], below.name, above.name)
         return self._replacing(reversed_pair(above, below, partial(prior_joint, self.inference)))
 
     def with_states(self, node: str, states: Sequence[State]) -> Network:

@@ -31,6 +31,7 @@ from bnlab.workbench.work import Drawn, Item, Model, Report, Table, Work, versio
 METRICS = ("accuracy", "log_loss", "brier", "auc", "f1")
 #: The classifiers that are a graph and its counted tables, so that an edit can learn them alike.
 LEARNERS = ("nb", models.BINNED_NB, "tan", "kdb", "fan", "ban", "bn")
+_MANY_CLASSES = 20
 _SAVED_MODEL = re.compile(rb'"format"\s*:\s*"bnlab')
 
 
@@ -87,7 +88,14 @@ def take_as(work: Work, progress: Progress, item: str, column: str, kind: str) -
 
 def choose_class(work: Work, progress: Progress, item: str, column: str | None) -> Work:
     table = work.get(item, Table)
-    target = column and split_target(Rows.of(table, work.store).frame, column).target
+    frame = Rows.of(table, work.store).frame
+    target = column and split_target(frame, column).target
+    if (
+        target
+        and frame[target].dtype.kind in "iuf"
+        and (n := frame[target].nunique()) > _MANY_CLASSES
+    ):
+        warn(f"{target!r} looks like a measurement, and each of its {n} values would be a class.")
     return work.with_item(replace(table, target=target, problem=""), "Chose the class")
 
 
@@ -253,11 +261,10 @@ def remove(work: Work, progress: Progress, item: str) -> Work:
     del items[item]
     leaning = [other for other in items.values() if item in other.sources]
     for other in leaning:
+        left = replace(other, origin=f"{work.origin(other)}, before {old.name} was removed")
         if not work.staleness(other):
-            alone = replace(
-                other, sources={}, origin=f"{work.origin(other)}, before {old.name} was removed"
-            )
-            items[other.id] = replace(alone, learned=[]) if isinstance(alone, Drawn) else alone
+            left = replace(left, sources={})
+        items[other.id] = replace(left, learned=[]) if isinstance(left, Drawn) else left
     work = replace(work, items=items)
     for other in leaning:
         if not other.file:
@@ -292,6 +299,9 @@ def _table_with(work: Work, dag: DAG, name: str) -> Table:
 
 def _open_table(work: Work, progress: Progress, table: Table, model: str) -> Work:
     """A file that fails is kept all the same, so that other ways to read it can be tried."""
+    for other in work.items.values() if model else ():
+        if isinstance(other, Table) and (other.file, other.opened) == (table.file, table.opened):
+            return predict(work, progress, model, other.id)
     # A model says what the columns are, so the reader's guesses are then of no interest.
     with noting() if model else nullcontext():
         try:

@@ -130,6 +130,8 @@ class Bench:
         for key in keys.keys() & views.keys():
             beside = [keys[other] for other in views[key].get("beside", ()) if other in keys]
             self.views.setdefault(keys[key], views[key] | {"beside": beside})
+        if work.items == self.work.items:
+            self._notices = [f"All that {Path(name).name} holds is in the work already."]
         self.commit(replace(work, step=f"Opened {Path(name).name}"))
 
     def cancel(self) -> None:

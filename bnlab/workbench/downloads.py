@@ -34,8 +34,10 @@ def download(work: Work, views: Record, keys: Sequence[str], suffix: str, *, row
         )
         return stream.getvalue()
     if suffix == "csv":
-        table = as_table(work, work.get(keys[0], Predictions))
-        return "".join(csv_text([table])).encode("utf-8-sig")  # Excel needs the mark.
+        answers = work.get(keys[0], Predictions)
+        return "".join(csv_text([as_table(work, answers)], *answers.marks)).encode(
+            "utf-8-sig"
+        )  # Excel needs the mark.
     if isinstance(items[0], Report):
         return work.store.path(items[0].file).read_bytes()
     models = [_model(work, work.get(key, Model, Drawn)) for key in keys]

@@ -276,34 +276,42 @@ class Draft:
     def tied(self, table: Table) -> Draft:
         """Learning from the table as it now is. A learner chooses its arcs again."""
         rows, item, network = Rows.of(table, self.store), self.item, self.network
-        if table.id not in item.sources:
-            item = replace(item, typed=[], learned=[])
-        elif gone := [name for name in item.learned if name not in rows.columns]:
+        is_new = table.id not in item.sources
+        if not is_new and (gone := [name for name in item.columns if name not in rows.columns]):
+            warn(f"The table no longer has {listing(gone)}, so nor has the network.")
             network = replace(self, rows=None).remove(gone, []).network
         if not any(name in network.dag for name in rows.columns):
             raise BnlabError(
                 f"No node is named as a column of {table.name} is: {listing(rows.columns)}."
             )
         graph = learning.parents_in(network.dag)
-        if item.learned and item.learner and (rows.target or item.learner == "search"):
+        if not is_new and item.learner and (rows.target or item.learner == "search"):
             chosen = learning.chosen_graph(item.learner, rows, self.store)
             graph = learning.edited_alike(item, network.dag, chosen)
             item = replace(item, learned_arcs=list(map(list, chosen.arcs)))
-        item = replace(item, sources=versions(table), fitted_on=table.version)
         found = learning.relearned(network, graph, rows, item.typed)
+        learned = set(learning.learnable(graph, rows)) - set(item.typed)
         if lost := [
-            n for n in item.typed if n in graph and found.variables[n] != network.variables[n]
+            n for n in graph if n not in learned and _states(found, n) != _states(network, n)
         ]:
             warn(
-                f"The states of {listing(lost)} have changed, so what was typed there is replaced."
+                f"The table has other states for {listing(lost)}, or for a parent, so the numbers "
+                "that were there are replaced. Undo brings them back."
             )
             item = replace(item, typed=[name for name in item.typed if name not in lost])
             found = learning.relearned(network, graph, rows, item.typed)
-        draft = replace(self, item=item, rows=rows)
-        return draft._settled(f"Learned from {table.name}", found)
+        item = replace(item, sources=versions(table), fitted_on=table.version)
+        draft = replace(self, item=item, rows=rows)._settled(f"Learned from {table.name}", found)
+        if is_new and (others := [name for name in graph if name not in draft.item.learned]):
+            warn(
+                f"{len(graph) - len(others)} of the {len(graph)} nodes are learned from "
+                f"{table.name}. The others were typed, or are no columns, or have such a parent: "
+                f"{listing(others)}."
+            )
+        return draft
 
     def untied(self, origin: str) -> Draft:
-        item = replace(self.item, sources={}, fitted_on="", typed=[], learned=[], origin=origin)
+        item = replace(self.item, sources={}, fitted_on="", learned=[], columns=[], origin=origin)
         return replace(self, item=item, rows=None, words="Stopped learning")
 
     def _changed(
@@ -360,7 +368,8 @@ class Draft:
             if isinstance(network.variables.get(target or ""), DiscreteVariable)
             else None,
             corners={name: at for name, at in item.corners.items() if name in network.dag},
-            typed=[name for name in network.nodes if name in item.typed] if rows else [],
+            typed=[name for name in network.nodes if name in item.typed],
+            columns=list(filter(self._is_column, network.nodes)),
             learned=[name for name in able if name not in item.typed],
             unfinished=unfinished,
         )
@@ -411,6 +420,12 @@ class Draft:
 
     def _is_number(self, name: str) -> bool:
         return isinstance(find_node(self.network.variables, name), ContinuousVariable)
+
+
+def _states(network: Network, node: str) -> list[set[Any]]:
+    """Those of a node and of each parent. A number has none."""
+    names = sorted(network.distributions[node].family.names)
+    return [set(getattr(network.variables[name], "states", ())) for name in names]
 
 
 EDITS = {

@@ -1,5 +1,6 @@
 """Learning the tables of a drawn network from rows, around those that were typed."""
 
+import warnings
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from typing import Any
@@ -62,7 +63,9 @@ def fitted(graph: Graph, numeric: Mapping[str, Any], rows: Rows) -> Network:
             rows.frame.astype({rows.target: rows.labelled.y.dtype}) if rows.target else rows.frame
         )
         return Network.fit(graph, frame, numeric=numeric, sample_weight=rows.weights)
-    network: Network = rows.fit(NetworkClassifier(graph, numeric=numeric)).network_
+    with warnings.catch_warnings():  # A graph that is still being drawn may well tell nothing.
+        warnings.filterwarnings("ignore", "This NetworkClassifier has learned nothing")
+        network: Network = rows.fit(NetworkClassifier(graph, numeric=numeric)).network_
     return network
 
 

@@ -28,6 +28,9 @@ _WORDS = {
     "name them in categorical= (--categorical)": "pass --categorical",
     " with its name": "",
     " -> ": " → ",
+    "XMLBIF (.bifxml)": "“Weka (.xml)”",
+    "NET (.net)": "“Hugin (.net)”",
+    "Rename it or,": "Rename it in the file or,",
 }
 _QUOTED = re.compile(r"""(?<![\w=])('(?:[^'\\]|\\.)*'|"[^"]*")(?!\w)""")
 _FLAG = re.compile(r"(\b[Pp]ass )?(?<![\w-])(--[a-z][a-z-]*)")
@@ -48,6 +51,7 @@ def on_screen(message: str, names: Mapping[str, str] | None = None) -> str:
     message = _QUOTED.sub(lambda found: set_aside(found[0]), message)
     for old, new in _WORDS.items():
         message = message.replace(old, new)
+    message = re.sub(r"^This [A-Z]\w+ has learned", "This model has learned", message)
     first, *others = re.split(r"(?<=\.) (?=[A-Z`“\0])", _FLAG.sub(_control, message))
     message = " ".join([first, *(text for text in others if not _FOR_PROGRAMS.search(text))])
     for place, text in reversed(list(enumerate(quoted))):

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bnlab.data.labelled import free_name
 from bnlab.data.spelling import find_name, match_columns
 from bnlab.data.variables import DiscreteVariable
 from bnlab.errors import BnlabError, collecting_warnings, listing, warn
@@ -28,6 +29,7 @@ from bnlab.workbench.work import Drawn, Model, Predictions, Table, Work, version
 ROWS_A_PAGE = 100
 N_REASONS = 3
 _NEGLIGIBLE = 0.005
+_ROWS_TO_JUDGE = 1000
 _CERTAIN = 1e300  # JSON has no infinity.
 
 
@@ -35,13 +37,13 @@ def predict(work: Work, progress: Progress, source: Model | Drawn, table: Table)
     model, training = _model(work, source), work.table_of(source)
     target, classes = str(source.target), np.asarray(model.classes_)
     if training is None or is_network_classifier(model):
-        frame, cells = _read(table, work.store, expected_columns(model))
+        frame, cells, marks = _read(table, work.store, expected_columns(model))
         X = frame
     else:
         known = Rows.of(training, work.store)
         expected = expected_columns(known.frame)
         expected[target] = expected[target]._replace(needed=False)
-        frame, cells = _read(table, work.store, expected)
+        frame, cells, marks = _read(table, work.store, expected)
         X = _aligned(frame, known.labelled.X)
     logs = log_posteriors(model, X, classes)
     best = decisions(model, X, logs, classes, None, True)
@@ -72,6 +74,7 @@ def predict(work: Work, progress: Progress, source: Model | Drawn, table: Table)
         classes=list(map(str, classes.tolist())),
         counts=np.bincount(best, minlength=len(classes)).tolist(),
         columns=list(cells),
+        marks=marks,
         labelled=int((truth >= 0).sum()),
         right=int((truth == best).sum()),
     )
@@ -112,7 +115,8 @@ def as_table(work: Work, item: Predictions) -> pd.DataFrame:
         stored["probability"].set_axis([f"P({label})" for label in item.classes], axis=1),
         reasons.rename(columns=lambda place: f"reason {place + 1}"),
     ]
-    return pd.concat(parts, axis=1)
+    own, answers = parts[0], pd.concat(parts[1:], axis=1)
+    return pd.concat([own, answers.rename(columns=lambda n: free_name(n, item.columns))], axis=1)
 
 
 def _model(work: Work, source: Model | Drawn) -> Any:
@@ -125,15 +129,23 @@ def _model(work: Work, source: Model | Drawn) -> Any:
 
 def _read(
     table: Table, store: Store, expected: dict[str, Declared]
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The model's columns as the model takes them, and every column as text."""
+) -> tuple[pd.DataFrame, pd.DataFrame, str]:
+    """The model's columns as the model takes them, every column as text, and the file's marks."""
     source = source_of(table, store)
     options = ReadOptions(**{k: v for k, v in table.options.items() if k not in KINDS[:-1]})
     stream = find_table(source, options, expected)
     frame, as_text = stream.read(), dict.fromkeys(stream.column_names, Declared(Kind.TEXT))
     with collecting_warnings():
         cells = find_table(source, replace(options, ignore=(), missing_values=()), as_text).read()
-    return frame, cells
+    if len(cells) != len(frame):
+        raise BnlabError(f"It is unclear where the rows of {table.name} begin. Set “First row”.")
+    first = cells.head(_ROWS_TO_JUDGE).stack().astype(str)
+    commas, points = (first.str.fullmatch(rf"-?\d+[{mark}]\d+").sum() for mark in ",.")
+    # Where semicolons part the cells, a spreadsheet expects decimal commas.
+    is_comma = commas + (stream.separator == ";") > points and stream.separator != ","
+    decimal = options.decimal or ("," if is_comma else ".")
+    usual = ";" if decimal == "," else ","
+    return frame, cells, (stream.separator if stream.separator in (";", "\t") else usual) + decimal
 
 
 def _aligned(frame: pd.DataFrame, training: pd.DataFrame) -> pd.DataFrame:

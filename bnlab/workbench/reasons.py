@@ -44,7 +44,7 @@ def findings(
         codes, values = pd.factorize(found[name]) if name in found else (np.full(len(X), -1), [])
         said = [f"{name} = {shortened(spelled(value), _LONGEST_VALUE)}" for value in values]
         words[name] = np.array([*said, f"{name} is missing"], object)[codes]
-    data = model.encode(X) if is_network_classifier(model) else None
+    data: Any = model.encode(X) if is_network_classifier(model) else None
     for name in data.words if data is not None else ():
         node = model.networks_[0].distributions.get(name)
         if node is not None and node.family.names[:-1] == (model.target_,):

@@ -17,9 +17,12 @@ def script(work: Work) -> str:
     """It leaves the dictionaries ``models``, ``comparisons`` and ``predictions``, by name."""
     lines, last = ["import bnlab", "", "models, comparisons, predictions = {}, {}, {}"], None
     made = [item for item in work.items.values() if not isinstance(item, Table)]
+    left_out: set[str] = set()
     for item in made:
-        if work.staleness(item) or not (item.sources or item.opened or isinstance(item, Drawn)):
-            why = "is out of date" if item.sources else "was made from what has been removed"
+        is_orphan = not (item.sources or item.opened or isinstance(item, Drawn))
+        if work.staleness(item) or is_orphan or not left_out.isdisjoint(item.sources):
+            left_out.add(item.id)
+            why = "is out of date" if work.staleness(item) else "comes from what has been removed"
             lines += ["", f"# {item.name!r} {why}, so it is left out."]
             continue
         table = work.table_of(item)

@@ -46,7 +46,8 @@ class Rows:
     def labelled(self) -> Labelled:
         if self.target is None:
             raise BnlabError("This needs a class. Choose one on the table's page.")
-        return split_target(self.frame, self.target)
+        with collecting_warnings():  # They were given when the class was chosen.
+            return split_target(self.frame, self.target)
 
     @property
     def columns(self) -> list[str]:
@@ -77,6 +78,8 @@ def source_of(table: Table, store: Store) -> str | Path:
 def read(table: Table, store: Store, options: Mapping[str, Any]) -> Table:
     """The table under these options. It keeps its class if it can, or else takes the usual one."""
     table = replace(table, options=_said(options))
+    if not isinstance(table.options.get("skip_rows", 0), int):
+        raise BnlabError("“Lines above the table” is a whole number, 0 or more.")
     frame, notices = _frame(source_of(table, store), json.dumps(table.options))
     for notice in notices:
         warn(notice)

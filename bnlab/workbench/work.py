@@ -95,6 +95,7 @@ class Drawn(Item):
     corners: dict[str, list[float]] = field(default_factory=dict)
     typed: list[str] = field(default_factory=list)
     learned: list[str] = field(default_factory=list)
+    columns: list[str] = field(default_factory=list)  # The nodes that are the table's.
     #: What chose the first arcs: "search", or the file of a classifier.
     learner: str = ""
     learned_arcs: list[list[str]] = field(default_factory=list)
@@ -135,6 +136,8 @@ class Predictions(Item):
     columns: list[str]
     labelled: int
     right: int
+    #: The separator and the decimal mark of the table's file, which the download has too.
+    marks: str = ",."
 
 
 KINDS: dict[str, type[Item]] = {k.kind: k for k in (Table, Model, Drawn, Report, Predictions)}

@@ -278,3 +278,36 @@ def test_what_is_saved_is_what_is_on_the_screen(screen, client, tmp_path, seed):
             shown = [float(share.strip("<>%")) / 100 for share in screen.shares(node)]
             assert shown == pytest.approx(right, abs=1.1e-3)
     assert checked == {"model", "network", "predictions", "refused"}
+
+
+def test_no_key_is_lost_and_nothing_covers_a_long_table(screen):
+    page = screen.page
+    screen.press("An empty canvas")
+    for number, name in enumerate(["rain", "wind", "wet"]):
+        page.mouse.dblclick(300 + 200 * number, 250 + 220 * number)
+        page.keyboard.type(f"{name}\n")
+    screen.settle()
+    assert list(screen.boxes()) == ["rain", "wind", "wet"]
+    for parent in "rain", "wind":
+        screen.join(parent, "wet")
+        screen.click_node(parent)
+        for _ in range(3):
+            screen.press("Add a state")
+    screen.card("wind").locator(".state").first.click()
+    page.get_by_label("State 1", exact=True).select_text()
+    screen.type("calm", "Tab", "a light breeze", "Enter")
+    assert screen.card("wind").locator(".state").all_text_contents()[:2] == [
+        "calm100%",
+        "a light breeze0%",
+    ]
+
+    placed = screen.boxes()
+    screen.click_node("wet", 2)
+    assert screen.head_of("wet")[1] < page.get_by_label("The table").bounding_box()["y"]
+    screen.press("Close")
+    assert screen.boxes() == placed
+    page.get_by_label("Comment").fill("Half typed")
+    page.reload()
+    screen.settle()
+    screen.click_node("wet")
+    assert page.get_by_label("Comment").input_value() == "Half typed"

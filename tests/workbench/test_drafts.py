@@ -215,3 +215,25 @@ def test_an_opened_network_or_graph_learns_from_a_table(user):
         assert user.network.query("lung", {"xray": "yes"})["yes"] == pytest.approx(right["yes"])
         bnlab.DAG.load(ASIA).save(user.folder / "graph.dot")
         user.open("asia.dot", (user.folder / "graph.dot").read_bytes())
+
+
+def test_typed_tables_are_kept_on_learning_or_else_named(fever):
+    user, key = fever, fever.work.focus
+    type_rows(user, "flu", [[0.61, 0.39]])
+    type_rows(user, "fever", [[0.9, 0.1]])
+    rows = pd.DataFrame(
+        np.random.default_rng(0).choice(["yes", "no"], (40, 3)), columns=user.network.nodes
+    )
+    table = user.open("rows.csv", rows)
+    user.do("learn_from", item=key, table=table)
+    assert user[key].learned == ["cold"]
+    assert "1 of the 3 nodes" in user.notices[0]
+    assert user.network.query("fever", {"flu": "yes", "cold": "yes"})["yes"] == pytest.approx(0.9)
+
+    user.do("read_again", item=table, options={"missing_values": ["yes"]})
+    user.do("choose_class", item=table, column=None)
+    user.do("take_as", item=table, column="flu", kind="ignore")
+    user.do("bring_up_to_date", item=key)
+    assert "no longer has 'flu'" in user.notices[0]
+    assert "other states for 'fever'" in user.notices[1]
+    assert (user.network.nodes, user[key].typed) == (("cold", "fever"), [])

@@ -226,3 +226,15 @@ def test_the_sample_of_the_format_still_opens(user):
 )
 def test_messages_name_controls(message, right):
     assert on_screen(message, {"/x/1.csv": "--a b.csv"}) == right
+
+
+def test_a_download_has_its_files_marks_and_no_name_twice(user):
+    model = user.do("fit", table=user.open_patients(), spec="nb")
+    for _ in range(2):
+        answers = user.open("neu.csv", "age;cough;prediction\n61,5;yes;?\n30;no;x\n", model=model)
+    found = pd.read_csv(user.saved(answers, suffix="csv"), sep=";", decimal=",")
+    assert (found.age.tolist(), found.prediction_.tolist()) == ([61.5, 30], ["yes", "no"])
+    assert (found["P(yes)"] + found["P(no)"]).tolist() == pytest.approx([1, 1])
+    assert sum(item.kind == "table" for item in user.work.items.values()) == 2
+    user.do("remove", item=next(iter(user[model].sources)))
+    assert "predict_proba" not in script(user.work)

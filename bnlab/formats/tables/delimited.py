@@ -108,6 +108,7 @@ class DelimitedFile:
             missing=["*"] if self._is_netica else [],
             usual_decimal=self._usual_decimal,
             decimal_commas=[name for name, mark in self._marks.items() if mark == ","],
+            separator=self._dialect.separator,
         )
 
     def _decimal_marks(self, body: list[list[str]], given: str | None) -> dict[str, str | None]:

@@ -94,6 +94,7 @@ class RawTable:
     literal: bool = False
     usual_decimal: str | None = "."
     decimal_commas: Collection[str] = ()
+    separator: str = ","
 
 
 def check_size(name: str, rows: int, columns: int) -> None:

@@ -50,7 +50,8 @@ class TableStream:
         options: ReadOptions,
         expected: Mapping[str, Declared] | None,
     ) -> None:
-        self.name, self.form, self.column_names = origin.name, raw.form, raw.names
+        self.name, self.form = origin.name, raw.form
+        self.column_names, self.separator = raw.names, raw.separator
         self.on_progress: Callable[[float, float], None] = lambda done, total: None
         """Called after each chunk with the rows read in this pass and about how many there are."""
         self._origin, self._raw, self._for_model = origin, raw, expected is not None

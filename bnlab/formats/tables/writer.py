@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,15 +22,19 @@ _SUFFIXES = pa.array(["" if -4 <= e < _DIGITS else f"e{e:+03d}" for e in _EXPONE
 _POWERS = np.array([float(f"1e{e}") for e in range(-300, 301)])
 
 
-def csv_text(chunks: Iterable[pd.DataFrame]) -> Iterator[str]:
+def csv_text(
+    chunks: Iterable[pd.DataFrame], separator: str = ",", decimal: str = "."
+) -> Iterator[str]:
     """The header and then the rows, a piece of text at a time. Numbers keep ten digits."""
     for count, chunk in enumerate(chunks):
         if count == 0:
-            yield ",".join(map(csv_cell, chunk.columns)) + "\n"
+            yield separator.join(map(csv_cell, chunk.columns)) + "\n"
         size = max(_CELLS_AT_ONCE // chunk.shape[1], 500)
         parts = [chunk.iloc[rows] for rows in blocks(len(chunk), size)]
         for batch in blocks(len(parts), 2 * thread_count()):
-            yield from in_threads(_lines, parts[batch])
+            yield from in_threads(
+                partial(_lines, separator=separator, decimal=decimal), parts[batch]
+            )
 
 
 def csv_cell(value: object) -> str:
@@ -40,17 +45,18 @@ def csv_cell(value: object) -> str:
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
-def _lines(rows: pd.DataFrame) -> str:
-    columns = [_cells(column).cast(pa.large_string()) for _, column in rows.items()]
-    comma, newline = pa.array([",", "\n"], pa.large_string())
-    lines = pc.binary_join_element_wise(*columns, comma, null_handling="replace")
+def _lines(rows: pd.DataFrame, separator: str, decimal: str) -> str:
+    columns = [_cells(column, decimal).cast(pa.large_string()) for _, column in rows.items()]
+    between, newline = pa.array([separator, "\n"], pa.large_string())
+    lines = pc.binary_join_element_wise(*columns, between, null_handling="replace")
     together = pa.LargeListArray.from_arrays([0, len(lines)], lines)
     return f"{pc.binary_join(together, newline)[0].as_py()}\n"
 
 
-def _cells(column: pd.Series) -> Any:
+def _cells(column: pd.Series, decimal: str) -> Any:
     if column.dtype.kind == "f":
-        return _numbers(column.to_numpy(np.float64))
+        numbers = _numbers(column.to_numpy(np.float64))
+        return numbers if decimal == "." else pc.replace_substring(numbers, ".", decimal)
     if column.dtype.kind in "iu":
         return pa.array(column)
     codes, distinct = pd.factorize(column)

@@ -17,7 +17,7 @@ export const rowsTab = {
     const header = [
       "Row",
       ...(hasTruth ? ["Truth"] : []),
-      ...models.map(({ name }) => heading(name)),
+      ...models.map(({ name }) => name).map(heading),
     ];
     return [
       (hasTruth || models.length > 1) &&

@@ -99,7 +99,7 @@ function* explain(view) {
     ),
   ];
   const [ours, theirs] = [best, rival].map((state) => all[0].labels[states.indexOf(state)]);
-  const names = found.map(({ model }) => heading(model.name));
+  const names = found.map(({ model }) => model.name).map(heading);
   const parted = table(["", ...names], rows, names.length > 2 ? "parts many" : "parts");
   parted.style.setProperty("--models", String(names.length));
   return [

@@ -81,7 +81,7 @@ function answerTable(view, places) {
     rows.push(row("Mean ± deviation", figures));
   }
   const element = table(
-    ["", ...places.map((place) => heading(models[place].name))],
+    ["", ...places.map((place) => models[place].name).map(heading)],
     rows,
     "answers",
   );

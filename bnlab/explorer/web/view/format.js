@@ -48,9 +48,10 @@ export function shortened(text, most = 18) {
   return `${letters.slice(0, most / 2).join("")}…${letters.slice(1 - most / 2).join("")}`;
 }
 
-/** As a narrow column's heading, which can wrap only between words. @param {string} name */
-export function heading(name) {
-  return name.replace(/[^\s-]{13,}/gu, (word) => shortened(word, 12));
+/** As a narrow column's heading, which can wrap only between words. @param {string} name @param {number} _place @param {unknown[]} all */
+export function heading(name, _place, all) {
+  const short = all.length > 3 && /\((\w+)\)$/.exec(name);
+  return short ? short[1] : name.replace(/[^\s-]{13,}/gu, (word) => shortened(word, 12));
 }
 
 /** The place of the largest. Rounding error breaks no tie. @param {number[]} values */

@@ -3,7 +3,7 @@
 import { variableOf } from "../engine/evidence.js";
 import { Camera, READABLE } from "./camera.js";
 import { button, html, refill, svg } from "./dom.js";
-import { count } from "./format.js";
+import { count, heading } from "./format.js";
 import { neighbourhood } from "./neighbourhood.js";
 import { overview } from "./overview.js";
 import { pane } from "./pane.js";
@@ -128,7 +128,7 @@ export function stage(view, pick) {
       tile();
     };
     const each = models.map(({ name }, number) =>
-      button(name, only(number), {
+      button(heading(name, number, models), only(number), {
         "aria-pressed": String(!figures[number].hidden),
         title: `${name}. Hold Shift to put it beside those that are shown.`,
       }),

@@ -20,13 +20,19 @@ export class Bench {
     const dismiss = button("×", () => this.said.replaceChildren(), { "aria-label": "Dismiss" });
     this.messages = html("div", { class: "messages", role: "status" }, this.said, dismiss);
     this.meter = html("progress", { "aria-label": "Progress" });
+    this.steps = html("span");
     const cancel = button("Cancel", () => json("/cancel", {}, "").catch((e) => this.tell(e)));
-    this.running = html("div", { class: "running", hidden: true }, "Working", this.meter, cancel);
+    this.running = html("div", { class: "running", hidden: true }, this.steps, this.meter, cancel);
   }
 
   /** The id of the item on the screen, or the name of a page that is no item. @returns {string} */
   get place() {
     return history.state?.place ?? this.work.focus;
+  }
+
+  /** Whether a long job is under way. The rest of the work can be looked at meanwhile. */
+  get isRunning() {
+    return !this.running.hidden;
   }
 
   /** @param {string} id */
@@ -42,6 +48,11 @@ export class Bench {
 
   /** @param {string} place */
   go(place) {
+    if (this.isRunning) {
+      history.pushState({ place }, "");
+      this.isBehind = true;
+      return this.draw().catch((error) => this.tell(error));
+    }
     return this.inTurn(async () => {
       history.pushState({ place }, "");
       await this.refresh();
@@ -65,11 +76,12 @@ export class Bench {
     this.tell(`The limit is ${this.limit / 1e6} MB. For a larger file, run bnlab explore FILE.`);
   }
 
-  /** @param {string[]} item @param {string} format @param {string} stem @param {boolean} rows */
-  save(item, format, stem, rows = false) {
+  /** @param {string[]} item @param {string} format @param {boolean} rows */
+  save(item, format, rows = false) {
     return this.inTurn(async () => {
       const query = { item, format, revision: this.work.revision, ...(rows && { rows: "" }) };
       const response = await request("/download", query);
+      const stem = this.item(item[0])?.name.replace(/\.[a-z]+(\.gz)?$/i, "") ?? "work";
       saveAs(await response.blob(), `${stem}.${format}`);
       this.tell("", JSON.parse(response.headers.get("X-Notices") ?? "[]"));
     }, false);
@@ -139,6 +151,7 @@ export class Bench {
     while (status.job) {
       const { done, total } = status.job;
       this.running.hidden = false;
+      this.steps.textContent = total && done < total ? `Step ${done + 1} of ${total}` : "Working";
       if (total && done < total) Object.assign(this.meter, { max: total, value: done });
       else this.meter.removeAttribute("value");
       await new Promise((wake) => setTimeout(wake, POLL_MS));
@@ -147,6 +160,7 @@ export class Bench {
     this.tell(status.error, status.notices);
     const before = this.work;
     this.work = await json("/work");
+    this.isBehind ||= goes;
     if (status.error) return false;
     // Undoing stays with the item that it changes back, if that is still there.
     const isUndone = this.work.redo && this.work.redo === before.undo && this.item(before.focus);

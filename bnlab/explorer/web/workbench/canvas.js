@@ -4,6 +4,7 @@ import { DRAG_PIXELS } from "../view/camera.js";
 import { svg } from "../view/dom.js";
 import { around, holds, overlap, route } from "../view/routes.js";
 import { WAYS } from "../view/stage.js";
+import { textField } from "./parts.js";
 import { drawer } from "./sheet.js";
 
 const NEW_CARD = { width: 104, height: 62 };
@@ -217,7 +218,7 @@ export function canvas(editor, view, stage, unfinished) {
     const [name, { x, y }] = [nodeOf(event), camera.pointed(event)];
     if (name !== null && !isOn(event, ".state, .slider")) drawer.open(editor, name);
     else if (name === null && !view.focused) {
-      editor.addNode({ x: x - NEW_CARD.width / 2, y: y - NEW_CARD.height / 2 });
+      addNode(editor, stage, { x: x - NEW_CARD.width / 2, y: y - NEW_CARD.height / 2 });
     }
   });
 }
@@ -230,4 +231,22 @@ export function freeCorner(seen, places) {
     const y = seen.y + (seen.height - NEW_CARD.height) / 2 + reach * Math.sin(angle);
     if (!places.some((place) => overlap(place, { x, y, ...NEW_CARD }, 30))) return { x, y };
   }
+}
+
+/**
+ * Its name can be typed at once, where the card is about to be.
+ * @param {import("./editor.js").Editor} editor
+ * @param {ReturnType<typeof import("../view/stage.js").stage>} stage
+ * @param {Point} corner @param {string} column
+ */
+export function addNode(editor, { camera, element }, corner, column = "") {
+  const node = editor.addNode(corner, column);
+  if (column) return;
+  const field = textField("The new node’s name", node, (name) => editor.rename(node, name));
+  const [left, top] = [camera.x + camera.scale * corner.x, camera.y + camera.scale * corner.y];
+  Object.assign(field.style, { left: `${left}px`, top: `${top}px` });
+  field.className = "naming";
+  element.append(field);
+  field.focus({ preventScroll: true });
+  field.select();
 }

@@ -1,7 +1,7 @@
 // Comparing models by cross-validation, reading the report, and taking a model from it.
 
 import { button, field, hint, html, menu } from "../view/dom.js";
-import { dropdown, heading, stem } from "./parts.js";
+import { dropdown, heading } from "./parts.js";
 import { address } from "./server.js";
 
 const choices = { folds: "10", metric: "accuracy" };
@@ -95,7 +95,7 @@ export function comparisonPage(bench, item) {
     }),
     dropdown("Use another", others),
   ];
-  const save = button("Save the report", () => bench.save([item.id], "html", stem(item)));
+  const save = button("Save the report", () => bench.save([item.id], "html"));
   const src = address("/report", { item: item.id, version: item.version });
   return [
     heading(bench, item, ...(table ? takers : []), save),

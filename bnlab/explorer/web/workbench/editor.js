@@ -13,16 +13,16 @@ export class Editor {
     this.arc = null;
     /** @type {Map<string, string>} New names for old, until the screen has caught up with them. */
     this.renamed = new Map();
-    /** Whether a node has been added, which the next screen selects and asks the name of. */
-    this.isNaming = false;
+    /** A node that has been added, and whose name the next screen asks for. */
+    this.naming = "";
     this.isTidied = false;
-    /** @type {Set<string>} The nodes on the screen. */
+    /** @type {Set<string>} The nodes on the screen, and those on their way there. */
     this.known = new Set();
   }
 
   /** The screen has caught up. @param {string[]} nodes */
   shown(nodes) {
-    Object.assign(this, { known: new Set(nodes), isNaming: false, isTidied: false });
+    Object.assign(this, { known: new Set(nodes), naming: "", isTidied: false });
     this.renamed.clear();
   }
 
@@ -51,15 +51,23 @@ export class Editor {
 
   /** @param {string} node @param {string} name */
   async rename(node, name) {
+    if (node === this.naming) this.naming = "";
     if (await this.send("rename", { node, name })) {
       this.renamed.set(node, name.trim());
       this.known.add(name.trim());
     }
   }
 
-  /** @param {Point} corner @param {string} name */
-  async addNode({ x, y }, name = "") {
-    this.isNaming = await this.send("add_node", { x: Math.round(x), y: Math.round(y), name });
+  /** Add a column's node, or one under the next free name. @param {Point} corner */
+  addNode({ x, y }, column = "") {
+    let number = 1;
+    while (this.known.has(`Node ${number}`)) number++;
+    const name = column || `Node ${number}`;
+    this.known.add(name);
+    this.select([name]);
+    this.naming = column ? "" : name;
+    this.send("add_node", { x: Math.round(x), y: Math.round(y), name });
+    return name;
   }
 
   removeSelected() {

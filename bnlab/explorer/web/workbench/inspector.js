@@ -151,19 +151,19 @@ function states(editor, view, node) {
         disabled,
         "data-key": `${change} ${place}`,
       });
-    return html(
-      "li",
-      {},
-      textField(`State ${place + 1}`, state, rename),
-      control("↑", "raise_state", `Move ${state} up`, !place),
-      control("×", "remove_state", `Remove the state ${state}`, all.length < 3),
-    );
+    return {
+      name: textField(`State ${place + 1}`, state, rename),
+      controls: [
+        control("↑", "raise_state", `Move ${state} up`, !place),
+        control("×", "remove_state", `Remove the state ${state}`, all.length < 3),
+      ],
+    };
   });
   const add = button("Add a state", () => editor.send("add_state", { node }), { class: "link" });
-  return [
-    html("div", { class: "heading" }, html("h4", {}, "States"), add),
-    html("ul", { class: "lines" }, ...lines),
-  ];
+  // The names come first, so that Tab goes from one to the next.
+  const names = html("div", {}, ...lines.map(({ name }) => name), add);
+  const controls = html("div", {}, ...lines.flatMap((line) => line.controls));
+  return [html("h4", {}, "States"), html("div", { class: "states" }, names, controls)];
 }
 
 /** @param {Editor} editor @param {View} view @param {string} node @returns {Child[]} */

@@ -27,9 +27,14 @@ export function explorerOf(bench, item, page, { tabs = [], selected, follow = St
   };
   const { view, stage } = explore(element, page, { tabs, before: carried });
   // The items share one address, and an edit may have taken away what a finding names.
-  const findings = [...(before?.evidence ?? [])].map(
-    ([name, value]) => /** @type {const} */ ([follow(name), value]),
-  );
+  const findings = [...(before?.evidence ?? [])].map(([name, value]) => {
+    const [old, now] = [
+      before?.variables(name)[0]?.states,
+      view.variables(follow(name))[0]?.states,
+    ];
+    const isRenamed = old && now?.length === old.length && !now.includes(value);
+    return /** @type {const} */ ([follow(name), (isRenamed && now[old.indexOf(value)]) || value]);
+  });
   const asked = follow(before?.asked ?? "");
   view.set({
     evidence: new Map(findings.filter(([name, value]) => view.takes(name, value))),

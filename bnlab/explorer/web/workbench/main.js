@@ -7,7 +7,7 @@ import { modelPage } from "./model.js";
 import { networkPage } from "./network.js";
 import { dropdown, opener, stalePage } from "./parts.js";
 import { predictionsPage } from "./predictions.js";
-import { json } from "./server.js";
+import { ChangedElsewhere, json } from "./server.js";
 import { drawer } from "./sheet.js";
 import { shelf } from "./shelf.js";
 import { networkStarts, scriptPage, startPage } from "./start.js";
@@ -19,6 +19,7 @@ const bar = html("header", { class: "commands" });
 const list = html("nav", { "aria-label": "The work" });
 const content = html("div", { class: "content" });
 
+const status = await json("/status");
 export const bench = new Bench(await json("/work"), limits.upload, draw);
 let drawings = 0;
 let isPressed = false;
@@ -56,7 +57,7 @@ async function untouched() {
 
 async function draw() {
   const drawing = ++drawings;
-  const isOutrun = () => drawing !== drawings || bench.waiting > 0;
+  const isOutrun = () => drawing !== drawings || (bench.waiting > 0 && !bench.isRunning);
   try {
     await untouched();
     if (isOutrun()) return;
@@ -71,12 +72,14 @@ async function draw() {
       await drawer.refresh(bench);
     }
   } catch (error) {
-    if (!isOutrun()) throw error;
+    if (isOutrun()) return;
+    if (!(error instanceof ChangedElsewhere)) throw error;
+    bench.inTurn(() => bench.refresh());
   } finally {
     if (!isOutrun()) {
       refill(bar, commands);
       refill(list, () => shelf(bench));
-      document.body.ariaBusy = "false";
+      document.body.ariaBusy = String(bench.waiting > 0);
     }
   }
 }
@@ -102,7 +105,7 @@ function commands() {
 }
 
 function saveWork() {
-  bench.save([], "bnlab", "work");
+  bench.save([], "bnlab");
 }
 
 /** @param {KeyboardEvent} event */
@@ -156,6 +159,11 @@ for (const type of ["input", "change", "focusout"]) {
     true,
   );
 }
+addEventListener("beforeunload", (event) => {
+  const isBusy = bench.waiting > 1; // One request outlives the page, and a line of them cannot.
+  typedIn()?.blur();
+  if (isBusy) event.preventDefault();
+});
 addEventListener("popstate", () => bench.inTurn(() => bench.refresh()));
 addEventListener("dragover", (event) => event.preventDefault());
 addEventListener("drop", (event) => {
@@ -164,6 +172,5 @@ addEventListener("drop", (event) => {
   for (const file of files) bench.open(file);
 });
 history.replaceState({ place: bench.place }, "");
-const status = await json("/status");
-await draw();
+await draw().catch((error) => bench.tell(error));
 if (status.job) bench.inTurn(() => bench.follow(status));

@@ -2,7 +2,7 @@
 
 import { button, field, focusOn, hint, html, menu, refill, table } from "../view/dom.js";
 import { percent, signed } from "../view/format.js";
-import { canvas, freeCorner } from "./canvas.js";
+import { addNode, canvas, freeCorner } from "./canvas.js";
 import { Editor } from "./editor.js";
 import { editTab } from "./inspector.js";
 import { explorerOf } from "./looking.js";
@@ -28,11 +28,7 @@ export async function networkPage(bench, item) {
   );
   if (!page) return [head, html("div", { class: "empty" }, hint(problem))];
 
-  const added = editor.isNaming
-    ? Object.keys(nodes).find((name) => !editor.known.has(name))
-    : undefined;
   editor.catchUp(page);
-  if (added) editor.select([added]);
   const openSheet = (/** @type {string} */ node) => drawer.open(editor, node);
   const [figures, history] = [
     html("div", { class: "measures" }),
@@ -45,9 +41,10 @@ export async function networkPage(bench, item) {
   const options = { tabs, follow: editor.follow, selected: [...editor.nodes].at(-1) };
   const { element, view, stage, keepPlace } = explorerOf(bench, item, page, options);
   canvas(editor, view, stage, Object.keys(item.unfinished));
-  if (added) view.set({ tab: "Edit" });
+  if (editor.naming) view.set({ tab: "Edit" });
 
-  const add = (name = "") => editor.addNode(freeCorner(stage.camera.seen, page.nodes), name);
+  const add = (column = "") =>
+    addNode(editor, stage, freeCorner(stage.camera.seen, page.nodes), column);
   const [source] = bench.items("table").filter(({ id }) => item.sources.includes(id));
   /** @type {Entry[]} */
   const spare = (source?.columns ?? []).flatMap(({ name, kind }) =>
@@ -69,7 +66,10 @@ export async function networkPage(bench, item) {
   head.addEventListener("shown", () => {
     keepPlace();
     if (editor.isTidied) stage.camera.open(view.places.get(view.selected) ?? stage.camera.whole);
-    if (added) focusOn(element, "Name", [0, added.length]);
+    if (editor.nodes.has(editor.naming)) focusOn(element, "Name", [0, editor.naming.length]);
+    drawer.reveal = (node) => lift(stage.camera, view.places.get(node));
+    drawer.lower = (by) =>
+      stage.camera.move(stage.camera.x, stage.camera.y + by, stage.camera.scale);
     drawer.node = editor.follow(drawer.node);
     editor.shown(Object.keys(nodes));
     json("/measures", { item: item.id }).then(
@@ -154,4 +154,15 @@ function listed(edits) {
         : "A network that learns from a table has a score and an accuracy here.",
     ),
   ];
+}
+
+/**
+ * Raise the graph until a card is above the drawer, and say by how much.
+ * @param {import("../view/camera.js").Camera} camera @param {Box | undefined} card
+ */
+function lift(camera, card) {
+  const { seen, scale } = camera;
+  const hidden = card ? scale * Math.max(0, card.y + card.height + 20 - seen.y - seen.height) : 0;
+  if (hidden) camera.move(camera.x, camera.y - hidden, scale);
+  return hidden;
 }

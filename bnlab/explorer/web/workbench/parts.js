@@ -102,9 +102,10 @@ export function heading(bench, item, ...commands) {
 export function stalePage(bench, item) {
   const values = { item: item.id };
   const choices = [
-    button("Bring it up to date", () => bench.act("bring_up_to_date", values), {
-      class: "primary",
-    }),
+    item.sources.every((id) => bench.item(id)) &&
+      button("Bring it up to date", () => bench.act("bring_up_to_date", values), {
+        class: "primary",
+      }),
     item.kind === "network" &&
       button("Keep it as it is, and stop learning", () => bench.act("learn_from", values)),
   ];
@@ -121,11 +122,6 @@ export function stalePage(bench, item) {
   ];
 }
 
-/** A name for a file. @param {Item} item */
-export function stem({ name }) {
-  return name.replace(/\.[a-z]+(\.gz)?$/i, "");
-}
-
 /**
  * @param {Bench} bench @param {ModelItem | NetworkItem} item
  * @param {(ModelItem | NetworkItem)[]} drawn Those on the screen.
@@ -135,7 +131,7 @@ export function saveMenu(bench, item, drawn) {
   const save =
     (/** @type {string[]} */ which, /** @type {string} */ format, withRows = false) =>
     () =>
-      bench.save(which, format, stem(item), withRows);
+      bench.save(which, format, withRows);
   const isNetwork = item.kind === "network" || item.is_network;
   const others = isNetwork ? Object.entries(NETWORKS) : [];
   const own = `bnlab model${item.holds_rows ? ", with rows" : ""} (.json)`;

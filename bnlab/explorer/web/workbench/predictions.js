@@ -4,7 +4,7 @@ import { pull } from "../tabs/why.js";
 import { meter } from "../view/answer.js";
 import { button, field, hint, html, menu, refill, table } from "../view/dom.js";
 import { count, percent, signed } from "../view/format.js";
-import { heading, stem } from "./parts.js";
+import { heading } from "./parts.js";
 
 const ROWS_A_PAGE = 100;
 const MOST_CLASSES = 8;
@@ -55,7 +55,7 @@ export async function predictionsPage(bench, item) {
   };
   const lines = rows.map((row, place) => line(item, row, () => choose(place)));
   choose(0);
-  const save = button("Download (.csv)", () => bench.save([item.id], "csv", stem(item)), {
+  const save = button("Download (.csv)", () => bench.save([item.id], "csv"), {
     class: "primary",
   });
   const listing = table(

@@ -21,7 +21,8 @@ export function address(path, query = {}) {
  */
 export async function request(path, query = {}, body) {
   const method = body === undefined ? "GET" : "POST";
-  const response = await fetch(address(path, query), { method, body }).catch(() => {
+  const keepalive = typeof body === "string" && body.length < 10000; // It outlives a reload.
+  const response = await fetch(address(path, query), { method, body, keepalive }).catch(() => {
     throw new Error(
       "The workbench has stopped. Your work is kept: start bnlab explore again in the same folder.",
     );

@@ -10,7 +10,7 @@ const ADVICE = new Map([
   ["table", "Type or paste numbers such as 0.3, 30% or 1/3. Each row sums to 1."],
   ["noisy", "Each row is where the node would be if that cause alone acted."],
   ["deterministic", "Press the state that each row gives, or type 1 there."],
-  ["gaussian", "The mean is the intercept plus each slope times its parent."],
+  ["gaussian", "Its mean and deviation. A Gaussian parent adds its value times a slope."],
 ]);
 
 /** @typedef {import("./editor.js").Editor} Editor */
@@ -23,6 +23,19 @@ class Drawer {
   node = "";
   /** @type {Grid | null} */
   grid = null;
+  /** The canvas's ways to raise a node above the drawer, and to go back by as much. */
+  reveal = (/** @type {string} */ _node) => 0;
+  lower = (/** @type {number} */ _by) => {};
+  raised = 0;
+
+  constructor() {
+    new ResizeObserver(() => this.makeRoom()).observe(this.element);
+  }
+
+  makeRoom() {
+    const height = this.element.classList.contains("large") ? 0 : this.element.offsetHeight;
+    this.element.parentElement?.style.setProperty("--drawer", `${height}px`);
+  }
 
   /** @param {Editor} editor @param {string} node */
   open(editor, node, takesFocus = true) {
@@ -32,7 +45,10 @@ class Drawer {
         this.close();
         throw error;
       });
-      if (takesFocus) this.grid?.focus();
+      if (!takesFocus) return;
+      this.makeRoom();
+      this.raised += this.reveal(this.node);
+      this.grid?.focus();
     }, false);
   }
 
@@ -42,9 +58,12 @@ class Drawer {
   }
 
   close() {
-    Object.assign(this, { editor: null, grid: null });
+    if (this.raised) this.lower(this.raised);
+    Object.assign(this, { editor: null, grid: null, raised: 0 });
+    this.element.classList.remove("large");
     this.element.hidden = true;
     this.element.replaceChildren();
+    this.makeRoom();
   }
 
   /** Show the table as the server now has it. @param {Bench} bench */
@@ -122,10 +141,15 @@ class Grid {
         button("Fill in the rest", () => this.complete(), {
           title: "Give this cell what its row lacks",
         }),
+      button("⤢", () => sheet.parentElement?.classList.toggle("large"), {
+        "aria-label": "Larger or smaller",
+        title: "Larger or smaller",
+      }),
       button("Close", close),
     ];
     this.parts = [
-      html("div", { class: "heading" }, html("h2", {}, node), this.state, ...commands),
+      html("div", { class: "heading" }, html("h2", {}, node), ...commands),
+      this.state,
       sheet,
     ];
     this.listen(sheet, close);

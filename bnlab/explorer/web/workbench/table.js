@@ -125,7 +125,7 @@ function reading(bench, { id, options }) {
     choice("Decimal mark", "decimal", [GUESS, [".", "point"], [",", "comma"]]),
     choice("First row", "header", [GUESS, ["true", "names"], ["false", "data"]], JSON.parse),
     typed("Lines above the table", "skip_rows", "as guessed", (text) =>
-      /^\s*\d+\s*$/.test(text) ? Number(text) : -1,
+      /^\s*\d+\s*$/.test(text) ? Number(text) : text,
     ),
     choice("Quotes", "quote", [GUESS, ['"', "double"], ["'", "single"], ["none", "none"]]),
     choice(
