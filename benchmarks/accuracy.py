@@ -2,16 +2,19 @@
 
 python benchmarks/accuracy.py --data tables
 python benchmarks/accuracy.py --data tables -m auto --metric brier --tables vote credit.g
+python benchmarks/accuracy.py --data tables --targets
 
 A file NAME.txt there gives a table's folds, one for each row; otherwise ten are drawn with seed 0.
 A file peer_accuracy.csv adds other programs' scores, and names the tables to run. Its columns are
-dataset, model, accuracy, log_loss and brier.
+dataset, model, accuracy, log_loss and brier. A file analyst_accuracy.csv does the same for the
+tables on which --targets trains on the first 70% of the rows and tests on the rest.
 """
 
 import argparse
 import sys
 import warnings
 
+import auto_targets
 import inputs
 import pandas as pd
 
@@ -83,13 +86,19 @@ def main() -> None:
         "--against", default="random-forest", metavar="MODEL", help="a model or a peer"
     )
     parser.add_argument("--csv", metavar="FILE", help="also write every score here")
+    parser.add_argument("--targets", action="store_true", help="hold auto to its targets instead")
     args = parser.parse_args()
     found = inputs.files(*TABLES)
-    recorded = found.pop("peer_accuracy", None)
+    recorded, split_once = (found.pop(f"{kind}_accuracy", None) for kind in ("peer", "analyst"))
     peers = pd.read_csv(recorded) if recorded else pd.DataFrame(columns=["dataset", "model"])
     tables = args.tables or list(peers["dataset"].unique()) or sorted(found)
     if not tables:
         parser.error(f"there is no ARFF or CSV file below {inputs.FOLDER}")
+    if args.targets:
+        others = pd.read_csv(split_once) if split_once and not args.tables else None
+        best = pd.Series() if others is None else others.groupby("dataset")["log_loss"].min()
+        auto_targets.report(tables, best.astype(float))
+        return
     models = args.model or DEFAULT_MODELS
     if args.against not in models and args.against in set(peers["model"]):
         args.against = f"peer:{args.against}"

@@ -28,7 +28,6 @@ from scipy.special import expit, ndtri
 from sklearn.model_selection import KFold, ShuffleSplit
 
 import bnlab
-from bnlab.classifiers.auto.fold import TEMPERATURES
 from bnlab.cli.terminal import print_table, progress_bar
 from bnlab.data.table import Table
 from bnlab.experiments.evaluation import contrast
@@ -359,13 +358,21 @@ def fitted_on_wine(model: str) -> Any:
 # What `auto` says of its own choices.
 
 
+def raced(X: pd.DataFrame, y: Any) -> tuple[Any, Any]:
+    """The rows as the families met them, and their race."""
+    choose = bnlab.AutoNetwork._choose
+    with patch.object(bnlab.AutoNetwork, "_choose", autospec=True, side_effect=choose) as spy:
+        bnlab.AutoNetwork().fit(X, y)
+    return spy.call_args.args[1:]
+
+
 def informative_missing(rows: int, n_classes: int, share: float, random: Random) -> Events:
     """The columns a lack values at random, and those of b more often in the first class."""
     y = random.integers(n_classes, size=rows)
     chances = share + np.outer(y == 0, np.repeat([0, 0.15], 20))
     names = [f"{letter}{number}" for letter in "ab" for number in range(20)]
     X = pd.DataFrame(random.choice(["u", "v"], (rows, 40)), columns=names)
-    variables = bnlab.AutoNetwork().fit(X.mask(random.random(X.shape) < chances), y).variables_
+    variables = raced(X.mask(random.random(X.shape) < chances), y)[0].rows.variables
     tells = [getattr(variables.get(name), "missing_is_state", False) for name in names]
     return {(FALSE_ALARM, "holes"): np.mean(tells[:20]), (POWER, "holes"): np.mean(tells[20:])}
 
@@ -374,16 +381,13 @@ def gaps_in_the_race(rows: int, signal: float, random: Random) -> Events:
     """Each family's gap to the winner, against that of their fits on new rows."""
     X = pd.DataFrame(random.normal(size=(rows + 4000, 5))).add_prefix("x")
     X["y"] = (signal * (X.x0 + X.x1 * X.x2) + random.logistic(size=len(X)) > 0).astype(str)
-    choose = bnlab.AutoNetwork._choose
-    with patch.object(bnlab.AutoNetwork, "_choose", autospec=True, side_effect=choose) as spy:
-        bnlab.AutoNetwork().fit(X[:rows], "y")
-    _, whole, race = spy.call_args.args
+    whole, race = raced(X[:rows], "y")
     new = Table.of(X[rows:]).encoded(whole.rows.variables.values())
 
     def brier(candidate: Any) -> float:
         best = race._at_best(candidate, race.folds_run(candidate))
-        answers = candidate.fit(replace(whole, held=new)).held_posteriors()
-        errors = answers[list(TEMPERATURES).index(best.temperature)] - np.eye(2)[new.states("y")]
+        (answers,) = candidate.fit(replace(whole, held=new)).held_posteriors([best.temperature])
+        errors = answers - np.eye(2)[new.states("y")]
         return float((errors**2).sum(axis=1).mean())
 
     winner, covered = race.winner(race.n_folds), []

@@ -26,6 +26,7 @@ from bnlab.distributions.word_model import TEXT_MODELS
 from bnlab.errors import BnlabError, listing, unknown, warn
 from bnlab.graph.dag import DAG
 from bnlab.network.fitting.schema import warn_of_codes
+from bnlab.network.network import Network
 
 MAX_HELD_CELLS = 1_000_000
 
@@ -184,7 +185,7 @@ class GraphClassifier(BayesClassifier):
         notes = [f"The node {name!r} is hidden, and is summed out." for name in sorted(hidden)]
         notes += super().notes()
         if self.parameters == "conditional":
-            notes.append("The tables were fitted for conditional likelihood, not just counted.")
+            notes.append("The tables were tuned to predict the class, and are not frequencies.")
         return notes
 
     def learn(self, training: Training) -> None:
@@ -193,16 +194,18 @@ class GraphClassifier(BayesClassifier):
         if self.depends_on == "pairs":
             training._count_pairs()
         graphs = _checked(self.graphs(training), training)
-        if self.hidden:
-            self.networks_ = tuple(fit_with_hidden_node(training, g, self.hidden) for g in graphs)
-        else:
-            self.networks_ = training.networks(graphs)
+        self.networks_ = self._counted(training, graphs)
         if self.parameters == "conditional":
-            self.networks_ = fit_conditionally(training, self.networks_)
+            self.networks_ = fit_conditionally(training, graphs, self.networks_, self._counted)
         self.arc_strengths_ = arc_strengths(training, graphs)
         only_counts = self._is_counted() and {*training.schema.forms.values()} <= _IN_PAIRS
         self._pairs = training._pairs if self.depends_on == "pairs" and only_counts else None
         self._held = self._watch = None
+
+    def _counted(self, training: Training, graphs: Sequence[DAG]) -> tuple[Network, ...]:
+        if self.hidden:
+            return tuple(fit_with_hidden_node(training, g, self.hidden) for g in graphs)
+        return training.networks(graphs)
 
     def _is_counted(self) -> bool:
         return self.parameters == "counted" and self.hidden is None

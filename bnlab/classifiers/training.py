@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -294,6 +294,12 @@ class Training:
                 statistic = widened(self._earlier[family.names], family) + statistic
             known[family.names] = statistic
         return [known[family.names] for family in families]
+
+    def _part(self, rows: Dataset) -> Training:
+        """The same with some of the encoded rows, and the class prior that those give."""
+        part = replace(self, class_prior=None, _pairs=None)
+        part._source = rows
+        return part
 
     def _with_class_prior(self, node: Distribution) -> Distribution:
         """The node, or the given prior in its place if it is the class's."""

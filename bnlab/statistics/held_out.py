@@ -109,6 +109,28 @@ def deal(classes: Array, n_folds: int, cases: Array | None = None) -> Array:
     return folds
 
 
+def held_out(
+    rows: Dataset, case_weights: Array, target: str, n_folds: int, enough: int
+) -> Iterator[tuple[Dataset, Dataset, Array]]:
+    """Stratified folds of the cases of `merge_equal_rows`, until ``enough`` rows have been held.
+
+    Each is the kept rows, the held rows, and the weight and number of each held row's held cases.
+    """
+    order = np.argsort(rows.states(target), kind="stable")
+    data, judged = rows.take(order), 0
+    weights = data.row_weights
+    cases = np.ceil(np.minimum(weights / case_weights[order], 2**40) - 1e-9).astype(np.int64)
+    first = deal(data.states(target), n_folds, cases)
+    for number in range(n_folds):
+        dealt = (cases + n_folds - 1 - (number - first) % n_folds) // n_folds
+        held_weights = weights * dealt / cases
+        kept, held = np.flatnonzero(dealt < cases), np.flatnonzero(dealt)
+        if len(kept) and len(held) and judged < enough:
+            sizes = np.array([held_weights[held], dealt[held]])
+            yield data.weighted(weights - held_weights).take(kept), data.take(held), sizes
+            judged += len(held)
+
+
 def merge_equal_rows(data: Dataset, seed: int = 0) -> tuple[Dataset, Array]:
     """The distinct rows, weighted and shuffled, and the weight to leave out of each.
 

@@ -6,7 +6,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import bnlab
-from bnlab.classifiers.fitting.conditional import SPREAD, ConditionalLoss
+from bnlab.classifiers.fitting.conditional import ConditionalLoss
 from bnlab.data.encoding import encode_evidence
 from bnlab.statistics import families
 
@@ -91,10 +91,11 @@ def test_gaussian_naive_bayes_becomes_logistic_regression_on_squares():
     assert np.abs(found - expected).mean() < 0.003
 
 
-def test_the_optimum_is_that_of_a_direct_search():
+def test_the_optimum_is_that_of_a_direct_search(monkeypatch):
     from scipy.optimize import minimize
     from scipy.special import log_softmax
 
+    monkeypatch.setattr("bnlab.classifiers.fitting.conditional.SPREADS", (0.7,))
     X, y = twin_columns(60)
     X = X[["a", "b"]]
     a, b = (X[name].cat.codes.to_numpy() for name in X)
@@ -110,7 +111,7 @@ def test_the_optimum_is_that_of_a_direct_search():
         return log_softmax(prior + of_a[:, a].T + of_b[:, a, b].T, axis=1)
 
     def penalised(step):
-        return -log_posterior(step)[np.arange(len(y)), y].sum() + step @ step / SPREAD**2 / 2
+        return -log_posterior(step)[np.arange(len(y)), y].sum() + step @ step / 0.7**2 / 2
 
     best = minimize(penalised, np.zeros(sum(table.size for table in tables))).x
     found = counted.set_params(parameters="conditional").fit(X, y).predict_proba(X)
@@ -131,6 +132,17 @@ def test_tables_are_true_and_beat_counting_with_holes(spec, tmp_path):
     model.save(tmp_path / "model.json")
     loaded = bnlab.load_classifier(tmp_path / "model.json")
     assert loaded.predict_proba(X) == pytest.approx(model.predict_proba(X))
+
+
+def test_the_penalty_holds_back_a_rich_graph_on_noise():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.choice(list("abcd"), (2200, 8))).add_prefix("x")
+    y = rng.integers(0, 2, 2200)
+    counted, tuned = (
+        bnlab.TAN(parameters=way).fit(X[:200], y[:200]) for way in ("counted", "conditional")
+    )
+    assert log_loss(tuned, X[200:], y[200:]) < 1.03 * log_loss(counted, X[200:], y[200:])
+    assert "are not frequencies" in str(tuned.summary())
 
 
 def test_a_given_prior_is_kept_and_not_undone():

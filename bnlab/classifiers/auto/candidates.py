@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
 
-from bnlab.classifiers.auto.fold import Fitted, Fold
+from bnlab.classifiers.auto.fold import TEMPERATURES, Fitted, FittedNetwork, Fold
 from bnlab.classifiers.auto.log_linear import Design, LogLinear
 from bnlab.classifiers.auto.mixtures import MOST_COLUMNS, ROWS_A_SUBCLASS, Mixture, Numbers
 from bnlab.classifiers.auto.terms import TERMS_BY_FORM
@@ -44,6 +44,11 @@ class Candidate(ABC):
     def complexity(self) -> tuple[int, ...]:
         """Lower is simpler. It starts with an attribute's most parents besides the class."""
 
+    @property
+    def is_teacher(self) -> bool:
+        """Whether it gives only scores, which a network has then to be taught."""
+        return False
+
     @abstractmethod
     def fit(self, fold: Fold) -> Fitted: ...
 
@@ -68,7 +73,7 @@ class Counted(Candidate):
     def complexity(self) -> tuple[int, ...]:
         return self.most_parents, 0
 
-    def fit(self, fold: Fold) -> Fitted:
+    def fit(self, fold: Fold) -> FittedNetwork:
         training = fold.coarse.training
         return _CountedFit(fold.coarse, *training.networks(self.make().graphs(training)))
 
@@ -78,7 +83,7 @@ class _CountedFit:
     fold: Fold
     network: Network
 
-    def held_posteriors(self) -> Array:
+    def held_posteriors(self, temperatures: Sequence[float] = TEMPERATURES) -> Array:
         target = [self.fold.classes.name]
         posterior = self.network.inference.log_joint(self.fold.held, target, proportional=True)
         posterior[normalise(posterior)] = self.fold.class_shares
@@ -92,8 +97,8 @@ class _CountedFit:
 
 
 @dataclass(frozen=True)
-class Conditional(Candidate):
-    """Naive Bayes fitted for conditional likelihood, with numbers as Gaussians or in intervals."""
+class Regression(Candidate):
+    """Logistic regression, or a mixture of them, with numbers as they are or in intervals."""
 
     gaussian: bool
     n_subclasses: int
@@ -101,12 +106,18 @@ class Conditional(Candidate):
 
     @property
     def family(self) -> str:
-        name = "Gaussian naive Bayes" if self.gaussian else "naive Bayes"
-        return f"{name}{_with_subclasses(self.n_subclasses)}, tuned to predict the class"
+        kind = "a Gaussian network" if self.gaussian else "a network"
+        if self.n_subclasses == 1:
+            return f"{kind} taught by logistic regression"
+        return f"{kind} taught by a mixture of {self.n_subclasses} logistic regressions"
 
     @property
     def complexity(self) -> tuple[int, ...]:
         return self.n_subclasses > 1, self.n_subclasses, 2 - self.gaussian
+
+    @property
+    def is_teacher(self) -> bool:
+        return True
 
     def fit(self, fold: Fold) -> Fitted:
         view = fold.uncut if self.gaussian else fold.fine
@@ -136,7 +147,7 @@ class Gaussians(Candidate):
 
     @property
     def family(self) -> str:
-        spread = "variances" if self.most_parents == 0 else "covariances"
+        spread = "variances" if self.most_parents == 0 else "correlations"
         spread = f" with shared {spread}" if self.shrinkage is None else f" with {spread} by class"
         kind = _with_subclasses(self.n_subclasses) or spread
         if self.most_parents == 0:
@@ -153,13 +164,39 @@ class Gaussians(Candidate):
         return self.most_parents + hidden, self.n_subclasses, 0, self.shrinkage is not None
 
     def fit(self, fold: Fold) -> Fitted:
-        if not fold.units:
+        if not fold.uncut.units:
             return NAIVE.fit(fold)
         numbers = fold.uncut.shared(Numbers)
         return Mixture.fit(numbers, self.n_subclasses, self.shrinkage, self.most_parents)
 
     def variations(self, fold: Fold) -> list[Candidate]:
         return [replace(self, most_parents=n) for n in _SPARSE_PARENTS if n < self.most_parents]
+
+
+@dataclass(frozen=True)
+class Marking(Candidate):
+    """Another, which takes a missing value as a state if it ``marks``, and else sums it out."""
+
+    inner: Candidate
+    marks: bool
+
+    @property
+    def family(self) -> str:
+        return self.inner.family + ", with missing values as states" * self.marks
+
+    @property
+    def complexity(self) -> tuple[int, ...]:
+        return self.marks, *self.inner.complexity
+
+    @property
+    def is_teacher(self) -> bool:
+        return self.inner.is_teacher
+
+    def fit(self, fold: Fold) -> Fitted:
+        return self.inner.fit(fold if self.marks else fold.unmarked)
+
+    def variations(self, fold: Fold) -> list[Candidate]:
+        return [replace(self, inner=other) for other in self.inner.variations(fold)]
 
 
 NAIVE = Counted("naive Bayes", NaiveBayes, 0)
@@ -172,26 +209,26 @@ def candidates(fold: Fold) -> Iterator[Candidate]:
     if len(fold.training.linkable) > 1 and n_states <= _MOST_LINKED_STATES:
         yield Counted("tree-augmented naive Bayes", TAN, 1)
     if any(map(fold.attributes, TERMS_BY_FORM)):
-        yield from _conditional(fold)
+        yield from _regressions(fold)
     yield from _gaussian(fold)
 
 
-def _conditional(fold: Fold) -> Iterator[Candidate]:
+def _regressions(fold: Fold) -> Iterator[Candidate]:
     rows, n_classes = fold.rows, fold.classes.n_states
     n_words = sum(len(words.vocabulary) for words in rows.words.values())
     n_scores = n_classes * (rows.slots.sum() + n_words + fold.bins * len(rows.numbers))
     n_subclasses = 8 if n_classes <= _FEW_CLASSES else 4
     can_be_split = fold.class_weights.max() >= _ROWS_TO_SPLIT
-    for gaussian in (False, True) if fold.units.keys() & fold.cuttable else (False,):
+    for gaussian in (False, True) if fold.uncut.units.keys() & fold.cuttable else (False,):
         plain, with_subclasses = _RIDGES_ON_NUMBERS if gaussian else _RIDGES
         if n_scores <= _MOST_SCORES:
-            yield from (Conditional(gaussian, 1, ridge) for ridge in plain)
+            yield from (Regression(gaussian, 1, ridge) for ridge in plain)
         if can_be_split and n_scores * n_subclasses <= _MOST_SCORES_WITH_SUBCLASSES:
-            yield from (Conditional(gaussian, n_subclasses, ridge) for ridge in with_subclasses)
+            yield from (Regression(gaussian, n_subclasses, ridge) for ridge in with_subclasses)
 
 
 def _gaussian(fold: Fold) -> Iterator[Candidate]:
-    width, n_classes = min(len(fold.units), MOST_COLUMNS), fold.classes.n_states
+    width, n_classes = min(len(fold.uncut.units), MOST_COLUMNS), fold.classes.n_states
     room = int(np.bincount(fold.truth).max()) // ROWS_A_SUBCLASS
     if width and n_classes * width**2 <= _MOST_SCORES:
         yield Gaussians(1, _SHRINKAGES[-1], width, 0)

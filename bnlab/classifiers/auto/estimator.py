@@ -8,10 +8,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bnlab.classifiers.auto.candidates import Candidate, candidates
-from bnlab.classifiers.auto.fold import Fold
-from bnlab.classifiers.auto.race import COLUMNS, Race, rival_notes, standings
+from bnlab.classifiers.auto.candidates import Candidate, Marking, candidates
+from bnlab.classifiers.auto.fold import FittedNetwork, Fold, unmarked
+from bnlab.classifiers.auto.race import COLUMNS, Race, standings
+from bnlab.classifiers.auto.teaching import taught
 from bnlab.classifiers.base import BayesClassifier
+from bnlab.classifiers.explaining.overview import overview
 from bnlab.classifiers.explaining.summary import Summary
 from bnlab.classifiers.options import Options
 from bnlab.classifiers.training import Training, given_prior
@@ -26,7 +28,7 @@ from bnlab.statistics.held_out import merge_equal_rows
 from bnlab.types import Array
 
 _BINS_BY_CUBE_ROOT, _FEWEST_AND_MOST_BINS = 1.6, (10, 32)
-
+_TEACHERS = 4
 _SIGNIFICANCE, _PERMUTATIONS = 0.05, 1999
 _MOST_CASES = 1e8  # The limit of numpy's hypergeometric sampler.
 
@@ -35,8 +37,9 @@ _MOST_CASES = 1e8  # The limit of numpy's hypergeometric sampler.
 class AutoNetwork(BayesClassifier):
     """One ordinary network, of the family that best predicts held-out training rows.
 
-    It tries naive Bayes and TAN, naive Bayes fitted for conditional likelihood with and without a
-    hidden node, and Gaussian networks. Between families that are level, it takes the simpler.
+    It tries naive Bayes, TAN, Gaussian networks, and logistic regression alone and in mixtures.
+    Between families that are level, it takes the simpler. A regression has no tables, so it teaches
+    a network with a hidden node, whose tables are also held to the frequencies in the rows.
 
     Parameters
     ----------
@@ -44,20 +47,20 @@ class AutoNetwork(BayesClassifier):
         "auto" lets each family cut numbers or keep them. Any other choice of `BayesClassifier`
         holds for all families.
     bins : int or "auto"
-        How many quantiles a conditional fit cuts a number at, besides MDL's cuts. "auto" is 10 to
-        32, by the number of rows.
+        How many quantiles a regression cuts a number at, besides MDL's cuts. "auto" is 10 to 32, by
+        the number of rows. Neighbouring intervals that say the same are then merged.
     missing : {"auto", "skip", "category"}
-        "auto" makes a missing value a state in those columns where it tells of the class, and sums
-        it out of the others.
+        "auto" sums missing values out, unless the chosen family predicts better with them as a
+        state in those columns where they tell of the class.
     text_model : {"bernoulli", "multinomial", "complement"}
-        Words are fitted for conditional likelihood only as "bernoulli", and are otherwise counted.
+        Words enter a regression only as "bernoulli", and are otherwise counted.
 
     Attributes
     ----------
     choice_ : str
         The chosen family, in words.
     brier_score_ : float
-        Its Brier score on held-out training rows.
+        Its Brier score on held-out training rows. For a taught network, it is the teacher's.
     tried_ : DataFrame
         A row for each family: by how much its Brier score lost, that gap's standard error, how many
         rows it was judged on, and the outcome.
@@ -83,8 +86,8 @@ class AutoNetwork(BayesClassifier):
     --------
     >>> import bnlab
     >>> model = bnlab.AutoNetwork().fit(bnlab.load_dataset("iris"), "species")
-    >>> "Gaussian" in model.choice_, model.tried_["outcome"].iloc[0]
-    (True, 'chosen')
+    >>> model.tried_.loc[model.choice_, "outcome"]
+    'chosen'
     """
 
     numeric = "auto"
@@ -112,10 +115,12 @@ class AutoNetwork(BayesClassifier):
         whole = Fold(training, rows, rows.take(slice(0)), self._cuttable(training), bins)
         with one_blas_thread():
             race, whole = Race(whole, case_weights / unit), whole.screened()
-            winner, temperature = self._choose(whole, race)
-            fitted = winner.fit(whole)
-            nodes = {node.name: node for node in fitted.nodes(temperature)}
-            self.arc_strengths_ = fitted.arc_strengths()
+            (winner, temperature), *others = self._choose(whole, race)
+            if not winner.is_teacher and isinstance(fitted := winner.fit(whole), FittedNetwork):
+                found, self.arc_strengths_ = fitted.nodes(temperature), fitted.arc_strengths()
+            else:
+                found = taught(whole, [(winner, temperature), *others])
+        nodes = {node.name: node for node in found}
         if training.class_prior is not None:
             prior = given_prior(training.class_variable, training.class_prior)
             nodes[training.target] = DenseTable(nodes[training.target].family, prior)
@@ -124,29 +129,20 @@ class AutoNetwork(BayesClassifier):
         self.networks_ = (Network(nodes[name] for name in order),)
 
     def notes(self) -> list[str]:
-        """What was chosen, and how its nearest rivals did."""
-        if self.tried_.empty:
-            return [f"Chosen: {self.choice_}. The rows were too few to compare families."]
-        notes = [
-            f"Chosen: {self.choice_}. Of {len(self.tried_)} families tried on held-out training "
-            f"rows, it was the simplest of the best (Brier score {self.brier_score_:.3f}; lower is "
-            "better).",
-            *rival_notes(self.tried_[1:]),
+        """What was chosen, and which node is hidden."""
+        hidden = set(self.network_.nodes) - {self.target_, *self.variables_}
+        return [f"Chosen: {self.choice_}."] + [
+            f"The hidden node {name!r} splits each class into kinds of case." for name in hidden
         ]
-        for hidden in set(self.network_.nodes) - {self.target_, *self.variables_}:
-            notes.append(f"The node {hidden!r} is hidden: it splits each class into kinds of case.")
-        return notes
 
     def holds_rows(self) -> bool:
         """Tell whether its network does. All that it stores besides is the record of its choice."""
         return self.network_.holds_rows() if hasattr(self, "classes_") else super().holds_rows()
 
     def summary(self) -> Summary:
-        """Show what was chosen and what else was tried, then the network's tables."""
+        """Show what matters most and what each hidden state stands for, and then the tables."""
         summary = super().summary()
-        title = "Families tried, and by how much each one's Brier score was higher"
-        tried = {} if self.tried_.empty else {title: self.tried_.round(4)}
-        return replace(summary, tables=tried | summary.tables)
+        return replace(summary, tables=overview(self) | summary.tables)
 
     def _chooses(self, option: str) -> bool:
         return isinstance(way := getattr(self, option), str) and way == "auto"
@@ -158,33 +154,30 @@ class AutoNetwork(BayesClassifier):
             return names.keys() - chosen_columns(list(self.numeric.keys()), names)
         return set(names) if self._chooses("numeric") else set()
 
-    def _choose(self, whole: Fold, race: Race) -> tuple[Candidate, float]:
+    def _choose(self, whole: Fold, race: Race) -> list[tuple[Candidate, float]]:
+        """The winner and its nearest rivals, each with its temperature."""
         entrants = list(candidates(whole))
         if not race.n_folds:
             self.choice_, self.brier_score_ = entrants[0].family, None
             self.tried_ = pd.DataFrame(columns=COLUMNS)
-            return entrants[0], 1.0
+            return [(entrants[0], 1.0)]
+        if self._chooses("missing") and whole.marked:
+            entrants = [Marking(entrant, False) for entrant in candidates(whole.unmarked)]
         race.run(entrants)
         race.run(race.winner(race.n_folds).variations(whole))
+        if isinstance(winner := race.winner(race.n_folds), Marking):
+            race.run([replace(winner, marks=True)])
         winner = race.winner(race.n_folds)
         self.choice_, self.brier_score_ = winner.family, race.score(winner, race.n_folds)
         self.tried_ = standings(race, winner)
-        return winner, race.temperature(winner)
+        return [(finalist, race.temperature(finalist)) for finalist in race.finalists()[:_TEACHERS]]
 
 
 def with_informative_missing_only(rows: Dataset, target: str, case_weights: Array) -> Dataset:
     """Drop each state or flag for "missing" that tells nothing of the class."""
     marked = [variable for variable in rows.discrete if variable.flags or variable.missing_is_state]
     idle = [variable for variable in marked if not _tells(rows, variable, target, case_weights)]
-    rows = rows.without([variable.name for variable in idle if variable.flags])
-    # The code of the last state is that of a missing value, once the state is gone.
-    plain = {
-        variable.name: replace(variable, states=variable.states[:-1], missing_is_state=False)
-        for variable in idle
-        if variable.missing_is_state
-    }
-    variables = (rows.variables | plain).values()
-    return Dataset(variables, rows.codes, rows.numbers, rows.words, rows.weights)
+    return unmarked(rows, idle)
 
 
 def _tells(rows: Dataset, variable: DiscreteVariable, target: str, case_weights: Array) -> bool:

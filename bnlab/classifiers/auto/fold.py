@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 
@@ -27,11 +27,12 @@ from bnlab.types import Arc, Array
 Prepared = TypeVar("Prepared")
 
 _FEW_COLUMNS, _ROWS_A_COLUMN = 100, 8
+_FEW_VALUES, _ROWS_A_VALUE = 4, 25
 _LEAST_RANGE = 1e-100  # The square of anything much less is zero.
 _FARTHEST = 1e4  # Standard deviations. Anything further is as good as there.
 
 # A fit's scores are divided by one of these, which calibrates it. A tie goes to the earlier.
-TEMPERATURES: Array = 2 ** np.array([0, 0.5, -0.5, 1, -1, 1.5])
+TEMPERATURES = tuple(2**power for power in (0, 1, 0.5, -0.5, -1, 1.5))
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,11 +73,7 @@ class Fold:
         """The rows as a graph classifier takes them."""
         variables, forms = self.rows.variables, self.whole.schema.forms
         forms = {name: "table" if name in self.rows.column else forms[name] for name in variables}
-        training = replace(
-            self.whole, schema=Schema(variables, forms), class_prior=None, _pairs=None
-        )
-        training._source = self.rows
-        return training
+        return replace(self.whole, schema=Schema(variables, forms))._part(self.rows)
 
     def attributes(self, form: str) -> list[str]:
         forms = self.training.schema.forms
@@ -139,13 +136,31 @@ class Fold:
     def fine(self) -> Fold:
         """Numbers cut there and at quantiles too, for fits that keep neighbouring bins alike."""
         quantiles = self._cuts(quantile_cuts)
-        return self._cut({n: sorted({*quantiles[n], *c}) for n, c in self._mdl_cuts.items()})
+        values, cuts = {h.name: h.centres for h in self._histograms}, {}
+        for name, needed in self._mdl_cuts.items():
+            cuts[name] = sorted({*needed, *_beside(needed, quantiles[name], values[name])})
+        return self._cut(cuts)
 
     @cached_property
     def uncut(self) -> Fold:
-        """Numbers as they are, less those that never vary."""
+        """Numbers as they are, less those that never vary. One of a few values is no Gaussian."""
         idle = set(self.attributes("gaussian")) - set(self.units)
-        return self._with(self.rows.without(idle), self.held.without(idle))
+        most = min(_FEW_VALUES, self.rows.n_rows / _ROWS_A_VALUE)
+        few = {h.name: h.centres for h in self._histograms if 1 < len(h.centres) <= most}
+        cuts = {n: _in_their_gaps(((v[1:] + v[:-1]) / 2).tolist(), v) for n, v in few.items()}
+        view = self._cut({name: cuts[name] for name in cuts if name not in idle})
+        return self._with(view.rows.without(idle), view.held.without(idle))
+
+    @property
+    def marked(self) -> list[DiscreteVariable]:
+        """The variables that have a state or are a flag for "missing"."""
+        return [v for v in self.rows.discrete if v.flags or v.missing_is_state]
+
+    @cached_property
+    def unmarked(self) -> Fold:
+        """With every missing value summed out, and none a state."""
+        rows, held = (unmarked(part, self.marked) for part in (self.rows, self.held))
+        return replace(self, rows=rows, held=held)
 
     @cached_property
     def units(self) -> dict[str, tuple[float, float]]:
@@ -171,7 +186,8 @@ class Fold:
 
     @cached_property
     def _mdl_cuts(self) -> dict[str, tuple[float, ...]]:
-        return self._cuts(mdl_cuts)
+        found = self._cuts(mdl_cuts)
+        return {h.name: _in_their_gaps(found[h.name], h.centres) for h in self._histograms}
 
     def _cuts(self, find: FindCuts) -> dict[str, tuple[float, ...]]:
         return {h.name: cuts_from(h, find, self.bins) for h in self._histograms}
@@ -207,10 +223,46 @@ def _binned(data: Dataset, binned: Mapping[str, DiscreteVariable]) -> Dataset:
     return Dataset(variables.values(), codes, numbers, data.words, data.weights)
 
 
-class Fitted(Protocol):
-    def held_posteriors(self) -> Array:
-        """``[temperature, row, class]`` for the held rows, at all `TEMPERATURES` or the first."""
+def unmarked(data: Dataset, marked: Sequence[DiscreteVariable]) -> Dataset:
+    """The rows without these variables' states and flags for "missing"."""
+    data = data.without([variable.name for variable in marked if variable.flags])
+    # The code of the last state is that of a missing value, once the state is gone.
+    plain = {
+        variable.name: replace(variable, states=variable.states[:-1], missing_is_state=False)
+        for variable in marked
+        if variable.missing_is_state
+    }
+    variables = (data.variables | plain).values()
+    return Dataset(variables, data.codes, data.numbers, data.words, data.weights)
 
+
+def _in_their_gaps(cuts: Sequence[float], values: Array) -> tuple[float, ...]:
+    """Each cut as the roundest number in the middle half of its gap between the rows' values."""
+    places = np.searchsorted(values, cuts, "right").clip(1, len(values) - 1)
+    gaps = (values[places] - values[places - 1]).tolist()
+    return tuple(_roundest(cut, gap / 4) for cut, gap in zip(cuts, gaps, strict=True))
+
+
+def _beside(needed: Sequence[float], quantiles: Sequence[float], values: Array) -> list[float]:
+    """Quantiles, each moved a little to a round number, less those that part no new values."""
+    gaps = np.diff([values[0], *quantiles, values[-1]]) if len(quantiles) else np.zeros(1)
+    moved = map(_roundest, quantiles, (np.minimum(gaps[:-1], gaps[1:]) / 4).tolist())
+    by_place = {int(values.searchsorted(cut, "right")): cut for cut in (*moved, *needed)}
+    return list(by_place.values())
+
+
+def _roundest(number: float, leeway: float) -> float:
+    rounded = (float(f"{number:.{digits}g}") for digits in range(1, 18))
+    return next(near for near in rounded if abs(near - number) <= leeway)
+
+
+class Fitted(Protocol):
+    def held_posteriors(self, temperatures: Sequence[float] = ...) -> Array:
+        """``[temperature, row, class]`` for the held rows. By default, the first `TEMPERATURES`."""
+
+
+@runtime_checkable
+class FittedNetwork(Fitted, Protocol):
     def nodes(self, temperature: float) -> list[Distribution]:
         """The network that gives those posteriors."""
 

@@ -1,8 +1,7 @@
-"""Naive Bayes, with or without a hidden node, fitted for conditional likelihood as sums of scores.
+"""Logistic regression and its mixtures, as sums of scores.
 
-This is what ``parameters="conditional"`` does for any graph, in the form that a star allows (Zaidi
-and others 2017): a step is two products of matrices, and a weight of zero means "tells nothing",
-so a ridge also holds back overconfidence. With a hidden node each class has several sums, and is
+A step is two products of matrices, and a weight of zero means "tells nothing", so a ridge also
+holds back overconfidence (Zaidi and others 2017). In a mixture each class has several sums, and is
 as likely as their exponentials together. That lets it follow interactions and curved boundaries.
 """
 
@@ -16,9 +15,8 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import minimize
 
-from bnlab.classifiers.auto.fold import TEMPERATURES, Fold, class_posteriors, group_priors
+from bnlab.classifiers.auto.fold import TEMPERATURES, Fold, class_posteriors
 from bnlab.classifiers.auto.terms import TERMS_BY_FORM, Terms
 from bnlab.classifiers.fitting.log_linear import (
     Loss,
@@ -27,10 +25,8 @@ from bnlab.classifiers.fitting.log_linear import (
     minimise_with_ridge,
 )
 from bnlab.data.dataset import Dataset
-from bnlab.distributions.base import Distribution
-from bnlab.elimination.normalising import log_sum
 from bnlab.statistics.held_out import Instances
-from bnlab.types import Arc, Array
+from bnlab.types import Array
 
 _STEPS = 14, 18  # Before and after the attributes' relevance is revised.
 # Larger tables overfit less, and take more steps to converge.
@@ -39,7 +35,6 @@ _MOST_PATIENCE = 2.5
 _SETTLED = 1e-4
 _INTERCEPT_RIDGE = 0.05
 _MOST_DENSE_CELLS, _DENSE_SPEEDUP = 2**24, 12
-_PRIOR_STRENGTH, _BASE_STEPS = 30.0, 100
 
 
 class Design:
@@ -114,26 +109,17 @@ class LogLinear:
         scores = design.basis @ weights[:-1]
         return cls(design, scores, weights[-1] - design.centre @ scores)
 
-    def held_posteriors(self) -> Array:
+    def held_posteriors(self, temperatures: Sequence[float] = TEMPERATURES) -> Array:
         design = self.design
         scores = design.held_cells @ self.scores.astype(np.float32) + self.intercepts
-        return class_posteriors(scores / TEMPERATURES[:, None, None], design.held_offsets)
+        return class_posteriors(scores / np.reshape(temperatures, (-1, 1, 1)), design.held_offsets)
 
-    def nodes(self, temperature: float) -> list[Distribution]:
-        design, fold = self.design, self.design.fold
-        ends = np.cumsum([terms.basis.shape[0] for terms in design.terms])[:-1]
-        scores = np.split(self.scores / temperature, ends)
-        intercepts = self.intercepts / temperature
-        bases = _most_likely_bases(design.terms, scores, intercepts, fold.class_shares)
-        parts = list(zip(design.terms, scores, bases, strict=True))
-        log_prior = intercepts + sum(terms.log_totals(*own)[0].sum(axis=0) for terms, *own in parts)
-        above, nodes = group_priors(fold, log_prior)
-        for terms, own_scores, own_bases in parts:
-            nodes += terms.nodes(own_scores, own_bases, above)
-        return nodes + design.counted
-
-    def arc_strengths(self) -> dict[Arc, float]:
-        return {}
+    def by_attribute(self, temperature: float) -> tuple[dict[str, Array], Array]:
+        """Each attribute's ``scores[cell, group]``, and the intercepts."""
+        names = [name for terms in self.design.terms for name in terms.names]
+        ends = np.cumsum([size for terms in self.design.terms for size in terms.sizes])
+        scores = dict(zip(names, np.split(self.scores / temperature, ends[:-1]), strict=True))
+        return scores, self.intercepts / temperature
 
 
 def conditional_loss(design: Design, n_subclasses: int) -> Loss:
@@ -151,30 +137,3 @@ def conditional_loss(design: Design, n_subclasses: int) -> Loss:
         return value, np.vstack([back @ by_cell, by_group], dtype=float)
 
     return loss
-
-
-def _most_likely_bases(
-    terms: Sequence[Terms], scores: Sequence[Array], intercepts: Array, class_shares: Array
-) -> list[Array]:
-    """The bases that make the rows most likely, with the prior held near the classes' shares.
-
-    They change no answer for a whole row. They make the tables, and answers with missing values,
-    sensible.
-    """
-    seen = np.concatenate([own.seen for own in terms])
-    ends = np.cumsum([len(own.seen) for own in terms])[:-1]
-
-    def loss(bases: Array) -> tuple[float, Array]:
-        parts = zip(terms, scores, np.split(bases, ends), strict=True)
-        totals, slopes = zip(*(own.log_totals(*rest) for own, *rest in parts), strict=True)
-        by_group = (intercepts + np.vstack(totals).sum(axis=0)).reshape(len(class_shares), -1)
-        by_class = log_sum(by_group)
-        total, within = log_sum(by_class), np.exp(by_group - by_class[:, None])
-        prior = np.exp(by_class - total)
-        value = total - seen @ bases - _PRIOR_STRENGTH * class_shares @ (by_class - total)
-        force = (prior + _PRIOR_STRENGTH * (prior - class_shares))[:, None] * within
-        return float(value), np.vstack(slopes) @ force.ravel() - seen
-
-    start = np.concatenate([own.first_bases for own in terms])
-    found = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": _BASE_STEPS})
-    return np.split(found.x, ends)

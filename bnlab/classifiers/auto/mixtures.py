@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -16,6 +17,7 @@ from bnlab.classifiers.fitting.gaussian import (
     shrunk_covariances,
 )
 from bnlab.distributions.base import Distribution
+from bnlab.distributions.smoothing import proportions
 from bnlab.elimination.normalising import safe_log
 from bnlab.kernels.threads import blocks
 from bnlab.statistics.held_out import Instances
@@ -25,6 +27,8 @@ MOST_COLUMNS = 100
 ROWS_A_SUBCLASS = 6
 
 _CENTRE_STEPS = 8
+_LEEWAY = 1.08**2  # Shrinking may move a class's variance by this factor, and no further.
+_ROWS_FOR_A_VARIANCE, _NO_VARIANCE = 10, 1e-9
 _BLOCK_CELLS = 2**20
 
 
@@ -46,6 +50,7 @@ class Numbers:
         self.unfilled = fold.weights @ np.isnan(values) / fold.weights.sum() / np.diag(precision)
         others = [name for name in fold.training.attributes if name not in fold.units]
         self.counted, _, self.held_offsets = fold.counted(others)
+        self._raw = values
         self._groups: dict[int, tuple[Array, Array, Array]] = {}
 
     def groups(self, n_subclasses: int) -> tuple[Array, Array, Array]:
@@ -61,6 +66,16 @@ class Numbers:
             self._groups[n_subclasses] = self._scatter(self.values, groups, n_groups)
         return self._groups[n_subclasses]
 
+    @cached_property
+    def class_moments(self) -> tuple[Array, Array, Array]:
+        """``[class, column]``: the weight, mean and variance of the values that are there."""
+        by_class = np.eye(self.fold.classes.n_states)[self.fold.truth].T * self.fold.weights
+        weight, total, squares = (
+            by_class @ np.where(np.isnan(self._raw), 0, self._raw**power) for power in range(3)
+        )
+        mean = total / np.maximum(weight, 1e-9)
+        return weight, mean, np.maximum(squares / np.maximum(weight, 1e-9) - mean**2, 0)
+
     def _scatter(self, values: Array, groups: Array, n_groups: int) -> tuple[Array, Array, Array]:
         rows = Instances.of(self.fold.rows, self.fold.classes.name)
         return class_scatter(values, replace(rows, classes=groups, n_classes=n_groups))
@@ -68,14 +83,16 @@ class Numbers:
 
 @dataclass(frozen=True, eq=False)
 class Mixture:
-    """Each group's weight and mean, and its covariance as a regression of each column on others.
+    """Each group's weight, means and deviations, and its correlations as regressions.
 
-    Row j of ``whitening[group]`` gives the standardised residual of column j.
+    Row j of ``whitening[group]`` gives the standardised residual of column j, from columns that
+    each have the variance 1.
     """
 
     numbers: Numbers
     weights: Array
     means: Array
+    deviations: Array
     whitening: Array
     parents: dict[int, list[int]]
 
@@ -90,33 +107,52 @@ class Mixture:
         covariances = shrunk_covariances(weights, scatter, shrinkage)
         if most_parents >= len(shared) - 1:
             parents = {child: list(range(child)) for child in range(len(shared))}
-            whitening = np.linalg.inv(np.linalg.cholesky(covariances))
+            whitening = np.linalg.inv(np.linalg.cholesky(_correlation(covariances)))
         else:
             parents = _strongest_parents(shared, most_parents)
-            whitening = _whitening(covariances, parents)
-        whitening = np.broadcast_to(whitening, (len(weights), *shared.shape))
-        return cls(numbers, weights, means, whitening, parents)
+            whitening = _whitening(_correlation(covariances), parents)
+        variances = np.broadcast_to(np.einsum("gjj->gj", covariances), means.shape)
+        means, variances = _true_to_the_classes(numbers, weights, means, variances)
+        return cls(numbers, weights, means, np.sqrt(variances), whitening, parents)
 
-    def held_posteriors(self) -> Array:
-        values = self.numbers.held_values
-        distances = np.zeros((len(values), len(self.weights)))
-        for group in np.flatnonzero(self._log_prior > -np.inf):
-            residuals = (values - self.means[group]) @ self.whitening[group].T
-            distances[:, group] = np.einsum("rj,rj->r", residuals, residuals)
-        peaks = self._log_prior + np.log(np.einsum("gjj->gj", self.whitening)).sum(axis=1)
-        offsets = self.numbers.held_offsets
-        return np.array(
-            [class_posteriors(peaks - distances / (2 * t), offsets) for t in TEMPERATURES]
-        )
+    def held_posteriors(self, temperatures: Sequence[float] = TEMPERATURES[:2]) -> Array:
+        values, posteriors = self.numbers.held_values.astype(np.float32), []
+        for whitening in map(self._tempered, temperatures if any(self.parents.values()) else [1]):
+            distances = np.zeros((len(values), len(self.weights)))
+            means, narrow = self.means.astype(np.float32), whitening.astype(np.float32)
+            for group in np.flatnonzero(self._log_prior > -np.inf):
+                residuals = (values - means[group]) @ narrow[group].T
+                distances[:, group] = np.einsum("rj,rj->r", residuals, residuals)
+            peaks = self._log_prior + np.log(np.einsum("gjj->gj", whitening)).sum(axis=1)
+            posteriors.append(class_posteriors(peaks - distances / 2, self.numbers.held_offsets))
+        return np.array(posteriors)
 
     def nodes(self, temperature: float) -> list[Distribution]:
         fold, names = self.numbers.fold, self.numbers.names
         centre, unit = np.transpose([fold.units[name] for name in names])
-        whitening, means = self.whitening / unit, centre + unit * self.means
+        whitening, means = self._tempered(temperature) / unit, centre + unit * self.means
         above, nodes = group_priors(fold, self._log_prior)
-        scales = np.array([temperature])
-        nodes += linear_gaussian_nodes(names, above, means, whitening, self.parents, scales)
+        nodes += linear_gaussian_nodes(names, above, means, whitening, self.parents, np.ones(1))
         return nodes + self.numbers.counted
+
+    def _tempered(self, temperature: float) -> Array:
+        """The whitening with weaker arcs, and with every column's own variance as it was.
+
+        The odds of the variance that a column's parents leave unexplained grow by the temperature.
+        """
+        whitening, loadings = np.zeros((2, *self.whitening.shape))
+        for child, above in self.parents.items():
+            own = self.whitening[:, child]
+            left = temperature / (own[:, child] ** 2 + temperature - 1)
+            predicted = np.einsum("gp,gpn->gn", -own[:, above], loadings[:, above])
+            scale = np.sqrt(np.maximum(1 - left, 0) / np.maximum((predicted**2).sum(axis=1), 1e-30))
+            loadings[:, child], loadings[:, child, child] = (
+                scale[:, None] * predicted,
+                np.sqrt(left),
+            )
+            whitening[:, child, above] = own[:, above] * (scale / np.sqrt(left))[:, None]
+            whitening[:, child, child] = left**-0.5
+        return np.asarray(whitening / self.deviations[:, None, :])
 
     def arc_strengths(self) -> dict[Arc, float]:
         weights, _, scatter = self.numbers.groups(1)
@@ -135,9 +171,26 @@ class Mixture:
         return safe_log(weights.ravel())
 
 
+def _true_to_the_classes(
+    numbers: Numbers, weights: Array, means: Array, variances: Array
+) -> tuple[Array, Array]:
+    """The groups' means and shrunk variances, moved until each class's are nearly its rows'."""
+    seen, mean, variance = numbers.class_moments
+    shape = len(seen), -1, seen.shape[1]
+    shares = proportions(weights.reshape(len(seen), -1) + 1e-9)[:, :, None]
+    means, variances = means.reshape(shape), variances.reshape(shape)
+    centre, within = (shares * means).sum(axis=1), (shares * variances).sum(axis=1)
+    between = (shares * (means - centre[:, None]) ** 2).sum(axis=1)
+    total = np.clip(between + within, variance / _LEEWAY, variance * _LEEWAY)
+    is_known = (seen >= _ROWS_FOR_A_VARIANCE) & (variance > _NO_VARIANCE)
+    scale = np.where(is_known, np.maximum(total - between, total / 20) / within, 1)
+    means = means + np.where(is_known, mean - centre, 0)[:, None]
+    return means.reshape(len(weights), -1), (variances * scale[:, None]).reshape(len(weights), -1)
+
+
 def _correlation(covariance: Array) -> Array:
-    deviation = np.sqrt(np.diag(covariance))
-    return np.asarray(covariance / np.outer(deviation, deviation))
+    deviation = np.sqrt(np.einsum("...jj->...j", covariance))
+    return np.asarray(covariance / deviation[..., None] / deviation[..., None, :])
 
 
 def _filled(values: Array, precision: Array) -> Array:

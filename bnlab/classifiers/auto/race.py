@@ -8,24 +8,22 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from bnlab.classifiers.auto.candidates import NAIVE, Candidate
+from bnlab.classifiers.auto.candidates import Candidate
 from bnlab.classifiers.auto.fold import TEMPERATURES, Fold
 from bnlab.graph.spanning import TIE_DECIMALS
-from bnlab.statistics.held_out import deal
+from bnlab.statistics.held_out import held_out
 from bnlab.types import Array
 
 _FOLDS = 5
-_ENOUGH_HELD_ROWS = 1500
+_ENOUGH_ROWS = 1500  # Once so many have been judged, the folds end.
 _FEWEST_ROWS, _MOST_ROWS, _ROWS_TIMES_CLASSES = 4000, 20_000, 2**17
 _PLACES = 8, 4, 3, 2, 2  # How many may go on after each fold, besides the winner so far.
-_BEATEN, _LEVEL = 0.75, 0.375  # In standard errors.
+_FAR_BEHIND, _BEATEN, _LEVEL = 1.5, 0.75, 0.375  # In standard errors.
 # Held rows do not show how fits vary with their training rows, and a winner is partly lucky. In
 # simulation, the error of the rows must be doubled for two errors to cover the gap on fresh rows.
 _WIDENING = 2
 
 COLUMNS = ["lost by", "standard error", "rows judged", "outcome"]
-
-_RIVALS_NAMED = 2
 
 
 class Gap(NamedTuple):
@@ -59,7 +57,8 @@ class Race:
             for candidate in running:
                 posteriors = candidate.fit(fold).held_posteriors()
                 by_fold[candidate].append(((posteriors - truth) ** 2).sum(axis=2))
-                errors = np.hstack(by_fold[candidate])  # [temperature, row]
+                tried = min(map(len, by_fold[candidate]))  # A fit may have tried few temperatures.
+                errors = np.hstack([own[:tried] for own in by_fold[candidate]])
                 scores = (errors @ self._held(done)[0]).round(TIE_DECIMALS)
                 best = scores.argmin()
                 result = _Result(float(scores[best]), float(TEMPERATURES[best]), errors[best])
@@ -80,6 +79,12 @@ class Race:
         """The simplest family that is level with the leader, at its best setting."""
         level = (c for c in self._ranked(n_folds) if self.is_level(c, n_folds))
         return min(level, key=lambda candidate: candidate.complexity)
+
+    def finalists(self) -> list[Candidate]:
+        """The winner, and then by their scores those that ran every fold and are not far behind."""
+        done = self.n_folds
+        near = (c for c in self._ranked(done) if self._is_within(_FAR_BEHIND, c, done))
+        return list(dict.fromkeys([self.winner(done), *near]))
 
     def is_level(self, candidate: Candidate, n_folds: int) -> bool:
         return self._is_within(_LEVEL, candidate, n_folds)
@@ -126,21 +131,11 @@ class Race:
 
 
 def _split(whole: Fold, case_weights: Array) -> Iterator[tuple[Fold, Array]]:
-    """Deal the cases out class by class. A long table is judged on a sample, and on fewer folds."""
+    """A long table is judged on a sample, and on fewer folds."""
     most = int(np.clip(_ROWS_TIMES_CLASSES // whole.classes.n_states, _FEWEST_ROWS, _MOST_ROWS))
-    order = np.argsort(whole.truth[:most], kind="stable")
-    data, weights = whole.rows.take(order), whole.weights[order]
-    cases = np.ceil(np.minimum(weights / case_weights[order], 2**40) - 1e-9).astype(np.int64)
-    first, judged = deal(whole.truth[order], _FOLDS, cases), 0
-    for number in range(_FOLDS):
-        dealt = (cases + _FOLDS - 1 - (number - first) % _FOLDS) // _FOLDS
-        held_weights = weights * dealt / cases
-        kept, held = np.flatnonzero(dealt < cases), np.flatnonzero(dealt)
-        if len(kept) and len(held) and judged < _ENOUGH_HELD_ROWS:
-            rows = data.weighted(weights - held_weights).take(kept)
-            fold = replace(whole, rows=rows, held=data.take(held)).screened()
-            yield fold, np.array([held_weights[held], dealt[held]])
-            judged += len(held)
+    sample, target = whole.rows.take(slice(most)), whole.classes.name
+    for rows, held, sizes in held_out(sample, case_weights[:most], target, _FOLDS, _ENOUGH_ROWS):
+        yield replace(whole, rows=rows, held=held).screened(), sizes
 
 
 def standings(race: Race, winner: Candidate) -> pd.DataFrame:
@@ -162,22 +157,3 @@ def standings(race: Race, winner: Candidate) -> pd.DataFrame:
         rows.setdefault(candidate.family, [*gap, race.n_cases(n_folds), outcome])
     table = pd.DataFrame(list(rows.values()), list(rows), COLUMNS)
     return pd.concat([table[:1], table[1:].sort_values("lost by", kind="stable")])
-
-
-def rival_notes(rivals: pd.DataFrame) -> list[str]:
-    """A sentence each on the nearest rivals and on plain naive Bayes, and one on the rest."""
-    is_named = rivals.index.isin([*rivals.index[:_RIVALS_NAMED], NAIVE.family])
-    notes = [
-        f"Also tried: {family}, which {_how_it_did(row)}."
-        for family, row in rivals[is_named].iterrows()
-    ]
-    if len(gaps := rivals["lost by"][~is_named]):
-        notes.append(f"The summary lists {len(gaps)} more, which lost by up to {gaps.max():.3f}.")
-    return notes
-
-
-def _how_it_did(row: pd.Series) -> str:
-    gap = f"{abs(row['lost by']):.3f} ± {row['standard error']:.3f}"
-    if row["outcome"].startswith("level"):
-        return f"was level ({'worse' if row['lost by'] > 0 else 'better'} by {gap}) but less simple"
-    return f"lost by {gap}" if row["lost by"] >= 0 else "was dropped early, behind other families"

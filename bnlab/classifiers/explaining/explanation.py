@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 _WORDS_SHOWN = 10
 _NAMED_PARENTS = 3
+_TIED = "A factor here is the change that an attribute makes after those before it in the graph."
 
 
 @documented
@@ -55,7 +56,7 @@ class Explanation:
     words : DataFrame
         For a text: each word's part of its log factor, by class.
     given : mapping
-        What each attribute's factor is conditioned on, besides the class.
+        Each attribute's parents among the attributes.
     notes : sequence of str
         What the model says of itself.
     unused : sequence of str
@@ -269,13 +270,10 @@ def explain_case(model: BayesClassifier, case: Dataset) -> Explanation:
     changes = np.subtract(after, before, np.zeros_like(after), where=before > -np.inf)
     changes[[values[name] is None for name in order]] = 0
 
-    def given(name: str) -> list[str]:
-        parents = [parent for parent in dag.parents(name) if parent != model.target_]
-        if values.keys() >= set(parents):
-            return parents
-        # A hidden parent is summed out, which ties the attribute to all that came before it.
-        return [other for other in order[: order.index(name)] if values[other] is not None]
-
+    parents = {name: [p for p in dag.parents(name) if p != model.target_] for name in names}
+    tied = any(p not in values for own in parents.values() for p in own) or (
+        model.target_ in dag and dag.parents(model.target_)
+    )
     labels = model.class_variable_.labels
     texts = [
         terms
@@ -290,7 +288,8 @@ def explain_case(model: BayesClassifier, case: Dataset) -> Explanation:
         pd.Series(log_prior, labels, name="prior"),
         pd.DataFrame(changes, order, labels).loc[names],
         pd.concat(texts) if texts else None,
-        {name: given(name) for name in names},
+        {name: [p for p in own if p in values] for name, own in parents.items()},
+        [_TIED] if tied else [],
     )
 
 
@@ -315,7 +314,8 @@ def completed(arithmetic: Explanation, model: BayesClassifier, case: Dataset) ->
     known = (column_name(v) for n, v in case.variables.items() if shown_value(case, n) is not None)
     columns = [name for name in dict.fromkeys(known) if name not in unused]
     queries = Revealing(model, case, columns)
-    return replace(arithmetic, notes=model.notes(), unused=unused, costs=table, _queries=queries)
+    notes = [*model.notes(), *arithmetic.notes]
+    return replace(arithmetic, notes=notes, unused=unused, costs=table, _queries=queries)
 
 
 def one_row(model: BayesClassifier, row: Any) -> Dataset:

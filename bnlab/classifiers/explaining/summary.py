@@ -97,6 +97,7 @@ def _as_text(table: pd.DataFrame) -> str:
         for label, values in zip(labels, shown.itertuples(index=False), strict=True)
     ]
     header = [*(str(name or "") for name in table.index.names), *map(str, table.columns)]
-    text = aligned_table(header, rows, table.index.nlevels)
+    in_words = len(table) > 0 and isinstance(table.iloc[0, -1], str)
+    text = aligned_table(header, rows, None if in_words else table.index.nlevels)
     hidden = len(table) - len(shown)
     return f"{text}\n... and {hidden:,} more rows" if hidden else text

@@ -15,19 +15,27 @@ from bnlab.data.dataset import Dataset, with_empty_columns
 from bnlab.distributions.base import Distribution
 from bnlab.distributions.tables import DenseTable
 from bnlab.errors import listing, warn
+from bnlab.graph.dag import DAG
+from bnlab.graph.spanning import TIE_DECIMALS
 from bnlab.kernels.threads import one_blas_thread
 from bnlab.network.fitting.expectation import expect, lacks_a_parent
 from bnlab.network.network import Network
-from bnlab.statistics.held_out import merge_equal_rows
+from bnlab.statistics.held_out import held_out, merge_equal_rows
 from bnlab.types import Array
 
-SPREAD = 1.0  # How far a coordinate is expected to move from where counting put it.
+# How far a coordinate may be expected to move from where counting put it.
+SPREADS = 0.03, 0.1, 0.3, 1.0, 3.0
 
 _MOST_STEPS, _SETTLED = 200, 1e-5
+_FOLDS, _ENOUGH_HELD_ROWS, _STEPS_TO_JUDGE, _SETTLED_TO_JUDGE = 4, 1000, 25, 1e-3
+
+Count = Callable[[Training, Sequence[DAG]], Sequence[Network]]
 
 
-def fit_conditionally(training: Training, networks: Sequence[Network]) -> tuple[Network, ...]:
-    """Each counted network with its parameters moved to predict the class."""
+def fit_conditionally(
+    training: Training, graphs: Sequence[DAG], networks: Sequence[Network], count: Count
+) -> tuple[Network, ...]:
+    """The networks that ``count`` gave for the graphs, moved to predict the class."""
     rows, _ = merge_equal_rows(training.encoded)
     nodes = (node for network in networks for node in network.distributions.values())
     if fixed := dict.fromkeys(node.name for node in nodes if not len(node.support)):
@@ -36,10 +44,28 @@ def fit_conditionally(training: Training, networks: Sequence[Network]) -> tuple[
             "node has no gradient. Gaussians, intervals and multinomial or Bernoulli text have."
         )
     with one_blas_thread():
-        return tuple(_fit(training, network, rows) for network in networks)
+        spread = best_spread(training, graphs[0], count)
+        return tuple(_fit(training, network, rows, spread) for network in networks)
 
 
-def _fit(training: Training, network: Network, rows: Dataset) -> Network:
+def best_spread(training: Training, graph: DAG, count: Count) -> float:
+    """The one that best predicts held-out rows, when the others are counted and fitted."""
+    rows, case_weights = merge_equal_rows(training.encoded)
+    losses, target = np.zeros(len(SPREADS)), training.target
+    for kept, held, weights in held_out(rows, case_weights, target, _FOLDS, _ENOUGH_HELD_ROWS):
+        nodes = count(training._part(kept), [graph])[0].inference.nodes
+        loss = ConditionalLoss(nodes, kept, target)
+        held_loss = ConditionalLoss(nodes, held.weighted(weights[0]), target)
+        step = np.zeros(len(loss.support))
+        for place, spread in enumerate(SPREADS):
+            step, _ = minimise_with_ridge(
+                loss, step, np.array(spread), loss.support, _STEPS_TO_JUDGE, _SETTLED_TO_JUDGE
+            )
+            losses[place] += held_loss(step)[0]
+    return SPREADS[int(losses.round(TIE_DECIMALS).argmin())]
+
+
+def _fit(training: Training, network: Network, rows: Dataset, spread: float) -> Network:
     nodes = {node.name: node for node in network.inference.nodes}
     root, given = nodes[training.target], {}
     if training.class_prior is not None and not root.axes:
@@ -49,7 +75,7 @@ def _fit(training: Training, network: Network, rows: Dataset) -> Network:
     loss = ConditionalLoss(list(nodes.values()), rows, training.target)
     start = np.zeros(len(loss.support))
     step, settled = minimise_with_ridge(
-        loss, start, np.array(SPREAD), loss.support, _MOST_STEPS, _SETTLED
+        loss, start, np.array(spread), loss.support, _MOST_STEPS, _SETTLED
     )
     if not settled:
         warn(f"The conditional likelihood was still rising, slowly, after {_MOST_STEPS} steps.")

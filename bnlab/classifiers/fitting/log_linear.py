@@ -12,6 +12,7 @@ from bnlab.types import Array
 Loss = Callable[[Array], tuple[float, Array]]  # The value and the gradient.
 _BLOCK_CELLS = 2**17
 _FIRST_SPREAD = 0.03
+_MEMORY = 5  # Steps that L-BFGS remembers. More cost more time than they save.
 _LEAST_LOG_ODDS = -60.0  # Its exponential is still an ordinary float32.
 _TYPICAL_CURVATURE = 0.05  # Of one row's log loss, in a logit.
 
@@ -37,7 +38,12 @@ def minimise_with_ridge(
         ).ravel()
 
     first = np.divide(start, unit, out=np.zeros_like(start), where=unit > 0).ravel()
-    options = {"maxiter": most_steps, "maxfun": 2 * most_steps, "ftol": tolerance}
+    options = {
+        "maxiter": most_steps,
+        "maxfun": 2 * most_steps,
+        "ftol": tolerance,
+        "maxcor": _MEMORY,
+    }
     found = minimize(penalised, first, jac=True, method="L-BFGS-B", options=options)
     return found.x.reshape(start.shape) * unit, found.status != 1
 

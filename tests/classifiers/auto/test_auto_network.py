@@ -5,6 +5,7 @@ from sklearn.datasets import make_classification
 
 import bnlab
 from bnlab.classifiers.auto.estimator import AutoNetwork, with_informative_missing_only
+from bnlab.cli.main import main
 from bnlab.data.dataset import Dataset
 from bnlab.data.variables import DiscreteVariable
 
@@ -46,7 +47,7 @@ def test_independent_attributes_get_plain_naive_bayes():
 def test_a_hidden_node_follows_an_interaction_that_no_pair_shows():
     rng = np.random.default_rng(0)
     model = AutoNetwork().fit(*parity(400, rng))
-    assert "hidden subclasses" in model.choice_
+    assert "taught by a mixture" in model.choice_
     assert model.score(*parity(40, rng)) == 1
     assert model.network_.query("class").tolist() == pytest.approx([0.5, 0.5], abs=0.1)
 
@@ -66,19 +67,20 @@ def test_the_network_alone_gives_the_posteriors(chained, tmp_path):
     assert alone.to_numpy() == pytest.approx(model.predict_proba(X), abs=1e-12)
 
 
-def test_it_says_what_was_chosen_also_once_loaded(chained, tmp_path):
+def test_it_says_what_was_chosen_also_once_loaded(chained, tmp_path, capsys):
     model, X = chained
     model.save(tmp_path / "model.json")
     loaded = bnlab.load_classifier(tmp_path / "model.json")
     pd.testing.assert_frame_equal(loaded.tried_, model.tried_)
     lost_by = model.tried_.loc["naive Bayes", "lost by"]
     assert lost_by > 0.2
-    assert f"{lost_by:.4f}"[:-1] in str(loaded.summary())
+    assert main(["show", str(tmp_path / "model.json"), "--tried"]) == 0
+    assert f"{lost_by:.4f}"[:-1] in capsys.readouterr().out
     loaded.draw(tmp_path / "model.svg")
     drawn = (tmp_path / "model.svg").read_text()
     for text in str(loaded.summary()), str(loaded.explain(X.iloc[0])), drawn:
         assert "Chosen: a Gaussian tree" in text
-        assert "Also tried" in text
+        assert "naive Bayes" not in text
 
 
 def test_the_held_out_score_is_honest_where_there_is_nothing_to_learn():

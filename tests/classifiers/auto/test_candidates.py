@@ -1,4 +1,4 @@
-"""The race judges sums of scores and matrices. Here each is held against its network."""
+"""The race judges sums of scores and matrices. Here each is held against a network or a peer."""
 
 from dataclasses import dataclass
 from types import SimpleNamespace
@@ -10,7 +10,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
 
 import bnlab
-from bnlab.classifiers.auto.candidates import Conditional, Gaussians, candidates
+from bnlab.classifiers.auto.candidates import Gaussians, Regression, candidates
 from bnlab.classifiers.auto.fold import TEMPERATURES, Fold
 from bnlab.classifiers.auto.log_linear import Design, conditional_loss
 from bnlab.classifiers.auto.race import Race
@@ -49,13 +49,13 @@ def fold_of(frame, **options):
 
 
 @pytest.mark.parametrize(("text_model", "stride"), [("bernoulli", 1), ("multinomial", 4)])
-def test_every_family_is_its_network(text_model, stride):
+def test_every_family_that_is_not_taught_is_its_network(text_model, stride):
     frame = table(240)
     fold = fold_of(frame, text=["note"], text_model=text_model)
     tried = list(candidates(fold))
     tried += [other for candidate in tried for other in candidate.variations(fold)]
-    by_family = {candidate.family: candidate for candidate in tried}
-    assert len(by_family) > 15
+    by_family = {candidate.family: candidate for candidate in tried if not candidate.is_teacher}
+    assert len(by_family) > 10
     for candidate in list(by_family.values())[::stride]:
         fitted = candidate.fit(fold)
         *_, (temperature, posteriors) = zip(
@@ -82,26 +82,17 @@ def test_gradient_against_finite_differences(n_subclasses):
 @pytest.mark.parametrize(
     ("candidate", "peer"),
     [
-        (Conditional(True, 1, 0.001), LogisticRegression(C=1e4)),
+        (Regression(True, 1, 0.001), LogisticRegression(C=1e4)),
         (Gaussians(1, None, 3, 2), LinearDiscriminantAnalysis()),
     ],
 )
-def test_linear_families_against_scikit_learn(candidate, peer):
+def test_linear_families_against_scikit_learn(candidate, peer, monkeypatch):
+    monkeypatch.setattr("bnlab.classifiers.auto.mixtures._LEEWAY", 100)  # As the peer has none.
     frame = table(2000)[["size", "mass", "age", "y"]]
     X = frame.drop(columns="y")
     X, repeated = (X - X.mean()) / X.std(), np.repeat(np.arange(40, 2000), [1, 2] * 980)
     expected = peer.fit(X.iloc[repeated], frame["y"][repeated]).predict_proba(X[:40])
     assert candidate.fit(fold_of(frame)).held_posteriors()[0] == pytest.approx(expected, abs=0.01)
-
-
-def test_tables_of_a_conditional_fit_have_the_rows_marginals():
-    frame = table(2000)[["kind", "mass", "y"]]
-    fold = fold_of(frame)
-    network = bnlab.Network(Conditional(True, 1, 1).fit(fold).nodes(1))
-    shares = np.bincount(fold.rows.states("kind"), fold.weights) / fold.weights.sum()
-    assert network.query("kind").to_numpy() == pytest.approx(shares, abs=0.01)
-    means = network.table("mass")["mean"]
-    assert means.tolist() == pytest.approx([0, 1, 2], abs=0.25)
 
 
 @dataclass(frozen=True)
