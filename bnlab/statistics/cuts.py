@@ -143,3 +143,9 @@ def _rounded(cut: float, gap: float) -> float:
     """To eight digits, since intervals are named by their cuts; to more in a narrow gap."""
     size, width = math.floor(math.log10(max(abs(cut), gap))), math.floor(math.log10(gap))
     return round(cut, max(7 - size, 4 - width)) + 0.0
+
+
+def roundest(number: float, leeway: float) -> float:
+    """The one with the fewest digits that is no further from it than ``leeway``."""
+    rounded = (float(f"{number:.{digits}g}") for digits in range(1, 18))
+    return next(near for near in rounded if abs(near - number) <= leeway)

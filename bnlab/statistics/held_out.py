@@ -15,6 +15,7 @@ from bnlab.types import Array
 
 _SAMPLE_ROWS, _SAMPLE_CELLS, _LEAST_SAMPLE = 2**15, 2**19, 2**11
 _CHANCE_OF_A_TWIN = 0.01
+_HEAVIEST = 50  # Times the median row.
 _MOST_WEIGHT = 2.0**40  # Beyond, taking a row from a count would round the smoothing away.
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
@@ -143,6 +144,20 @@ def merge_equal_rows(data: Dataset, seed: int = 0) -> tuple[Dataset, Array]:
     """
     weights = data.row_weights
     weights = weights * min(1, _MOST_WEIGHT / float(weights.sum()))
+    keys, log_chance = _fingerprints(data, weights, seed)
+    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    merged = np.bincount(inverse, weights)
+    if merged.max() > (most := _HEAVIEST * np.median(merged)):
+        # A very heavy row would make its own values look common, and its copies look like chance.
+        log_chance = _fingerprints(data, weights * (most / np.maximum(merged, most))[inverse], 0)[1]
+    # Scaling all the weights up makes no more cases, so the lightest row counts as one.
+    n_cases = weights.sum() / max(merged.min(), 1)
+    copied = n_cases * np.exp(log_chance[first]) < _CHANCE_OF_A_TWIN
+    return data.take(first).weighted(merged), np.where(copied, merged, np.minimum(merged, 1))
+
+
+def _fingerprints(data: Dataset, weights: Array, seed: int) -> tuple[Array, Array]:
+    """Each row's hash, and the log of its chance if the columns were independent."""
     total = weights.sum()
     keys, log_chance = np.full(data.n_rows, seed, np.uint64), np.zeros(data.n_rows)
     for ranks in _ranked_columns(data):
@@ -158,12 +173,7 @@ def merge_equal_rows(data: Dataset, seed: int = 0) -> tuple[Dataset, Array]:
         keys = _scramble(keys * _GOLDEN + documents)
         ranks = np.unique(documents, return_inverse=True)[1]
         log_chance += np.log(np.bincount(ranks, weights) / total)[ranks]
-    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-    merged = np.bincount(inverse, weights)
-    # Scaling all the weights up makes no more cases, so the lightest row counts as one.
-    n_cases = total / max(merged.min(), 1)
-    copied = n_cases * np.exp(log_chance[first]) < _CHANCE_OF_A_TWIN
-    return data.take(first).weighted(merged), np.where(copied, merged, np.minimum(merged, 1))
+    return keys, log_chance
 
 
 def _ranked_columns(data: Dataset) -> Iterator[Array]:

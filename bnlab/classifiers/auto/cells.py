@@ -48,7 +48,10 @@ class Cells:
         totals = np.vstack([(part.cells(fold.rows).T @ by_class).toarray() for part in self.parts])
         uniform = self.members(np.zeros((len(self.owners), 1))).means
         self.overall = self.estimate(totals.sum(axis=1, keepdims=True), uniform, 1)
-        self.frequencies = self.estimate(totals, self.overall, 0.5)
+        smoothed = self.estimate(totals, self.overall, 0.5)
+        self.frequencies = _stacked(
+            [p.frequencies(*own) for p, *own in self.each(totals, smoothed)]
+        )
 
     def each(self, *arrays: Array) -> Iterator[Any]:
         """Each part, with its own cells of the arrays."""

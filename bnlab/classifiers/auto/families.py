@@ -26,6 +26,7 @@ from bnlab.statistics.families import Family
 from bnlab.types import Array
 
 _LEAST_SHARE, _LEAST_VARIANCE = 1e-12, 1e-4
+_ROWS_FOR_A_VARIANCE = 5
 _FARTHEST = 40  # So that every probability is an ordinary float32.
 
 
@@ -55,6 +56,10 @@ class Attributes(ABC):
     def presence(self, totals: Array) -> Array:
         """From totals of cells, the weight of the rows that have each cell's attribute."""
         return np.asarray(totals[self.starts][self.owners])
+
+    def frequencies(self, totals: Array, smoothed: Array) -> Array:
+        """What each class's expected cells should be. ``smoothed`` lean towards all the rows'."""
+        return smoothed
 
     @abstractmethod
     def natural(self, means: Array) -> Array:
@@ -170,6 +175,16 @@ class Gaussians(Attributes):
         values = self.fold.standardised(data, self.names)
         powers = np.nan_to_num(np.dstack([~np.isnan(values), values, values**2]))
         return sparse.csr_array(powers.reshape(data.n_rows, -1))
+
+    def frequencies(self, totals: Array, smoothed: Array) -> Array:
+        """Leaning that way would widen a class that lies far out, so it has its own moments."""
+        weight = totals[::3]
+        mean, variance = _moments(totals / np.maximum(self.presence(totals), _LEAST_SHARE))
+        within = (weight * variance).sum(axis=1, keepdims=True) / weight.sum(axis=1, keepdims=True)
+        is_known = (weight >= _ROWS_FOR_A_VARIANCE) & (variance > _LEAST_VARIANCE)
+        variance = np.where(is_known, variance, (weight * variance + within / 2) / (weight + 0.5))
+        own = _interleaved(np.ones_like(mean), mean, mean**2 + variance)
+        return np.where(self.presence(totals) > 0, own, smoothed).astype(smoothed.dtype)
 
     def natural(self, means: Array) -> Array:
         mean, variance = _moments(means)

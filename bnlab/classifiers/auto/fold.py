@@ -19,7 +19,14 @@ from bnlab.distributions.tables import DenseTable
 from bnlab.elimination.normalising import log_sum
 from bnlab.network.fitting.schema import Schema
 from bnlab.statistics.counts import Axes
-from bnlab.statistics.cuts import DISTINCT_VALUES, FindCuts, cuts_from, mdl_cuts, quantile_cuts
+from bnlab.statistics.cuts import (
+    DISTINCT_VALUES,
+    FindCuts,
+    cuts_from,
+    mdl_cuts,
+    quantile_cuts,
+    roundest,
+)
 from bnlab.statistics.families import Family
 from bnlab.statistics.histogram import Histogram, take_histogram
 from bnlab.types import Arc, Array
@@ -240,20 +247,15 @@ def _in_their_gaps(cuts: Sequence[float], values: Array) -> tuple[float, ...]:
     """Each cut as the roundest number in the middle half of its gap between the rows' values."""
     places = np.searchsorted(values, cuts, "right").clip(1, len(values) - 1)
     gaps = (values[places] - values[places - 1]).tolist()
-    return tuple(_roundest(cut, gap / 4) for cut, gap in zip(cuts, gaps, strict=True))
+    return tuple(roundest(cut, gap / 4) for cut, gap in zip(cuts, gaps, strict=True))
 
 
 def _beside(needed: Sequence[float], quantiles: Sequence[float], values: Array) -> list[float]:
     """Quantiles, each moved a little to a round number, less those that part no new values."""
     gaps = np.diff([values[0], *quantiles, values[-1]]) if len(quantiles) else np.zeros(1)
-    moved = map(_roundest, quantiles, (np.minimum(gaps[:-1], gaps[1:]) / 4).tolist())
+    moved = map(roundest, quantiles, (np.minimum(gaps[:-1], gaps[1:]) / 4).tolist())
     by_place = {int(values.searchsorted(cut, "right")): cut for cut in (*moved, *needed)}
     return list(by_place.values())
-
-
-def _roundest(number: float, leeway: float) -> float:
-    rounded = (float(f"{number:.{digits}g}") for digits in range(1, 18))
-    return next(near for near in rounded if abs(near - number) <= leeway)
 
 
 class Fitted(Protocol):

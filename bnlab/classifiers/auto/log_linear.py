@@ -33,6 +33,7 @@ _STEPS = 14, 18  # Before and after the attributes' relevance is revised.
 _FEW_ROWS = 1000
 _MOST_PATIENCE = 2.5
 _SETTLED = 1e-4
+_STALLED, _BOLDER = 0.85, 25
 _INTERCEPT_RIDGE = 0.05
 _MOST_DENSE_CELLS, _DENSE_SPEEDUP = 2**24, 12
 
@@ -92,20 +93,19 @@ class LogLinear:
 
     @classmethod
     def fit(cls, design: Design, n_subclasses: int, ridge: float) -> LogLinear:
-        """Attributes that the first steps find relevant get a lighter ridge for the rest."""
-        loss = conditional_loss(design, n_subclasses)
-        shape = len(design.owners) + 1, design.fold.classes.n_states * n_subclasses
-        weights = first_weights(shape, n_subclasses)
-        weights[-1] += np.log(design.fold.class_shares).repeat(n_subclasses)
-        rows = np.append(design.scatter, design.fold.weights.sum())
+        """A mixture that has learned next to nothing starts again, further from where all is flat.
+
+        An interaction of three attributes gives no slope there.
+        """
+        fold, loss = design.fold, conditional_loss(design, n_subclasses)
+        shape = len(design.owners) + 1, fold.classes.n_states * n_subclasses
+        noise, prior = first_weights(shape, n_subclasses), np.zeros(shape)
+        prior[-1] = np.log(fold.class_shares).repeat(n_subclasses)
         sizes = design.relevance(design.first_gradient) ** 0.5
-        patience = np.clip((design.fold.rows.n_rows / _FEW_ROWS) ** 0.5, 1, _MOST_PATIENCE)
-        for steps in (int(patience * steps) for steps in _STEPS):
-            spread = np.append(sizes / ridge**0.5, _INTERCEPT_RIDGE**-0.5)
-            weights, _ = minimise_with_ridge(
-                loss, weights, spread[:, None], rows[:, None], steps, _SETTLED
-            )
-            sizes = sizes**0.4 * design.relevance(weights[:-1]) ** 0.8
+        weights = _descended(design, loss, prior + noise, sizes, ridge)
+        if n_subclasses > 1 and (left := loss(weights)[0]) > _STALLED * loss(prior)[0]:
+            other = _descended(design, loss, prior + _BOLDER * noise, sizes**0, ridge)
+            weights = other if loss(other)[0] < _STALLED * left else weights
         scores = design.basis @ weights[:-1]
         return cls(design, scores, weights[-1] - design.centre @ scores)
 
@@ -120,6 +120,19 @@ class LogLinear:
         ends = np.cumsum([size for terms in self.design.terms for size in terms.sizes])
         scores = dict(zip(names, np.split(self.scores / temperature, ends[:-1]), strict=True))
         return scores, self.intercepts / temperature
+
+
+def _descended(design: Design, loss: Loss, weights: Array, sizes: Array, ridge: float) -> Array:
+    """Attributes that the first steps find relevant get a lighter ridge for the rest."""
+    rows = np.append(design.scatter, design.fold.weights.sum())
+    patience = np.clip((design.fold.rows.n_rows / _FEW_ROWS) ** 0.5, 1, _MOST_PATIENCE)
+    for steps in (int(patience * steps) for steps in _STEPS):
+        spread = np.append(sizes / ridge**0.5, _INTERCEPT_RIDGE**-0.5)
+        weights, _ = minimise_with_ridge(
+            loss, weights, spread[:, None], rows[:, None], steps, _SETTLED
+        )
+        sizes = sizes**0.4 * design.relevance(weights[:-1]) ** 0.8
+    return weights
 
 
 def conditional_loss(design: Design, n_subclasses: int) -> Loss:

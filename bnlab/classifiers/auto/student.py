@@ -106,6 +106,12 @@ class Student:
         own = softmax(scores, axis=1) @ self.of_class
         return float(rel_entr(posteriors[rows], own + 1e-6).sum() / len(own))
 
+    def untruth(self) -> float:
+        """The divergence from its frequencies in the mean class, of the attribute that is worst."""
+        cells, by_class = self.cells, self._by_class(self.cells.members(self.natural))
+        nats = cells.divergence(cells.frequencies, by_class)[0]
+        return float((nats @ cells.fold.class_shares).max())
+
     def nodes(self) -> list[Distribution]:
         """In each class, the commonest subclass comes first."""
         cells = self.cells
@@ -129,6 +135,11 @@ class Student:
         masses = (self.intercepts + at.log_normaliser).reshape(-1, self.width).astype(float)
         shares = self.cells.fold.class_shares
         return np.ravel(masses + (np.log(shares) - log_sum(masses))[:, None])
+
+    def _by_class(self, at: Members) -> Array:
+        """The expected cells, with the subclass summed out."""
+        joint = at.means * np.exp(self._log_prior(at)) @ self.of_class
+        return np.asarray(joint / self.cells.fold.class_shares)
 
     def _descend(self, loss: Loss, rate: float, progress: Array) -> None:
         """By Adam. ``progress`` is the share of the whole course that is done, at each step."""
@@ -165,7 +176,7 @@ class Student:
         """Those from the subclass that do not pay."""
         cells, at = self.cells, self.cells.members(self.natural)
         prior = np.exp(self._log_prior(at))
-        by_class = (at.means * prior @ self.of_class / cells.fold.class_shares) @ self.of_class.T
+        by_class = self._by_class(at) @ self.of_class.T
         nats = cells.divergence(at.means, by_class)[0] @ prior * cells.fold.weights.sum()
         sizes = np.concatenate([part.sizes - 1 for part in cells.parts])
         self.is_split &= nats >= cost * sizes * cells.n_classes * (self.width - 1)
@@ -196,6 +207,10 @@ class Loss:
             1, fold.class_weights / _ROWS_OF_A_CLASS
         )
         strictness = cells.spread([part.strictness for part in cells.parts])
+        # A slip in a telling attribute's table is a large one in the class given that attribute.
+        overall = cells.overall.repeat(cells.n_classes, axis=1)
+        told = cells.divergence(cells.frequencies, overall)[0].clip(0) @ self._shares + 1e-6
+        strictness = strictness * np.maximum(told / told.mean(), 1)[cells.owners]
         self._strictness = np.outer(strictness, course.frequencies * each * by_class).astype(FLOAT)
         prior_cells = cells.frequencies @ student.of_class.T
         self._prior_cells = prior_cells * FLOAT(course.prior_rows * each / fold.weights.sum())

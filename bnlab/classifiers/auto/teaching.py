@@ -44,6 +44,7 @@ SHARP = Course(
 )
 # Together, how far from the teacher is near enough: for each row, in all, and of its own doubt.
 _EXCESS, _NATS, _SHARE_OF_ENTROPY = 0.006, 4, 0.05
+_UNTRUE = 0.02  # In nats. It is a gap of about 0.1 in a probability.
 _WORTH_MORE_SUBCLASSES = 0.7
 _MOST_PARAMETERS, _ROWS_A_GROUP, _WIDTHS = 12_000, 8, (2, 16)
 
@@ -78,7 +79,7 @@ def _students_nodes(
     near = _EXCESS + (_NATS + _SHARE_OF_ENTROPY * entr(posteriors[:n_real]).sum()) / n_real
     if excess <= near:
         return student.nodes()
-    n_groups = min(_MOST_PARAMETERS / len(cells.owners), n_real / _ROWS_A_GROUP)
+    n_groups = min(_MOST_PARAMETERS / len(cells.owners), view.weights.sum() / _ROWS_A_GROUP)
     width = int(np.clip(n_groups / cells.n_classes, *_WIDTHS))
     if view.attributes("gaussian"):
         other = Student.from_clusters(cells, width)
@@ -86,7 +87,9 @@ def _students_nodes(
         other = Student.from_teacher(cells, scores, intercepts, width)
     other = other.learn(posteriors, SHARP)
     less = other.excess(posteriors)
-    if less > near and (nodes := as_causes(cells, scores, intercepts)):
+    if (less > near or other.untruth() > _UNTRUE) and (
+        nodes := as_causes(cells, scores, intercepts)
+    ):
         return nodes
     return (other if less < _WORTH_MORE_SUBCLASSES * excess else student).nodes()
 

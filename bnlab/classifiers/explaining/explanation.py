@@ -196,7 +196,8 @@ class Explanation:
         for name, value in self.values.items():
             parents = (self.given or {}).get(name, ())
             parents = parents if len(parents) <= _NAMED_PARENTS else [f"{len(parents)} others"]
-            title = f"{name} is missing" if value is None else f"{name} = {value}"
+            unknown = f"{name}: unknown" if name.endswith(" is missing") else f"{name} is missing"
+            title = unknown if value is None else f"{name} = {value}"
             title += f" | {', '.join(parents)}" if parents and value is not None else ""
             title = f"{name} is unused" if name in self.unused else title
             rows.append(line(f"× {title}", self.log_factors.loc[name]))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import rel_entr
 
-from bnlab.data.variables import DiscreteVariable, Variable
+from bnlab.data.variables import MISSING_STATE, DiscreteVariable, Variable
+from bnlab.statistics.cuts import roundest
 from bnlab.types import Array
 
 if TYPE_CHECKING:
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
 
 _ATTRIBUTES, _SIGNS, _TRAITS = 8, 2, 3
 _LEAST_SUBCLASS, _LEAST_NATS = 0.005, 0.02
+_LEAST_MOVE, _LEAST_SIGN = 0.02, 0.003
+_CUTS = -2, -1, 0, 1, 2  # In deviations.
+_LITTLE = "little, but it tells together with others"
 _IN_ITS_TABLE = "by its words, which are in their own table"
 
 
@@ -42,16 +46,34 @@ def _leaders(model: BayesClassifier, prior: pd.Series, by_class: Mapping[Any, An
     for name, share in shares[shares > 0].nlargest(_ATTRIBUTES).items():
         if name not in by_class[prior.index[0]]:
             says = _IN_ITS_TABLE
-        elif isinstance(variable := model.variables_[name], DiscreteVariable):
-            joint = np.array([own[name] for own in by_class.values()]).T * prior.to_numpy()
-            says = "; ".join(_signs(variable, joint, prior)) or "nothing"
         else:
-            means = pd.Series([own[name].mean for own in by_class.values()], prior.index)
-            ends = ("low", means.idxmin()), ("high", means.idxmax())
-            says = "; ".join(f"{end} for {label} (mean {means[label]:.4g})" for end, label in ends)
+            variable, chances = _in_states(model.variables_, name, list(by_class.values()))
+            says = "; ".join(_signs(variable, chances * prior.to_numpy(), prior)) or _LITTLE
         rows[name] = f"{share:.0%}", says
     header = ["share", "how it moves the chance of a class"]
     return pd.DataFrame(list(rows.values()), pd.Index(rows, name="attribute"), header)
+
+
+def _in_states(
+    variables: Mapping[str, Variable], name: str, by_class: Sequence[Mapping[str, Any]]
+) -> tuple[DiscreteVariable, Array]:
+    """An attribute and its chances ``[state, class]``. A number is cut around each class's mean."""
+    answers = [own[name] for own in by_class]
+    if isinstance(variable := variables[name], DiscreteVariable):
+        return variable, np.transpose(answers)
+    cuts = sorted(
+        {
+            roundest(own.mean + k * own.deviation, own.deviation / 4)
+            for own in answers
+            for k in _CUTS
+        }
+    )
+    binned = DiscreteVariable.binned(name, cuts)
+    chances = np.diff([own.cdf(cuts) for own in answers], prepend=0, append=1).T.clip(0)
+    for flag in (other for other, v in variables.items() if getattr(v, "flags", None) == name):
+        there, missing = np.transpose([own[flag] for own in by_class])
+        binned, chances = binned.with_missing_state(), np.vstack([chances * there, missing])
+    return binned, chances
 
 
 def _signs(variable: DiscreteVariable, joint: Array, prior: pd.Series) -> list[str]:
@@ -63,9 +85,11 @@ def _signs(variable: DiscreteVariable, joint: Array, prior: pd.Series) -> list[s
     best: dict[int, tuple[float, int, str]] = {}
     for place, (name, own) in enumerate(_runs(variable, joint, gains(joint).argmax(axis=1))):
         label, nats = int(gains(own).argmax()), float(gains(own).sum())
-        if nats > best.get(label, (1e-6,))[0]:
-            move = f"{prior.iloc[label]:.0%} to {own[label] / own.sum():.0%}"
-            best[label] = nats, place, f"{name}: {prior.index[label]} {move}"
+        before, after = prior.iloc[label], own[label] / (own.sum() or 1)
+        if after - before >= _LEAST_MOVE and nats > best.get(label, (_LEAST_SIGN,))[0]:
+            name = "present" if variable.cuts is not None and name == "any" else name
+            move = f"P({prior.index[label]}) {before:.0%} to {after:.0%}"
+            best[label] = nats, place, f"if {name}, {move}"
     strongest = sorted(best.values(), reverse=True)[:_SIGNS]
     return [words for _, _, words in sorted(strongest, key=lambda sign: sign[1])]
 
@@ -88,11 +112,15 @@ def _trait(variable: Variable, own: Any, usual: Any) -> tuple[float, str]:
     """How far an attribute in a subclass is from its class, in nats and in words."""
     if not isinstance(variable, DiscreteVariable):
         gap = (own.mean - usual.mean) / usual.deviation
-        return gap**2 / 2, f"{variable.name} {'high' if gap > 0 else 'low'} (mean {own.mean:.4g})"
+        mean = roundest(own.mean, usual.deviation / 50)
+        return gap**2 / 2, f"{variable.name} {'high' if gap > 0 else 'low'} (mean {mean:.15g})"
     runs = _runs(variable, np.column_stack([own, usual]), (own > usual).to_numpy())
     name, (share, before) = max(runs, key=lambda run: run[1][0] - run[1][1])
     nats = rel_entr([share, max(1 - share, 0)], np.maximum([before, 1 - before], 1e-12)).sum()
-    name = name if name[:1] in "<>" else f"{'in' if name[:1] == '(' else '='} {name}"
+    if variable.cuts is None or name == MISSING_STATE:
+        name = "is missing" if name == MISSING_STATE else f"= {name}"
+    elif not variable.cuts or name.startswith("("):
+        name = f"in {name}" if variable.cuts else "is present"
     return float(nats), f"{variable.name} {name} ({share:.0%})"
 
 

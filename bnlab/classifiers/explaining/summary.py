@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from bnlab.data.encoding import column_name
 from bnlab.docstrings import documented
 from bnlab.errors import listing
 from bnlab.graph.separation import markov_blanket
@@ -46,9 +47,10 @@ class Summary:
 
 def summarise(model: BayesClassifier) -> Summary:
     networks, n_columns = model.networks_, model.n_features_in_
+    used = set(map(column_name, model.variables_.values()))
     lines = [
         f"{type(model).__name__} for {model.target_}: {len(model.classes_)} classes, "
-        f"{len(model.variables_)} attribute(s), {model.n_parameters_:,} parameters."
+        f"{len(used)} attribute(s), {model.n_parameters_:,} parameters."
     ]
     if len(networks) > 1:
         mean = "the weighted mean" if hasattr(model, "network_weights_") else "the mean"
@@ -88,7 +90,8 @@ def _as_text(table: pd.DataFrame) -> str:
     def cell(value: object, column: object) -> str:
         if not isinstance(value, float):
             return str(value)
-        return f"{value:.10g}" if str(column).startswith("count") else f"{value:.4g}"
+        in_full = str(column).startswith("count") or abs(value) >= 1e4
+        return f"{value:.10g}" if in_full else f"{value:.4g}"
 
     shown = table.head(_PRINTED_ROWS)
     labels = [label if shown.index.nlevels > 1 else (label,) for label in shown.index]

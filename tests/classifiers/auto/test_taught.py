@@ -1,5 +1,6 @@
 """A taught network classifies as a regression does, and its tables are still those of the rows."""
 
+import re
 from itertools import product
 
 import numpy as np
@@ -14,6 +15,7 @@ from bnlab.classifiers.auto.cells import Cells
 from bnlab.classifiers.auto.families import Members
 from bnlab.classifiers.auto.teaching import with_blends
 from bnlab.kernels.mixtures import score_gradients
+from bnlab.statistics.held_out import merge_equal_rows
 from tests.classifiers.auto.test_candidates import fold_of, table
 
 
@@ -62,7 +64,7 @@ def test_the_summary_leads_with_what_matters_and_names_the_wings(voted):
     says = leaders.iloc[0, 1]
     after = model.network_.query("party", {"budget": "yes"})["red"]
     assert leaders.index[0] == "budget"
-    assert f"yes: red {(y == 'red').mean():.0%} to {after:.0%}" in says
+    assert f"if yes, P(red) {(y == 'red').mean():.0%} to {after:.0%}" in says
     assert after == pytest.approx((y[X["budget"] == "yes"] == "red").mean(), abs=0.02)
     assert "= no" in kinds.loc["blue"].iloc[0, 1]
     assert "= yes" in kinds.loc["blue"].iloc[1, 1]
@@ -146,3 +148,39 @@ def test_the_gradient_of_the_scores_against_finite_differences():
     score_gradients(odds, targets, weights, joint)
     difference = value(scores + 1e-6 * direction) - value(scores - 1e-6 * direction)
     assert (odds * direction).sum() == pytest.approx(difference / 2e-6, rel=1e-6)
+
+
+def test_a_rare_class_that_lies_far_out_keeps_its_deviation():
+    rng, y = np.random.default_rng(0), np.repeat(["a", "b", "rare"], [500, 480, 20])
+    x, z = rng.normal(size=(2, 1000)) + np.array([2 * (y == "b"), 20 * (y == "rare")])
+    X = pd.DataFrame({"x": x, "twin": x + rng.normal(size=1000) * 0.3, "z": z})
+    said = bnlab.AutoNetwork(numeric="gaussian").fit(X, y).network_.query("z", {"class": "rare"})
+    assert said.deviation == pytest.approx(z[-20:].std(), rel=0.1)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_interaction_of_three_is_found_from_a_flat_start(seed):
+    bits = np.random.default_rng(seed).integers(0, 2, (600, 3 + seed))
+    X, y = pd.DataFrame(bits).add_prefix("x"), bits[:, :3].sum(axis=1) % 2
+    model = bnlab.AutoNetwork().fit(X, y)
+    assert model.score(X, y) == 1
+    for name in X.columns[:3]:
+        said = model.network_.query(name, {"class": 1})[1]
+        assert said == pytest.approx(X[name][y == 1].mean(), abs=0.1)
+
+
+def test_the_summary_tells_of_spread_and_of_missing_numbers():
+    rng, y = np.random.default_rng(0), np.repeat(["calm", "wild"], 400)
+    X = pd.DataFrame({"time": 1.7e9 + rng.normal(size=800) * np.where(y == "wild", 500, 100)})
+    X["dose"] = np.where((y == "wild") & (rng.random(800) < 0.7), np.nan, rng.normal(size=800))
+    leaders, *_ = bnlab.AutoNetwork(numeric="gaussian").fit(X, y).summary().tables.values()
+    assert re.search(r"if \(1699999\d+, 1700000\d+\], P\(calm\)", leaders.loc["time"].iloc[1])
+    assert re.search(r"if \(missing\), P\(wild\) 50% to (99|100)%", leaders.loc["dose"].iloc[1])
+
+
+@pytest.mark.filterwarnings("ignore::bnlab.BnlabWarning")
+def test_a_very_heavy_row_is_never_on_both_sides_of_a_fold():
+    rng = np.random.default_rng(0)
+    X, y, weights = rng.normal(size=(400, 4)), rng.integers(0, 2, 400), rng.lognormal(0, 3, 400)
+    _, case_weights = merge_equal_rows(bnlab.NaiveBayes().fit(X, y).encode(X).weighted(weights))
+    assert np.sort(case_weights) == pytest.approx(np.sort(weights))
