@@ -115,7 +115,7 @@ class Mixture:
         means, variances = _true_to_the_classes(numbers, weights, means, variances)
         return cls(numbers, weights, means, np.sqrt(variances), whitening, parents)
 
-    def held_posteriors(self, temperatures: Sequence[float] = TEMPERATURES[:2]) -> Array:
+    def held_posteriors(self, temperatures: Sequence[float] = TEMPERATURES[:3]) -> Array:
         values, posteriors = self.numbers.held_values.astype(np.float32), []
         for whitening in map(self._tempered, temperatures if any(self.parents.values()) else [1]):
             distances = np.zeros((len(values), len(self.weights)))
