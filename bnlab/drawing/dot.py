@@ -42,7 +42,8 @@ def _add(graph: graphviz.Digraph, sketch: Sketch, prefix: str) -> None:
         lines = [node.label]
         if node.card is not None:
             lines += [*node.card.lines, *(f"{state}  {p:.1%}" for state, p in node.card.bars)]
-        if (label := visible("\n".join(lines))) != node.name:
+        # A reader takes the label \N for the node's id.
+        if (label := visible("\n".join(lines))) != node.name or label == "\\N":
             looks["bnlab_name"] = quote(node.name, errors="backslashreplace")
         graph.node(ids[node.name], _label(label), **looks)
     for arc in sketch.arcs:

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from matplotlib.image import imread
 
@@ -224,6 +224,7 @@ def test_hostile_names_stay_text(tmp_path):
         unique=True,
     )
 )
+@example(names=["\\N", ":"])
 def test_any_names_are_drawn_and_read_back(tmp_path_factory, names):
     dag, path = DAG({names[0]: names[1:]}), tmp_path_factory.getbasetemp() / "any.dot"
     picture = draw(dag, path, title=names[0])
