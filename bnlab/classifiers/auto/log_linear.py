@@ -33,6 +33,7 @@ _STEPS = 14, 18  # Before and after the attributes' relevance is revised.
 _FEW_ROWS = 1000
 _MOST_PATIENCE = 2.5
 _SETTLED = 1e-4
+_MEMORY = 5  # In so few steps, a longer one costs more time than it saves.
 _STALLED, _BOLDER = 0.85, 25
 _INTERCEPT_RIDGE = 0.05
 _MOST_DENSE_CELLS, _DENSE_SPEEDUP = 2**24, 12
@@ -129,7 +130,7 @@ def _descended(design: Design, loss: Loss, weights: Array, sizes: Array, ridge: 
     for steps in (int(patience * steps) for steps in _STEPS):
         spread = np.append(sizes / ridge**0.5, _INTERCEPT_RIDGE**-0.5)
         weights, _ = minimise_with_ridge(
-            loss, weights, spread[:, None], rows[:, None], steps, _SETTLED
+            loss, weights, spread[:, None], rows[:, None], steps, _SETTLED, _MEMORY
         )
         sizes = sizes**0.4 * design.relevance(weights[:-1]) ** 0.8
     return weights

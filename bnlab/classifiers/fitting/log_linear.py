@@ -12,18 +12,23 @@ from bnlab.types import Array
 Loss = Callable[[Array], tuple[float, Array]]  # The value and the gradient.
 _BLOCK_CELLS = 2**17
 _FIRST_SPREAD = 0.03
-_MEMORY = 5  # Steps that L-BFGS remembers. More cost more time than they save.
 _LEAST_LOG_ODDS = -60.0  # Its exponential is still an ordinary float32.
 _TYPICAL_CURVATURE = 0.05  # Of one row's log loss, in a logit.
 
 
 def minimise_with_ridge(
-    loss: Loss, start: Array, spread: Array, support: Array, most_steps: int, tolerance: float
+    loss: Loss,
+    start: Array,
+    spread: Array,
+    support: Array,
+    most_steps: int,
+    tolerance: float,
+    memory: int = 10,
 ) -> tuple[Array, bool]:
     """The weights that minimise ``loss + Σ (weight / spread)² / 2``, and whether they settled.
 
     ``support`` is about how many rows bear on each weight. L-BFGS works in units that even that
-    out, which saves it most of its steps.
+    out, which saves it most of its steps. It remembers the last ``memory`` of them.
     """
     from scipy.optimize import minimize
 
@@ -42,7 +47,7 @@ def minimise_with_ridge(
         "maxiter": most_steps,
         "maxfun": 2 * most_steps,
         "ftol": tolerance,
-        "maxcor": _MEMORY,
+        "maxcor": memory,
     }
     found = minimize(penalised, first, jac=True, method="L-BFGS-B", options=options)
     return found.x.reshape(start.shape) * unit, found.status != 1
