@@ -5,6 +5,7 @@ from itertools import pairwise
 from statistics import median
 
 from bnlab.data.variables import DiscreteVariable, Variable
+from bnlab.statistics.cuts import roundest
 
 _MOST_BARS = 4  # So few intervals have room for a row each, with its figure.
 
@@ -41,7 +42,6 @@ def _rounded(cuts: Sequence[float]) -> list[str]:
     for cut, around in zip(cuts, pairwise(gaps), strict=True):
         least = 4 if float(f"{cut:.4g}") == cut else 3
         least = max(least, len(f"{abs(cut):.0f}")) if abs(cut) < 1e7 else least
-        nearer = (float(f"{cut:.{digits}g}") for digits in range(least, 18))
-        edge = next(edge for edge in nearer if abs(edge - cut) <= max(min(around), narrow) / 10)
+        edge = roundest(cut, max(min(around), narrow) / 10, least)
         edges.append(repr(edge).removesuffix(".0").replace("-", "−"))
     return edges

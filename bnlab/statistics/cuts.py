@@ -145,7 +145,7 @@ def _rounded(cut: float, gap: float) -> float:
     return round(cut, max(7 - size, 4 - width)) + 0.0
 
 
-def roundest(number: float, leeway: float) -> float:
-    """The one with the fewest digits that is no further from it than ``leeway``."""
-    rounded = (float(f"{number:.{digits}g}") for digits in range(1, 18))
+def roundest(number: float, leeway: float, least: int = 1) -> float:
+    """The one with the fewest digits, from ``least``, that is within ``leeway`` of it."""
+    rounded = (float(f"{number:.{digits}g}") for digits in range(least, 18))
     return next(near for near in rounded if abs(near - number) <= leeway)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bnlab.classifiers.auto.candidates import Candidate, Marking, candidates
-from bnlab.classifiers.auto.fold import FittedNetwork, Fold, unmarked
+from bnlab.classifiers.auto.fold import FittedNetwork, Fold, marks, unmarked
 from bnlab.classifiers.auto.race import COLUMNS, Race, standings
 from bnlab.classifiers.auto.teaching import taught
 from bnlab.classifiers.base import BayesClassifier
@@ -161,7 +161,7 @@ class AutoNetwork(BayesClassifier):
             self.choice_, self.brier_score_ = entrants[0].family, None
             self.tried_ = pd.DataFrame(columns=COLUMNS)
             return [(entrants[0], 1.0)]
-        if self._chooses("missing") and whole.marked:
+        if self._chooses("missing") and marks(whole.rows):
             entrants = [Marking(entrant, False) for entrant in candidates(whole.unmarked)]
         race.run(entrants)
         race.run(race.winner(race.n_folds).variations(whole))
@@ -175,8 +175,9 @@ class AutoNetwork(BayesClassifier):
 
 def with_informative_missing_only(rows: Dataset, target: str, case_weights: Array) -> Dataset:
     """Drop each state or flag for "missing" that tells nothing of the class."""
-    marked = [variable for variable in rows.discrete if variable.flags or variable.missing_is_state]
-    idle = [variable for variable in marked if not _tells(rows, variable, target, case_weights)]
+    idle = [
+        variable for variable in marks(rows) if not _tells(rows, variable, target, case_weights)
+    ]
     return unmarked(rows, idle)
 
 

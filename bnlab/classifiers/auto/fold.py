@@ -158,15 +158,10 @@ class Fold:
         view = self._cut({name: cuts[name] for name in cuts if name not in idle})
         return self._with(view.rows.without(idle), view.held.without(idle))
 
-    @property
-    def marked(self) -> list[DiscreteVariable]:
-        """The variables that have a state or are a flag for "missing"."""
-        return [v for v in self.rows.discrete if v.flags or v.missing_is_state]
-
     @cached_property
     def unmarked(self) -> Fold:
         """With every missing value summed out, and none a state."""
-        rows, held = (unmarked(part, self.marked) for part in (self.rows, self.held))
+        rows, held = (unmarked(part, marks(self.rows)) for part in (self.rows, self.held))
         return replace(self, rows=rows, held=held)
 
     @cached_property
@@ -228,6 +223,11 @@ def _binned(data: Dataset, binned: Mapping[str, DiscreteVariable]) -> Dataset:
             column[:] = data.states(variable.name)
     numbers = {name: values for name, values in data.numbers.items() if name not in binned}
     return Dataset(variables.values(), codes, numbers, data.words, data.weights)
+
+
+def marks(data: Dataset) -> list[DiscreteVariable]:
+    """The variables that have a state or are a flag for "missing"."""
+    return [variable for variable in data.discrete if variable.flags or variable.missing_is_state]
 
 
 def unmarked(data: Dataset, marked: Sequence[DiscreteVariable]) -> Dataset:
