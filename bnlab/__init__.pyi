@@ -42,10 +42,11 @@ from .formats.tables.builtin import load_dataset
 from .formats.tables.reader import open_table, read_table
 from .graph.adjustment import AdjustmentSets, adjustment_sets
 from .graph.dag import DAG
-from .graph.equivalence import CPDAG, cpdag, structural_hamming_distance
+from .graph.equivalence import CPDAG, compare_arcs, cpdag, structural_hamming_distance
 from .graph.separation import d_separated, markov_blanket
 from .learning.bootstrap import ArcConfidence, bootstrap_structure
 from .learning.checking import StructureCheck, arc_strengths, check_structure, independence_test
+from .learning.evidence import learn_cpdag
 from .learning.independence import Hypothesis, IndependenceTest
 from .learning.problem import SearchProblem
 from .learning.scores import Score
@@ -133,6 +134,7 @@ __all__ = [
     "bootstrap_structure",
     "check_structure",
     "compare",
+    "compare_arcs",
     "conditional_dependence",
     "cpdag",
     "d_separated",
@@ -141,6 +143,7 @@ __all__ = [
     "fit_em",
     "independence_test",
     "kl_divergence",
+    "learn_cpdag",
     "learn_structure",
     "load_classifier",
     "load_dataset",

@@ -17,6 +17,10 @@ y : array-like or str
 sample_weight : array-like or str
     Each row's weight, or the name of a column of weights. A weight of 2 is the row written twice.
     Weights that total 1 or less are shares of the rows.
+interventions : str or array-like
+    The name of a column that says which node an experiment set in each row, or such a column. A
+    cell is empty, or names one node, or several with commas between them. A row does not count for
+    the nodes that were set in it.
 data : DataFrame
     The table, with a column for each node.
 dag : DAG, mapping or Network
@@ -56,9 +60,9 @@ max_iter : int
 tol : float
     EM stops when an iteration raises the log-likelihood by less than this for each row.
 score : str, callable or Score
-    What to maximise: "bic", "aic", "loglik", "k2", "bdeu", a registered name, a `Score`, or a
-    function of ``counts[parent configuration, state]``. The first three also take numeric columns,
-    as conditional linear Gaussian nodes.
+    What to maximise: "sparse-bd", "sparse-bic", "bic", "aic", "loglik", "k2", "bdeu", "bge", a
+    registered name, a `Score`, or a function of ``counts[parent configuration, state]``. The first
+    five take numeric columns too, as conditional linear Gaussian nodes, and "bge" takes no others.
 equivalent_sample_size : float
     The total pseudo-count of the score "bdeu", which is otherwise 1. ``score="bdeu(10)"`` also
     sets it.

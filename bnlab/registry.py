@@ -28,7 +28,7 @@ _BUILT_IN = {
     "inference": ["network.inference"],
     "metric": ["experiments.metrics.standard"],
     "node": ["distributions"],
-    "score": ["learning.scores"],
+    "score": ["learning.scores", "learning.bayesian_scores"],
     "search": ["learning.searches"],
     "smoothing": ["distributions.smoothing"],
     "test": ["learning.independence"],
@@ -36,7 +36,14 @@ _BUILT_IN = {
 # What a function may declare about itself, as a class would in its attributes.
 TRAITS = {
     "metric": ["label", "higher_is_better", "bounds", "percentage", "reads", "excess"],
-    "search": ["ignores", "takes_missing", "max_nodes", "is_optimal"],
+    "search": [
+        "ignores",
+        "takes_missing",
+        "max_nodes",
+        "is_optimal",
+        "default_score",
+        "is_checked",
+    ],
     "test": ["label", "takes"],
 }
 

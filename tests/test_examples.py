@@ -24,6 +24,7 @@ CLAIMS = {
     ),
     "rows_for_tan": lambda v: 20 < v["enough"] < 4000,
     "recover_network": lambda v: v["right"] >= 7,
+    "set_a_node": lambda v: [len(arcs["found"]) for arcs in v["outcomes"].values()] == [0, 4],
     "spam_filter": lambda v: v["explanation"].prediction == "spam",
     "many_tables": lambda v: v["result"].ranking.n_tables == 9,
     "paper": lambda v: (

@@ -21,6 +21,8 @@ def register(commands: Commands) -> None:
     add("--title", default="", metavar="TEXT", help="to put above the picture")
     add("--target", metavar="NODE", help="the node to show as the class")
     add("--difference", action="store_true", help="lay two models over each other")
+    add("--truth", metavar="GRAPH", help="mark the arcs that are missing, extra and reversed")
+    add("--cpdag", action="store_true", help="leave out the arrowheads that no data could show")
     add(
         "--evidence",
         nargs="*",
@@ -41,11 +43,14 @@ def register(commands: Commands) -> None:
 def run(args: argparse.Namespace) -> None:
     from bnlab.drawing.drawing import draw, picture_format
     from bnlab.drawing.posteriors import network_of
-    from bnlab.formats.networks.files import load_any
+    from bnlab.formats.networks.files import load_any, load_dag
+    from bnlab.graph.equivalence import cpdag
 
     picture_format(args.output)
-    check_output(args.output, *args.models)
+    check_output(args.output, *args.models, *filter(None, [args.truth]))
     models = [load_any(path) for path in args.models]
+    if args.cpdag:
+        models = [cpdag(getattr(model, "network_", model)) for model in models]
     draw(
         models if len(models) == 1 else dict(zip(titles(args.models), models, strict=True)),
         args.output,
@@ -55,6 +60,7 @@ def run(args: argparse.Namespace) -> None:
         if args.evidence is None
         else typed_evidence(network_of(models[0]), args.evidence),
         difference=args.difference,
+        truth=None if args.truth is None else load_dag(args.truth),
         around=args.around,
         layout=args.layout,
         min_frequency=args.min_frequency,

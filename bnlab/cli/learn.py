@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bnlab import registry
 from bnlab.cli.arguments import Commands, add_seed, add_weights, assignments
 from bnlab.cli.data import add_table_options, weighted_table_from
 from bnlab.cli.terminal import print_parents, print_table, progress_bar, say, size_of
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from bnlab.graph.dag import DAG
+    from bnlab.graph.equivalence import CPDAG
     from bnlab.network.network import Network
 
 _ARROW = "->"
@@ -42,7 +42,15 @@ def register(commands: Commands) -> None:
         metavar="NET",
         help="save the network (.bif, .json, .xdsl and others) or its graph alone (.dot, .txt)",
     )
-    add("--draw", metavar="PICTURE", help="draw the graph: .svg, .png or .pdf")
+    add(
+        "--draw",
+        metavar="PICTURE",
+        help="draw what the rows show of the graph: .svg, .png, .pdf, or .html to explore it",
+    )
+    add("--truth", metavar="GRAPH", help="count, and draw, the arcs missing, extra and reversed")
+    add(
+        "--interventions", metavar="COLUMN", help="that names the node set in each row, or is empty"
+    )
     add("--graph", metavar="GRAPH", help="score and fit the graph in this file, with no search")
     add_weights(parser)
     add_seed(parser, "the search, the resamples and EM")
@@ -53,6 +61,13 @@ def register(commands: Commands) -> None:
         "--discretize",
         choices=["quantile", "uniform"],
         help="cut numeric columns into bins (default: keep them as Gaussian nodes)",
+    )
+    add(
+        "--kind",
+        action="append",
+        default=[],
+        metavar="COLUMN=KIND",
+        help="take a numeric column as a plugin's kind of node, such as visits=poisson",
     )
     add("--bins", type=int, metavar="N", help="for each numeric column (default: 10)")
     add(
@@ -81,6 +96,7 @@ def run(args: argparse.Namespace) -> None:
     from bnlab.checks import as_number
     from bnlab.distributions.smoothing import checked_smoothing
     from bnlab.formats.networks.files import holds_only_a_graph, load_dag
+    from bnlab.graph.equivalence import compare_arcs
 
     # Before the search, so that a slip in a name does not cost the wait.
     _check_options(args)
@@ -88,15 +104,19 @@ def run(args: argparse.Namespace) -> None:
     count = as_number(args.smoothing)
     smoothing = checked_smoothing(args.smoothing if count is None else count)
     given = None if args.graph is None else load_dag(args.graph)
+    truth = None if args.truth is None else load_dag(args.truth)
     frame = weighted_table_from(args)
-    columns: Encoding = {
-        "numeric": args.discretise or ("gaussian" if args.bins is None else "quantile"),
-        "missing": args.missing,
-    } | ({} if args.bins is None else {"bins": args.bins})
-    _rehearse_outputs(args, frame, given, columns)
+    columns = _encoding(args, frame)
+    _rehearse_outputs(args, frame, given, truth, columns)
 
-    dag = _search(args, frame, columns) if given is None else given
-    lines = [] if args.hidden else _verdict(args, frame, dag, columns)
+    dag, known = _search(args, frame, columns) if given is None else (given, given)
+    lines = [] if args.hidden else _verdict(args, frame, dag, known, columns)
+    if truth is not None:
+        counts = {outcome: len(arcs) for outcome, arcs in compare_arcs(known, truth).items()}
+        lines.append(
+            "Against the truth: {found:,} found, {open:,} found with the direction open, "
+            "{reversed:,} reversed, {missing:,} missing and {extra:,} extra.".format(**counts)
+        )
     network = None
     if args.em or args.hidden:
         network = _fit_by_em(args, frame, dag, columns | {"smoothing": smoothing}, lines)
@@ -110,16 +130,40 @@ def run(args: argparse.Namespace) -> None:
         (dag if network is None else network).save(args.output)
         say(f"Saved the {'network' if needs_tables else 'graph'} to {args.output}.")
     if args.draw is not None:
-        dag.draw(args.draw)
+        if _is_page(args.draw):
+            from bnlab.explorer.page import explore
+
+            explore(known, path=args.draw)
+        else:
+            known.draw(args.draw, truth=truth)
         say(f"Drew the graph in {args.draw}.")
+
+
+def _is_page(path: str) -> bool:
+    return Path(path).suffix.lower() == ".html"
+
+
+def _encoding(args: argparse.Namespace, frame: pd.DataFrame) -> Encoding:
+    from bnlab.data.spelling import find_name
+
+    numeric = args.discretise or ("gaussian" if args.bins is None else "quantile")
+    kinds = assignments(args.kind, list(frame.columns))
+    columns = {"numeric": {None: numeric} | kinds if kinds else numeric, "missing": args.missing}
+    if args.interventions is not None:
+        columns["interventions"] = (
+            find_name(args.interventions, frame.columns) or args.interventions
+        )
+    return columns | ({} if args.bins is None else {"bins": args.bins})
 
 
 def _check_options(args: argparse.Namespace) -> None:
     for path in filter(None, (args.output, args.draw)):
-        check_output(path, *filter(None, [args.data, args.graph]))
+        check_output(path, *filter(None, [args.data, args.graph, args.truth]))
     if args.output and args.draw and Path(args.output).resolve() == Path(args.draw).resolve():
         raise BnlabError("-o and --draw name the same file. Give each its own.")
-    if args.draw is not None:
+    if args.draw is not None and _is_page(args.draw) and args.truth is not None:
+        raise BnlabError("--truth is drawn in a picture, not a page. Use .svg, .png or .pdf.")
+    if args.draw is not None and not _is_page(args.draw):
         from bnlab.drawing.drawing import picture_format
 
         picture_format(args.draw)
@@ -128,23 +172,34 @@ def _check_options(args: argparse.Namespace) -> None:
         raise BnlabError("A search cannot place hidden nodes. Give their arcs with --graph.")
     if (args.em or args.hidden) and args.missing == "category":
         raise BnlabError("EM takes empty cells as unknown. Leave out --missing category.")
+    if (args.em or args.hidden) and args.interventions is not None:
+        raise BnlabError(
+            "--interventions cannot go with --em or --hidden. Missing values need neither of them."
+        )
     if (args.em or args.hidden) and args.smoothing == "auto":
         raise BnlabError("EM cannot use back-off. Give --smoothing a number.")
 
 
 def _rehearse_outputs(
-    args: argparse.Namespace, frame: pd.DataFrame, graph: DAG | None, columns: Encoding
+    args: argparse.Namespace,
+    frame: pd.DataFrame,
+    graph: DAG | None,
+    truth: DAG | None,
+    columns: Encoding,
 ) -> None:
     """Whatever a file cannot hold of the nodes, it cannot hold of them with no arcs."""
     from bnlab.formats.networks.files import check_holds, format_of, holds_only_a_graph
     from bnlab.graph.dag import DAG
+    from bnlab.graph.equivalence import compare_arcs
     from bnlab.network.network import Network
 
-    bare = DAG.from_arcs([], _node_columns(frame) if graph is None else graph)
+    bare = DAG.from_arcs([], _node_columns(frame, columns) if graph is None else graph)
+    if truth is not None and args.missing == "skip":
+        compare_arcs(bare, truth)
     if args.draw is not None:
-        from bnlab.drawing.drawing import MAX_NODES, picture_format
+        from bnlab.drawing.drawing import MAX_NODES
 
-        if len(bare) > MAX_NODES and picture_format(args.draw) != "dot":
+        if len(bare) > MAX_NODES and Path(args.draw).suffix.lower() not in (".dot", ".gv"):
             raise BnlabError(f"A picture has at most {MAX_NODES:,} nodes. Draw a .dot file.")
     if args.output is not None and holds_only_a_graph(args.output):
         check_holds(args.output, bare)
@@ -154,26 +209,28 @@ def _rehearse_outputs(
 
 
 def _verdict(
-    args: argparse.Namespace, frame: pd.DataFrame, dag: DAG, columns: Encoding
+    args: argparse.Namespace, frame: pd.DataFrame, dag: DAG, known: DAG | CPDAG, columns: Encoding
 ) -> list[str]:
-    from bnlab.graph.equivalence import cpdag
     from bnlab.learning.scoring import score_structure
-    from bnlab.learning.structure import DEFAULT_METHOD
+    from bnlab.learning.structure import DEFAULT_METHOD, default_score, find_search
 
-    method, score = args.method or DEFAULT_METHOD, args.score or "bic"
+    method = args.method or DEFAULT_METHOD
+    search = find_search(method)
+    has_score = not args.graph and "score" not in getattr(search, "ignores", ())
+    score = args.score or (default_score(search) if has_score else "bic")
     lines = [] if args.graph else [f"Method: {method}."]
     cells = frame[[node for node in dag if node in frame]]
     cells = cells if args.missing == "skip" else cells.select_dtypes("number")
     if (n_missing := int(cells.isna().to_numpy().sum())) and not args.graph:
         # The score would take a run of EM, which can cost more than the search.
-        is_direct = getattr(registry.find("search", method), "takes_missing", False)
+        is_direct = getattr(search, "takes_missing", False)
         how = "each test used the rows it could" if is_direct else "structural EM"
         lines.append(f"Missing cells: {n_missing:,} ({how}).")
     else:
         value = score_structure(dag, frame, score=score, **columns)
         lines.append(f"Score ({score}, higher is better): {value:,.2f}.")
-    if not args.graph and (free := len(cpdag(dag).edges)):
-        lines.append(f"Arcs that point the other way in some equivalent graph: {free:,}.")
+    if free := len(getattr(known, "edges", ())):
+        lines.append(f"Arcs whose direction the rows leave open: {free:,}.")
     return lines
 
 
@@ -196,10 +253,12 @@ def _add_search_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("the search")
     group.add_argument(
         "--method",
-        help="order-search (default), hill-climb, tabu, exact, chow-liu, pc or a plugin's",
+        help="order-search (default), hill-climb, tabu, ges, mmhc, pc, exact, chow-liu or your own",
     )
     group.add_argument(
-        "--score", help="bic (default), aic, loglik, k2, bdeu, 'bdeu(10)' or a plugin's"
+        "--score",
+        help="sparse-bd, sparse-bic, bic, aic, loglik, k2, bdeu, 'bdeu(10)', bge or a "
+        "plugin's (default: one of the first two, and each arc is then tested)",
     )
     for flag, meaning in ("--require", "must"), ("--forbid", "must not"):
         group.add_argument(
@@ -210,8 +269,10 @@ def _add_search_options(parser: argparse.ArgumentParser) -> None:
         )
     group.add_argument("--max-parents", type=int, metavar="N", help="the most for any node")
     group.add_argument("--start", metavar="GRAPH", help="a graph or network file to start from")
-    group.add_argument("--test", help="pc's test: g2, chi2, correlation or a plugin's")
-    group.add_argument("--alpha", type=float, help="level of pc's tests (0.01)")
+    group.add_argument(
+        "--test", help="of pc and mmhc: g2 (default), chi2, mi, correlation or a plugin's"
+    )
+    group.add_argument("--alpha", type=float, help="level of those tests (0.01)")
     group.add_argument(
         "--bootstrap",
         type=int,
@@ -234,19 +295,24 @@ def _check_search_options(args: argparse.Namespace) -> None:
             )
 
 
-def _node_columns(frame: pd.DataFrame) -> list[str]:
+def _node_columns(frame: pd.DataFrame, columns: Encoding) -> list[str]:
     """The columns that a learned graph has nodes for."""
-    not_nodes = {frame.attrs.get("weights"), *frame.attrs.get("text", ())}
+    not_nodes = {
+        frame.attrs.get("weights"),
+        columns.get("interventions"),
+        *frame.attrs.get("text", ()),
+    }
     return [str(name) for name in frame.columns if name not in not_nodes]
 
 
-def _search(args: argparse.Namespace, frame: pd.DataFrame, columns: dict[str, Any]) -> DAG:
-    """The graph that the flags ask for. ``columns`` are the options for encoding the table."""
+def _search(args: argparse.Namespace, frame: pd.DataFrame, columns: Encoding) -> tuple[DAG, CPDAG]:
+    """The graph that the flags ask for, and what the rows show of it."""
     from bnlab.graph.dag import DAG
     from bnlab.learning.bootstrap import bootstrap_structure, check_threshold
-    from bnlab.learning.structure import learn_structure
+    from bnlab.learning.evidence import learn_cpdag
+    from bnlab.learning.structure import find_search
 
-    names = _node_columns(frame)
+    names = _node_columns(frame, columns)
     options: dict[str, Any] = columns | {
         "required": [arc for text in args.require or () for arc in _arcs(text, names)],
         "forbidden": [arc for text in args.forbid or () for arc in _arcs(text, names)],
@@ -255,12 +321,13 @@ def _search(args: argparse.Namespace, frame: pd.DataFrame, columns: dict[str, An
         "random_state": args.seed,
     }
     chosen = {"method": args.method, "score": args.score, "alpha": args.alpha, "test": args.test}
-    if args.method and "score" in getattr(registry.find("search", args.method), "ignores", ()):
+    if args.method and "score" in getattr(find_search(args.method), "ignores", ()):
         del chosen["score"]  # It is only for the report.
     options |= {name: value for name, value in chosen.items() if value is not None}
     if args.bootstrap is None:
-        with progress_bar("Searching"):
-            return learn_structure(frame, **options)
+        with progress_bar("Searching") as update:
+            known = learn_cpdag(frame, progress=update, **options)
+        return known.to_dag(), known
     threshold = check_threshold(0.5 if args.threshold is None else args.threshold)
     with progress_bar("Resampling") as update:
         found = bootstrap_structure(frame, n_resamples=args.bootstrap, progress=update, **options)
@@ -279,7 +346,7 @@ def _search(args: argparse.Namespace, frame: pd.DataFrame, columns: dict[str, An
         title=f"Pairs joined in at least {threshold / 2:.0%} of {args.bootstrap:,} resamples",
     )
     say()
-    return found.averaged(threshold)
+    return found.averaged(threshold), found.to_cpdag(threshold)
 
 
 def _arcs(text: str, names: Sequence[str]) -> list[tuple[str, str]]:

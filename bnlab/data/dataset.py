@@ -52,6 +52,8 @@ class Dataset:
         The word counts of each text variable.
     weights : ndarray
         Each row's weight, or None for ones.
+    interventions : mapping
+        For each variable that an experiment set, the mask of the rows in which it did.
     """
 
     def __init__(
@@ -61,6 +63,7 @@ class Dataset:
         numbers: Mapping[str, Array] | None = None,
         words: Mapping[str, Words] | None = None,
         weights: Array | None = None,
+        interventions: Mapping[str, Array] | None = None,
     ) -> None:
         self.variables = {variable.name: variable for variable in variables}
         self.discrete = [v for v in self.variables.values() if isinstance(v, DiscreteVariable)]
@@ -72,6 +75,9 @@ class Dataset:
         }
         self.words = dict(words or {})
         self.weights = None if weights is None else read_only(np.ascontiguousarray(weights))
+        self.interventions = {
+            name: rows for name, rows in (interventions or {}).items() if name in self.variables
+        }
 
     @property
     def n_rows(self) -> int:
@@ -178,6 +184,7 @@ class Dataset:
             {name: values[rows] for name, values in self.numbers.items()},
             {name: words[rows] for name, words in self.words.items()},
             None if self.weights is None else self.weights[rows],
+            {name: is_set[rows] for name, is_set in self.interventions.items()},
         )
 
     def without(self, names: Collection[str]) -> Dataset:
@@ -201,6 +208,7 @@ class Dataset:
             {name: values for name, values in self.numbers.items() if name not in names},
             {name: words for name, words in self.words.items() if name not in names},
             self.weights,
+            self.interventions,
         )
 
     def weighted(self, weights: Array | None) -> Dataset:
@@ -216,7 +224,8 @@ class Dataset:
         Dataset
             The same rows.
         """
-        return Dataset(self.variables.values(), self.codes, self.numbers, self.words, weights)
+        variables = self.variables.values()
+        return Dataset(variables, self.codes, self.numbers, self.words, weights, self.interventions)
 
     def total(self, statistic: Callable[[Dataset], Total]) -> Total:
         """Take a statistic of the rows, as a table in parts does by adding up the parts'.
@@ -247,14 +256,31 @@ def with_empty_columns(data: Dataset, variables: Sequence[Variable]) -> Dataset:
     codes = np.vstack([data.codes, *missing], dtype=code_type(every), casting="unsafe")
     numeric = [v.name for v in variables if isinstance(v, ContinuousVariable)]
     numbers = data.numbers | dict.fromkeys(numeric, np.full(data.n_rows, np.nan))
-    return Dataset(every, codes, numbers, data.words, data.weights)
+    return Dataset(every, codes, numbers, data.words, data.weights, data.interventions)
 
 
 def merged_rows(data: Dataset) -> Dataset:
     """Each distinct row once, weighted and sorted: less work, and the rows' order cannot matter."""
     ranks = [np.unique(values, return_inverse=True)[1] for values in data.numbers.values()]
-    keys = [*data.codes, *ranks]
+    keys = [*data.codes, *ranks, *(rows.view(np.uint8) for rows in data.interventions.values())]
     if data.words or not keys or not data.n_rows:
         return data
     examples, places = distinct_rows(keys[::-1], data.n_rows)
     return data.take(examples).weighted(np.bincount(places, data.row_weights))
+
+
+def with_values(data: Dataset, codes: Array, numbers: Mapping[str, Array]) -> Dataset:
+    """The same rows, with other values in their cells."""
+    variables = data.variables.values()
+    return Dataset(variables, codes, numbers, data.words, data.weights, data.interventions)
+
+
+def with_interventions(data: Dataset, interventions: Mapping[str, Array]) -> Dataset:
+    variables = data.variables.values()
+    return Dataset(variables, data.codes, data.numbers, data.words, data.weights, interventions)
+
+
+def not_set(data: Dataset, *names: str) -> Dataset:
+    """The rows in which none of these was set. Only they show how a node follows its parents."""
+    masks = [data.interventions[name] for name in names if name in data.interventions]
+    return with_interventions(data, {}).take(~np.any(masks, axis=0)) if masks else data

@@ -5,8 +5,8 @@ A weight of 2 is the row written twice. Weights that total one row are shares.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sized
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
 from typing import Any, Protocol
@@ -28,8 +28,9 @@ from bnlab.data.columns import (
     row_count,
     understand,
 )
-from bnlab.data.dataset import Dataset, Source
+from bnlab.data.dataset import Dataset, Source, with_interventions
 from bnlab.data.encoding import Encoder, by_column
+from bnlab.data.interventions import rows_set
 from bnlab.data.survey import Survey
 from bnlab.data.variables import DiscreteVariable, TextVariable, Variable
 from bnlab.data.words import Words
@@ -63,6 +64,7 @@ class Table:
     declared: frozenset[str] = frozenset()  # The columns that came with states, or as numeric.
     is_part: bool = False  # Of a larger table, so that its weights' total says nothing.
     names: tuple[str, ...] = ()  # Of all the columns that came, whether or not they were read.
+    interventions: Mapping[str, Array] = field(default_factory=dict)  # As in a Dataset.
 
     @classmethod
     def of(
@@ -75,11 +77,13 @@ class Table:
         only: Iterable[str] | None = None,
         classes: tuple[str, Any] | None = None,
         keep: Array | None = None,
+        interventions: Any = None,
     ) -> Table:
         """Understand a frame, an array or a sparse matrix.
 
         A frame's ``attrs`` may name its text and numeric columns and its column of weights, as may
-        ``weights``. ``only`` picks columns, and ``classes`` adds one, as a name and its values.
+        ``weights`` and ``interventions``. ``only`` picks columns, and ``classes`` adds one, as a
+        name and its values.
         Rows of weight zero, and rows outside the mask ``keep``, are dropped first, so their values
         are no states.
         """
@@ -93,6 +97,7 @@ class Table:
             weights = given.pop(*chosen_columns(weights, given))
         weights = noted_weights if weights is None else by_row_labels(weights, table, "weights")
         weights = as_weights(weights, n_rows)
+        was_set = _interventions(interventions, given, table, n_rows)
         names = (*given, target) if target else tuple(given)
         if only is not None:
             given = {name: given[name] for name in chosen_columns(only, given)}
@@ -107,6 +112,7 @@ class Table:
         if keep is not None and not keep.all():
             given = {name: _taken(values, keep, name in declared) for name, values in given.items()}
             n_rows, weights = int(keep.sum()), None if weights is None else weights[keep]
+            was_set = {name: rows[keep] for name, rows in was_set.items()}
 
         def read(name: str) -> Column:
             if name in as_text:
@@ -115,7 +121,7 @@ class Table:
 
         columns = dict(zip(given, by_column(read, given, n_rows), strict=True))
         weights = None if weights is None or np.all(weights == 1) else weights
-        return cls(columns, n_rows, weights, target, frozenset(declared), names=names)
+        return cls(columns, n_rows, weights, target, frozenset(declared), False, names, was_set)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -176,7 +182,22 @@ class Table:
         weights = self.weights
         if weights is not None and not self.is_part:
             weights = weights * share_factor(self.total_weight, self.n_rows)
-        return Encoder(variables).encode(self.columns, self.n_rows, weights)
+        data = Encoder(variables).encode(self.columns, self.n_rows, weights)
+        return with_interventions(data, self.interventions) if self.interventions else data
+
+
+def _interventions(
+    cells: Any, columns: dict[str, Any], table: Any, n_rows: int
+) -> dict[str, Array]:
+    """A column that ``cells`` names is taken out of the ``columns``."""
+    if cells is None:
+        return {}
+    if isinstance(cells, str):
+        cells = columns.pop(*chosen_columns(cells, columns))
+    masks = rows_set(by_row_labels(cells, table, "interventions"), columns)
+    if isinstance(cells, Sized) and len(cells) != n_rows:
+        raise BnlabError(f"There are {n_rows:,} rows, but interventions for {len(cells):,}.")
+    return masks
 
 
 def _taken(values: Any, rows: Array, is_declared: bool) -> Any:

@@ -189,6 +189,12 @@ class NumericNode(Density):
         present = ~np.isnan(values)
         total[:, present] += self.log_density_at(values[present])
 
+    def _log_densities(self, data: Dataset) -> Array:
+        """Of each row, given its own parents. No value is missing."""
+        states = {axis.name: data.states(axis.name) for axis in self.axes}
+        own = self._parameters_at(self.configurations(states, data.n_rows))
+        return self.log_density(data.numbers[self.name], **own)
+
     def log_density_at(self, numbers: Array, configurations: Array | slice = np.s_[:]) -> Array:
         """``[configuration, number]``."""
         found = self.log_density(numbers, **self._parameters_at((configurations, None)))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bnlab.drawing.sketch import Arc, Sketch
+from bnlab.drawing.sketch import Arc, Pair, Sketch
 from bnlab.drawing.style import BLUE, ORANGE, PURPLE, SLATE
 from bnlab.errors import BnlabError
 
@@ -36,7 +36,7 @@ def sketch_difference(sketches: Sequence[Sketch]) -> Sketch:
                 "graphs. Draw the models side by side."
             )
     first, second = sketches
-    ours, theirs = ({arc.pair for arc in sketch.arcs} for sketch in sketches)
+    ours, theirs = map(_directions, sketches)
     meanings = {
         SLATE: "in both",
         BLUE: f"only in {first.title}",
@@ -45,12 +45,13 @@ def sketch_difference(sketches: Sequence[Sketch]) -> Sketch:
     }
 
     def marked(arc: Arc, colour: str) -> Arc:
+        plain = Arc(*arc.pair, colour, undirected=arc.undirected)
         if colour == SLATE:
-            return Arc(*arc.pair, colour=arc.colour if arc.muted else SLATE, muted=arc.muted)
-        return Arc(*arc.pair, colour, weight=0.4, remark=meanings[colour], dashed=colour == BLUE)
+            return replace(plain, colour=arc.colour if arc.muted else SLATE, muted=arc.muted)
+        return replace(plain, weight=0.4, remark=meanings[colour], dashed=colour == BLUE)
 
     arcs = [
-        marked(arc, SLATE if arc.pair in theirs else PURPLE if arc.pair[::-1] in theirs else BLUE)
+        marked(arc, SLATE if theirs & {*arc.ways} else PURPLE if arc.pair[::-1] in theirs else BLUE)
         for arc in first.arcs
     ]
     arcs += [marked(arc, ORANGE) for arc in second.arcs if not {arc.pair, arc.pair[::-1]} & ours]
@@ -70,13 +71,17 @@ def sketch_difference(sketches: Sequence[Sketch]) -> Sketch:
     )
 
 
+def _directions(sketch: Sketch) -> set[Pair]:
+    return {pair for arc in sketch.arcs for pair in arc.ways}
+
+
 def _against(sketch: Sketch, rivals: Sequence[Sketch]) -> Sketch:
-    theirs = [{arc.pair for arc in rival.arcs} for rival in rivals]
+    theirs = list(map(_directions, rivals))
 
     def colour(arc: Arc) -> str:
         if any(arc.pair not in pairs and arc.pair[::-1] not in pairs for pairs in theirs):
             return ORANGE
-        return SLATE if all(arc.pair in pairs for pairs in theirs) else PURPLE
+        return SLATE if all(pairs & {*arc.ways} for pairs in theirs) else PURPLE
 
     arcs = tuple(arc if arc.muted else replace(arc, colour=colour(arc)) for arc in sketch.arcs)
     meanings = {SLATE: "shared", PURPLE: "shared, but reversed", ORANGE: "not shared"}

@@ -54,7 +54,8 @@ def _add(graph: graphviz.Digraph, sketch: Sketch, prefix: str) -> None:
             color=arc.colour,
             penwidth=f"{arc.width:.2f}",
             style="dashed" if arc.dashed else None,
-            dir="both" if arc.both_ways else None,
+            dir="none" if arc.undirected else "both" if arc.both_ways else None,
+            bnlab_dir="forward" if arc.undirected else None,  # As it reads back.
         )
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from bnlab.docstrings import documented
+from bnlab.drawing.classes import sketch_against_truth
 from bnlab.drawing.differences import pick_out_differences, sketch_difference
 from bnlab.drawing.layers import DIRECTIONS
 from bnlab.drawing.models import neighbourhood, sketch_model
@@ -110,6 +111,7 @@ def draw(
     target: str | None = None,
     evidence: Mapping[str, Any] | None = None,
     difference: bool = False,
+    truth: Any = None,
     around: str | Sequence[str] | None = None,
     layout: str = "auto",
     min_frequency: float | None = None,
@@ -118,8 +120,9 @@ def draw(
 
     Parameters
     ----------
-    models : DAG, Network, classifier, list or mapping
-        What to draw. A mapping gives each panel its name.
+    models : DAG, CPDAG, ArcConfidence, Network, classifier, list or mapping
+        What to draw. A mapping gives each panel its name. An edge whose direction is open has no
+        arrowhead.
     path : str or path-like
         A file to save the picture to, ending in .svg, .png, .pdf or .dot.
     title : str
@@ -130,12 +133,16 @@ def draw(
         Show each node's posterior given this, as bars. An empty mapping shows the priors.
     difference : bool
         Lay two models over each other, instead of side by side.
+    truth : DAG, CPDAG or Network
+        Draw each model's CPDAG against this graph, with the arcs that `compare_arcs` finds missing,
+        extra and reversed.
     around : str or list of str
         Show only these nodes and their Markov blankets.
     layout : {"auto", "down", "right", "column"}
         "down" and "right" are layers. "column" suits dense graphs.
     min_frequency : float
-        Of a model with many networks, show the arcs that are in at least this share of them.
+        Of a bootstrap, or a model with many networks, show the arcs that are in at least this share
+        of the graphs.
 
     Returns
     -------
@@ -169,17 +176,26 @@ def draw(
         raise BnlabError(f"min_frequency is a share from 0 to 1, not {min_frequency!r}.")
     if difference and evidence is not None:
         raise BnlabError("A difference shows arcs alone. Draw the posteriors side by side.")
+    if truth is not None and (difference or evidence is not None):
+        raise BnlabError(
+            "A picture against the truth has no room for a difference or for evidence."
+        )
     sketches = []
     for name, model in named_models(models):
-        sketch = replace(
-            sketch_model(model, target=target, min_frequency=min_frequency), title=name
-        )
+        if truth is None:
+            sketch = sketch_model(model, target=target, min_frequency=min_frequency)
+        else:
+            sketch = sketch_against_truth(getattr(model, "network_", model), truth, min_frequency)
+        sketch = replace(sketch, title=name)
         if evidence is not None:
             from bnlab.drawing.posteriors import with_posteriors
 
             sketch = with_posteriors(sketch, model, evidence)
         sketches.append(sketch)
     sketches = [sketch_difference(sketches)] if difference else pick_out_differences(sketches)
+    if truth is not None and len(sketches) > 1:  # The page has one key, so each counts its own.
+        plain = {colour: words.partition(" (")[0] for colour, words in sketches[0].key.items()}
+        sketches = [replace(s, subtitle=", ".join(s.key.values()), key=plain) for s in sketches]
     if around is not None:
         centres = [around] if isinstance(around, str) else list(around)
         sketches = [neighbourhood(sketch, centres) for sketch in sketches]

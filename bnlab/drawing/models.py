@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from bnlab.drawing.classes import is_class, sketch_class
 from bnlab.drawing.sketch import Arc, Node, Pair, Sketch
 from bnlab.drawing.style import GREEN, GREY, MIST, NAVY, SLATE, percent, shortened, tint
 from bnlab.errors import BnlabError, unknown
@@ -30,14 +31,16 @@ def graphs_of(model: Any) -> list[DAG]:
     if hasattr(model, "draw") and hasattr(model, "fit"):
         raise BnlabError(f"This {type(model).__name__} has no graph yet. Call fit before draw.")
     raise BnlabError(
-        f"Cannot draw a {type(model).__name__}. Pass a DAG, a Network or a fitted bnlab "
-        "classifier, or a list or a mapping of them."
+        f"Cannot draw a {type(model).__name__}. Pass a DAG, a CPDAG, a Network or a fitted "
+        "bnlab classifier, or a list or a mapping of them."
     )
 
 
 def sketch_model(
     model: Any, *, target: str | None = None, min_frequency: float | None = None
 ) -> Sketch:
+    if is_class(model):
+        return sketch_class(model, target, min_frequency)
     graphs = graphs_of(model)
     names = list(dict.fromkeys(name for graph in graphs for name in graph))
     if target is not None and target not in names:

@@ -145,8 +145,11 @@ def _graph(sketch: Sketch, placed: Placement) -> list[Group]:
 
 def arc_paths(arc: Arc, route: Route) -> list[Path]:
     """The line, and then each arrowhead."""
-    paths = [Path(route.curve, arc.colour, width=arc.width, curved=True, dashed=arc.dashed)]
-    for end, tip in route.tips.items():
+    curve, tips = route.curve, route.tips
+    if arc.undirected:  # The line goes on to where each tip would be.
+        curve, tips = (tips.get("s", curve[0]), *curve[1:-1], tips.get("e", curve[-1])), {}
+    paths = [Path(curve, arc.colour, width=arc.width, curved=True, dashed=arc.dashed)]
+    for end, tip in tips.items():
         base = route.curve[0 if end == "s" else -1]
         way = (tip - base) / (abs(tip - base) or 1)
         wing, base = 1j * way * (1.7 + 0.7 * arc.width), base - way * 0.6 * arc.width

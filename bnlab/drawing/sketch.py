@@ -51,7 +51,10 @@ class Node:
 
 @dataclass(frozen=True)
 class Arc:
-    """``weight``, from 0 to 1, sets the width. ``remark`` shows when the pointer is on the arc."""
+    """``weight``, from 0 to 1, sets the width. ``remark`` shows when the pointer is on the arc.
+
+    An ``undirected`` one has no head. Its ends are in the order of some graph of its class.
+    """
 
     parent: str
     child: str
@@ -62,10 +65,16 @@ class Arc:
     muted: bool = False
     dashed: bool = False
     both_ways: bool = False
+    undirected: bool = False
 
     @property
     def pair(self) -> Pair:
         return self.parent, self.child
+
+    @property
+    def ways(self) -> list[Pair]:
+        """The directions that it may have."""
+        return [self.pair, self.pair[::-1]] if self.both_ways or self.undirected else [self.pair]
 
     @property
     def width(self) -> float:
@@ -73,7 +82,8 @@ class Arc:
 
     @property
     def tooltip(self) -> str:
-        ends = f"{self.parent} {'↔' if self.both_ways else '→'} {self.child}"
+        sign = "—" if self.undirected else "↔" if self.both_ways else "→"
+        ends = f"{self.parent} {sign} {self.child}"
         return f"{ends}: {self.remark}" if self.remark else ends
 
 

@@ -41,7 +41,8 @@ def lay_out(
     union = _union(sketches)
     sizes = {
         node.name: card_size(
-            node.label, [m.variables[node.name] for m in models if node.name in m.variables]
+            node.label,
+            [m.variables[node.name] for m in models if node.name in m.variables and not m.is_graph],
         )
         for node in union.nodes
     }
@@ -66,7 +67,7 @@ def card_size(title: str, variables: Sequence[Variable]) -> complex:
         else:
             widths += [58 + text_width(shortened(s, _LONGEST_STATE), 11.5) for s in labels]
             rows.append(min(len(labels), _MOST_ROWS) or _CURVE_ROWS)
-    return complex(round(max(widths)), round(_HEAD + max(rows) * _ROW + _PAD - 2))
+    return complex(round(max(widths)), round(_HEAD + max(rows, default=0) * _ROW + _PAD - 2))
 
 
 def _placed(sketch: Sketch, sizes: dict[str, complex], n_models: int) -> Placement:
@@ -145,5 +146,7 @@ def _arc(arc: Arc, placed: Placement) -> Record:
         "mark": "muted" if arc.muted else _MARKS.get(arc.colour, ""),
         "width": round(thicker.width + 0.3, 2),
         "tooltip": arc.tooltip,
-        "route": paths and dict(zip(("line", "head"), map(path_data, paths), strict=True)),
+        "undirected": arc.undirected,
+        "route": paths
+        and {"line": path_data(paths[0]), "head": "".join(map(path_data, paths[1:]))},
     }

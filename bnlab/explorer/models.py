@@ -11,11 +11,14 @@ import pandas as pd
 from bnlab.data.variables import Variable
 from bnlab.distributions.density import Density, connected
 from bnlab.distributions.kernel_density import REACH
-from bnlab.drawing.models import notes_of, unused_in
+from bnlab.drawing.classes import is_class
+from bnlab.drawing.models import notes_of, sketch_model, unused_in
 from bnlab.elimination.junction import JunctionTree, junction_tree
 from bnlab.elimination.normalising import log_sum
 from bnlab.errors import BnlabError
 from bnlab.explorer.labels import histogram_edges, state_labels
+from bnlab.graph.dag import DAG
+from bnlab.graph.equivalence import as_class
 from bnlab.network.evidence import encode_case
 from bnlab.network.network import Network
 from bnlab.types import Array, Record
@@ -28,9 +31,10 @@ class PageModel:
     """A model that the page can run exactly. Any other is refused, with the reason."""
 
     def __init__(self, model: Any, most_numbers: int = MAX_NUMBERS) -> None:
-        self.networks = _networks_of(model)
+        self.is_graph = isinstance(model, DAG) or is_class(model)
+        self.networks = (_with_no_doubt(model),) if self.is_graph else _networks_of(model)
         self.target: str | None = model.target_ if hasattr(model, "_has_own_rule") else None
-        self.model: Any = self.networks[0] if self.target is None else model
+        self.model: Any = self.networks[0] if self.target is None and not self.is_graph else model
         first = self.networks[0]
         self.variables = {name: first.variables[name] for name in first.dag.topological_order}
         self._weights = model._network_shares() if self.target is not None else np.ones(1)
@@ -62,7 +66,9 @@ class PageModel:
         variables = [self._variable(v) | {"unused": n in unused} for n, v in self.variables.items()]
         return {
             "target": self.target,
-            "notes": notes + notes_of(self.model),
+            "notes": notes
+            + notes_of(self.model)
+            + list(sketch_model(self.model).notes if self.is_graph else ()),
             "variables": variables,
             "networks": networks,
         }
@@ -102,13 +108,18 @@ class PageModel:
         return np.asarray(np.divide(wanted, learned, np.ones_like(wanted), where=learned > 0))
 
 
+def _with_no_doubt(graph: Any) -> Network:
+    """A graph has no probabilities, so each node is given one state."""
+    dag = graph if isinstance(graph, DAG) else as_class(graph).to_dag()
+    return Network.from_tables(dag, dict.fromkeys(dag, ("any",)), dict.fromkeys(dag, (1.0,)))
+
+
 def _networks_of(model: Any) -> tuple[Network, ...]:
     if not hasattr(model, "_has_own_rule"):
         if isinstance(network := getattr(model, "network_", model), Network):
             return (network,)
         raise BnlabError(
-            f"It is a {type(model).__name__}, and the page needs probabilities. "
-            "Pass a Network or a fitted bnlab classifier."
+            f"It is a {type(model).__name__}. Pass a graph, a Network or a fitted bnlab classifier."
         )
     if model._fitted()._has_own_rule() and not getattr(model, "weighs_attributes", False):
         raise BnlabError(

@@ -90,8 +90,9 @@ def explore(
 
     Parameters
     ----------
-    *models : Network or classifier
-        Up to eight fitted models, or one list or mapping by name of them.
+    *models : Network, classifier, DAG, CPDAG or ArcConfidence
+        Up to eight fitted models, or one list or mapping by name of them. The page of graphs has no
+        probabilities, but each node's edges and their strengths.
     path : str or path-like
         A file to save the page to, ending in .html.
     rows : DataFrame or path
@@ -137,6 +138,12 @@ def page_of(
         name or type(model).__name__: _taken(name, model, include_rows) for name, model in named
     }
     runnable = list(taken.values())
+    is_bare = any(model.is_graph for model in runnable)
+    if is_bare and (rows is not None or not all(model.is_graph for model in runnable)):
+        raise BnlabError(
+            "A graph has no probabilities, so it cannot share a page with models or rows. Fit it "
+            "with Network.fit, or give it a page of its own."
+        )
     check_size(
         sum(len(model.variables) for model in runnable),
         sum(len(model.networks[0].arcs) for model in runnable),
@@ -154,6 +161,7 @@ def page_of(
         "nodes": places,
         "models": records,
         "rows": tried,
+        "isBare": is_bare,
     }
     return Explorer(content)
 

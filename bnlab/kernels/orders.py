@@ -6,7 +6,7 @@ score ``scores[s]`` and the nodes ``members[s]``, padded with -1.
 
 import math
 
-from bnlab.kernels.compiler import lean_kernel
+from bnlab.kernels.compiler import inner_kernel, lean_kernel
 from bnlab.types import Array
 
 
@@ -25,6 +25,37 @@ def _first_fitting(members: Array, start: int, stop: int, place: Array, limit: i
         if fits:
             return candidate
     return stop
+
+
+@inner_kernel
+def draw_position(gains: Array, lowest: int, highest: int, temperature: float, draw: float) -> int:
+    """A position drawn by exp(gain / temperature). ``gains`` is overwritten."""
+    best = total = 0.0
+    for position in range(lowest, highest + 1):
+        best = max(best, gains[position])
+    last_gain, odds = math.inf, 0.0
+    for position in range(lowest, highest + 1):
+        if gains[position] != last_gain:
+            last_gain = gains[position]
+            odds = math.exp((last_gain - best) / temperature)
+        total += odds
+        gains[position] = total
+    target = lowest
+    while target < highest and gains[target] <= draw * total:
+        target += 1
+    return target
+
+
+@inner_kernel
+def move(here: int, target: int, order: Array, chosen: Array, scratch: Array) -> None:
+    """Move a node in the order. It, and each node that it passes, takes the set that was tried."""
+    place, own, other, node = scratch[0], scratch[1], scratch[2], order[here]
+    stride = 1 if target > here else -1
+    for position in range(here + stride, target + stride, stride):
+        passed = order[position]
+        order[position - stride], place[passed] = passed, position - stride
+        chosen[passed] = other[position]
+    order[target], place[node], chosen[node] = node, target, own[target]
 
 
 @lean_kernel
@@ -96,24 +127,6 @@ def anneal_order(
             gains[position] = passed_gain + scores[own[position]] - scores[own[here]]
             highest = position
 
-        best = total = 0.0
-        for position in range(lowest, highest + 1):
-            best = max(best, gains[position])
-        last_gain, odds = math.inf, 0.0
-        for position in range(lowest, highest + 1):
-            if gains[position] != last_gain:
-                last_gain = gains[position]
-                odds = math.exp((last_gain - best) / temperatures[step])
-            total += odds
-            gains[position] = total
-        target = lowest
-        while target < highest and gains[target] <= draws[step] * total:
-            target += 1
-
-        stride = 1 if target > here else -1
-        for position in range(here + stride, target + stride, stride):
-            passed = order[position]
-            order[position - stride], place[passed] = passed, position - stride
-            chosen[passed] = other[position]
-        order[target], place[node], chosen[node] = node, target, own[target]
+        target = draw_position(gains, lowest, highest, temperatures[step], draws[step])
+        move(here, target, order, chosen, scratch)
         uses[own[target]] += 1

@@ -2,59 +2,66 @@
 
 from __future__ import annotations
 
-import inspect
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bnlab.checks import as_number, check_whole
-from bnlab.data.columns import ColumnChoice
 from bnlab.data.dataset import Dataset
 from bnlab.docstrings import documented
-from bnlab.errors import BnlabError, listing, unknown, warn
+from bnlab.drawable import Drawable
+from bnlab.errors import BnlabError, listing, warn
 from bnlab.graph.dag import DAG
-from bnlab.graph.equivalence import PartialGraph, cpdag
-from bnlab.learning.encoding import encode_table
-from bnlab.learning.scorer import node_names
-from bnlab.learning.structure import Search
-from bnlab.network.fitting.schema import ColumnOptions, Numeric
+from bnlab.graph.equivalence import CPDAG, PartialGraph
+from bnlab.learning.changes import is_firm_arc
+from bnlab.learning.problem import SearchProblem
+from bnlab.learning.scorer import Graph
+from bnlab.learning.structure import Search, search_table, warn_of_relations
+from bnlab.progress import reporter
 from bnlab.types import Progress
 
 MAX_RESAMPLES = 100_000
+CLEAR_DIRECTION = 0.75  # An edge that is open in half of the graphs reaches just this.
 
 
-class ArcConfidence:
+class ArcConfidence(Drawable):
     """The graphs that `bootstrap_structure` learned, and what they agree on.
 
     Parameters
     ----------
-    graphs : sequence of DAG
-        The graph of each resample.
+    graphs : sequence
+        The graph of each resample, as a search gives it.
     search : object
         The search that found them, whose rules `averaged` keeps.
 
     Attributes
     ----------
+    graphs : tuple of DAG
+        The graph of each resample.
     table : DataFrame
         A row for each pair that was ever joined, strongest first. Its ``strength`` is the share of
         graphs that join the pair, and ``direction`` the share of those that point from ``parent``
         to ``child``, where an edge that could go either way counts half.
     """
 
-    def __init__(self, graphs: Sequence[DAG], search: Search) -> None:
-        self.graphs, self._search = tuple(graphs), search
-        self._number = {name: node for node, name in enumerate(node_names(search.problem.data))}
-        allowed, number = search.problem.allowed, self._number
+    def __init__(self, graphs: Sequence[Graph], search: Search) -> None:
+        self.graphs, self._search = tuple(map(search.named, graphs)), search
+        names = search.problem.names
+        number = self._number = {name: node for node, name in enumerate(names)}
         votes: Counter[tuple[str, str]] = Counter()  # In halves.
-        for graph in self.graphs:
-            free = {frozenset(edge) for edge in cpdag(graph).edges}
-            for parent, child in graph.arcs:
-                turns = {parent, child} in free and allowed[number[child], number[parent]]
-                votes.update([(parent, child), (child, parent) if turns else (parent, child)])
+        for graph in graphs:
+            shared = PartialGraph.of_class(
+                graph, search.known_arcs(graph), partial(_is_shown, search.problem, graph)
+            )
+            for child, name in enumerate(names):
+                tails = [*shared.parents[child], *shared.parents[child], *shared.undirected[child]]
+                votes.update((names[tail], name) for tail in tails)
         rows = [
             (parent, child, (ahead + back) / (2 * len(self.graphs)), ahead / (ahead + back))
             for (parent, child), ahead in votes.items()
@@ -62,6 +69,29 @@ class ArcConfidence:
         ]
         rows.sort(key=lambda row: (-row[2], -row[3], number[row[0]], number[row[1]]))
         self.table = pd.DataFrame(rows, columns=["parent", "child", "strength", "direction"])
+
+    def to_cpdag(self, threshold: float = 0.5) -> CPDAG:
+        """Give the pairs that most resamples join, with a direction only where it is clear.
+
+        A direction is clear above 0.75, which takes more than half of the graphs that join the pair
+        to settle it so. This is what `draw` and `explore` show.
+
+        Parameters
+        ----------
+        threshold : float, default=0.5
+            The least share of the resamples that must join a pair.
+
+        Returns
+        -------
+        CPDAG
+            With the strengths. Being a vote, it need not be the class of any one graph.
+        """
+        kept = self.table[self.table["strength"] >= check_threshold(threshold)]
+        pairs = list(zip(kept["parent"], kept["child"], strict=True))
+        is_clear = kept["direction"] > CLEAR_DIRECTION
+        arcs, edges = (tuple(compress(pairs, chosen)) for chosen in (is_clear, ~is_clear))
+        strengths = dict(zip(pairs, kept["strength"], strict=True))
+        return CPDAG(self._search.required.nodes, arcs, edges, strengths, "share")
 
     def averaged(self, threshold: float = 0.5) -> DAG:
         """Make one graph of the pairs that most resamples join.
@@ -86,8 +116,11 @@ class ArcConfidence:
         for child, parents in enumerate(problem.required):
             for parent in parents:
                 graph.orient(parent, child)
+        for arc in (*arcs, *(arc[::-1] for arc in arcs)):
+            if problem.allowed[arc] and not problem.allowed[arc[::-1]] and graph.can_orient(*arc):
+                graph.orient(*arc)
         for place in np.argsort(-kept["direction"].to_numpy(), kind="stable"):
-            if kept["direction"].iloc[place] > 0.75 and graph.can_orient(*arcs[place]):
+            if kept["direction"].iloc[place] > CLEAR_DIRECTION and graph.can_orient(*arcs[place]):
                 graph.orient(*arcs[place])
         graph.propagate()
         turned, parents_of, lost = graph.extension(), list(problem.required), []
@@ -113,11 +146,6 @@ def bootstrap_structure(
     data: Any,
     *,
     n_resamples: int = 100,
-    numeric: Numeric = "gaussian",
-    bins: int = 10,
-    missing: str = "skip",
-    categorical: ColumnChoice = None,
-    sample_weight: Any = None,
     progress: Progress | None = None,
     **options: Any,
 ) -> ArcConfidence:
@@ -143,18 +171,25 @@ def bootstrap_structure(
     1.0
     """
     check_whole("The number of resamples", n_resamples, 1, MAX_RESAMPLES)
-    known = list(inspect.signature(Search.of).parameters)[1:]
-    for option in options:
-        if option not in known:
-            raise unknown("option", option, known)
-    rows = encode_table(data, ColumnOptions(numeric, bins, missing), categorical, sample_weight)
-    search, graphs = Search.of(rows, **options), []
+    search, tell = search_table(data, **options), reporter()
+    rows = search.problem.data
+    graphs: list[Graph] = []
+
+    def report(done: int, total: int) -> None:
+        tell(f"Learning from resample {len(graphs) + 1:,} of {n_resamples:,}.")
+
     for rng in search.problem.rng.spawn(n_resamples):
-        problem = replace(search.problem, data=_resampled(rows, rng), rng=rng)
-        graphs.append(search.named(search.run(problem)))
+        problem = replace(search.problem, data=_resampled(rows, rng), rng=rng, _progress=report)
+        graphs.append(search.run(problem))
         if progress:
             progress(len(graphs), n_resamples)
+    warn_of_relations(rows, graphs[0])
     return ArcConfidence(graphs, search)
+
+
+def _is_shown(problem: SearchProblem, graph: Graph, parent: int, child: int) -> bool:
+    """No resample can have an arc from a number to a category, so that direction is tried apart."""
+    return problem._scorer.possible[child, parent] or is_firm_arc(problem, graph, parent, child)
 
 
 def check_threshold(threshold: float) -> float:

@@ -56,10 +56,10 @@ def independence_test(
     given : str or list of str
         The columns to condition on.
     test : str or callable
-        "g2" is the likelihood ratio, for any columns. "chi2" is Pearson's, for categories.
-        "correlation" is the partial correlation, for numbers. It may also be a registered name, or
-        a function of a `Hypothesis`. The default is "correlation" where every column is numeric,
-        and otherwise "g2".
+        "g2" is the likelihood ratio, for any columns, and "mi" is that with no allowance for small
+        counts. "chi2" is Pearson's, for categories. "correlation" is the partial correlation, for
+        numbers. It may also be a registered name, or a function of a `Hypothesis`. The default is
+        "correlation" where every column is numeric, and otherwise "g2".
 
     Returns
     -------
@@ -78,7 +78,7 @@ def independence_test(
     if len(set(names)) < len(names):
         raise BnlabError(f"The two columns and the given ones must all differ; got {list(names)}.")
     options = ColumnOptions(numeric, bins, missing)
-    rows = encode_table(data, options, categorical, sample_weight, only=names)
+    rows = encode_table(data, options, categorical, sample_weight, only=names).rows
     return _tested(rows, [(names[0], names[1], names[2:])], test)[0]
 
 
@@ -136,6 +136,7 @@ def check_structure(
     missing: str = "skip",
     categorical: ColumnChoice = None,
     sample_weight: Any = None,
+    interventions: Any = None,
 ) -> StructureCheck:
     """Test on a table the independences that a graph implies.
 
@@ -166,7 +167,8 @@ def check_structure(
             f"The graph implies {n_tests:,} independences; the limit is {MAX_IMPLIED_TESTS:,}. "
             "Check a part of it."
         )
-    rows = encode_for(dag, data, ColumnOptions(numeric, bins, missing), categorical, sample_weight)
+    options = ColumnOptions(numeric, bins, missing)
+    rows = encode_for(dag, data, options, categorical, sample_weight, interventions).rows
     claims = list(implied_independences(graph))
     table = _table(claims, ["first", "second", "given"], _tested(rows, claims, test))
     table["adjusted_p_value"] = holm(table["p_value"].tolist())
@@ -187,6 +189,7 @@ def arc_strengths(
     missing: str = "skip",
     categorical: ColumnChoice = None,
     sample_weight: Any = None,
+    interventions: Any = None,
 ) -> pd.DataFrame:
     """Measure how much a table supports each arc of a graph.
 
@@ -205,12 +208,13 @@ def arc_strengths(
         not adjusted, and flatter a graph that was learned on these rows.
     """
     graph, measure = graph_of(dag), make_score(score)
-    rows = encode_for(dag, data, ColumnOptions(numeric, bins, missing), categorical, sample_weight)
+    options = ColumnOptions(numeric, bins, missing)
+    rows, forms = encode_for(dag, data, options, categorical, sample_weight, interventions)
     names = node_names(rows)
-    kinds = own_kinds(dag, rows)
+    kinds = own_kinds(dag, rows, forms)
     arcs = [
         (names[parent], names[child], gain)
-        for child, parents in enumerate(numbered(graph, rows))
+        for child, parents in enumerate(numbered(graph, rows, forms))
         if parents and names[child] not in kinds
         for parent, gain in arc_gains(rows, measure, child, parents).items()
     ]

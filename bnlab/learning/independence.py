@@ -1,7 +1,7 @@
 """Tests of conditional independence."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from typing import NamedTuple
@@ -10,10 +10,11 @@ import numpy as np
 
 from bnlab import registry
 from bnlab.checks import as_number
-from bnlab.data.dataset import Dataset
+from bnlab.data.dataset import Dataset, not_set, with_interventions, with_values
 from bnlab.docstrings import documented
 from bnlab.errors import BnlabError, listing
 from bnlab.kernels.codes import distinct_rows
+from bnlab.kernels.independence import SPARSE_CELL
 from bnlab.learning import null_distributions as null
 from bnlab.learning.scorer import (
     Parents,
@@ -32,7 +33,8 @@ from bnlab.types import Array
 _CACHED_CELLS = 2**25
 _ROWS_PER_DEGREE = 5
 _SMALL_GROUP = 20
-_CERTAIN = 1e-5
+CERTAIN = 1e-5
+NEARLY_NONE = 0.002  # Of a variance: about what rounding to two digits leaves.
 
 
 @documented
@@ -73,18 +75,6 @@ class IndependenceTest:
             )
         p_value = f"p = {self.p_value:.3g}" if self.p_value else "p < 1e-300"
         return f"{label}, on {self.n_rows:,.10g} rows: {p_value}"
-
-
-class Weakness(NamedTuple):
-    """Compares as greater the more independent a pair looks, even where p-values underflow."""
-
-    p_value: float
-    tie_break: float
-
-    @classmethod
-    def of(cls, test: IndependenceTest) -> "Weakness":
-        freedom = test.degrees_of_freedom
-        return cls(test.p_value, -abs(test.statistic) / freedom if freedom > 0 else 0.0)
 
 
 class _Claim(NamedTuple):
@@ -155,6 +145,16 @@ def g_test(hypothesis: Hypothesis) -> IndependenceTest:
     return replace(found, p_value=null.p_value(found.statistic, found.degrees_of_freedom, mean))
 
 
+@registry.register("mi", "test", label="G²")
+def textbook_g_test(hypothesis: Hypothesis) -> IndependenceTest:
+    """The same with no allowance for small counts, and the freedom of the full table."""
+    found, rows, (one, other, given) = hypothesis._g_squared(), hypothesis.rows, hypothesis._claim
+    freedom = found.degrees_of_freedom
+    if not rows.numbers:
+        freedom = float(full_freedom(rows, np.array([[one, other, *given]]))[0])
+    return _outcome("mi", found.statistic, freedom, found.n_rows)
+
+
 @registry.register("chi2", "test", label="χ²", takes="categories")
 def pearson_test(hypothesis: Hypothesis) -> IndependenceTest:
     return _pearson(hypothesis.rows, hypothesis._claim, g_test(hypothesis).p_value)
@@ -166,6 +166,12 @@ def correlation_test(hypothesis: Hypothesis) -> IndependenceTest:
     return _checked_on_ranks(_partial_correlation(rows, claim), rows, claim)
 
 
+def full_freedom(data: Dataset, claims: Array) -> Array:
+    """Of tests between categories, if every state occurred in every context."""
+    n_states = data.slots[claims] - 1.0
+    return np.asarray((n_states[:, :2] - 1).prod(axis=1) * n_states[:, 2:].prod(axis=1))
+
+
 def find_test(test: str | Test) -> Test:
     """The function that an option names, or the one that it is."""
     return test if callable(test) else registry.find("test", str(test))
@@ -174,29 +180,48 @@ def find_test(test: str | Test) -> Test:
 class Tester:
     """Runs many tests on one table, whose nodes are numbered as in `node_names`.
 
-    With missing values, each test uses the rows that observe all of its variables.
+    With missing values, each test uses the rows that observe all of its variables. It leaves out
+    the rows in which an experiment set either of its pair.
     """
 
     def __init__(self, data: Dataset) -> None:
         if data.weights is not None and (data.weights % 1).any():
             # Such weights count no cases. Uneven ones tell less than their total (Kish 1965).
             data = data.weighted(data.weights * min(1, data.total_weight / (data.weights**2).sum()))
-        self._data, self._names = data, node_names(data)
-        self._whole = None if has_missing(data) else Scorer(data, LogLikelihood())
-        self._sees_every_state = self._whole is not None and all(
+        self._was_set, data = data.interventions, with_interventions(data, {})
+        self.data, self._names = data, node_names(data)
+        self.is_set = np.array([name in self._was_set for name in self._names])
+        self.whole = None if has_missing(data) or not data.n_rows else Scorer(data, LogLikelihood())
+        self._sees_every_state = self.whole is not None and all(
             np.bincount(data.states(variable.name), minlength=variable.n_states).all()
             for variable in data.discrete
         )
-        self._on_rows_with = lru_cache(_CACHED_CELLS // (16 * data.n_rows) + 1)(self._scorer)
+        kept = _CACHED_CELLS // (16 * data.n_rows + 1) + 1
+        self._on_rows_with = lru_cache(kept)(self._scorer)
+        self._not_set = lru_cache(kept // len(self._names) + 1)(self._tester)
+
+    def not_set(self, *nodes: int) -> "Tester":
+        """The tester of the rows in which none of these was set, with no regard to interventions."""
+        if not self._was_set:
+            return self
+        return self._not_set(*(self._names[node] for node in sorted(nodes) if self.is_set[node]))
+
+    def for_pair(self, one: int, other: int) -> "Tester":
+        """Either could be the other's child, unless it was set in every row."""
+        was_set = [node for node in (one, other) if self.is_set[node]]
+        children = [node for node in was_set if not self._was_set[self._names[node]].all()]
+        return self.not_set(*children) if was_set else self
 
     def run(
         self, test: str | Test | None, one: int, other: int, given: Parents
     ) -> IndependenceTest:
         """With no ``test`` named: partial correlation among numbers, and otherwise G²."""
+        if (tester := self.for_pair(one, other)) is not self:
+            return tester.run(test, one, other, given)
         nodes = sorted((one, other, *given))
-        usual = correlation_test if nodes[0] >= len(self._data.discrete) else g_test
+        usual = correlation_test if nodes[0] >= len(self.data.discrete) else g_test
         function = usual if test is None else find_test(test)
-        name, rows = registry.title_of(function), complete_rows(self._data, nodes)
+        name, rows = registry.title_of(function), complete_rows(self.data, nodes)
         takes = getattr(function, "takes", "")
         if misfits := {"categories": list(rows.numbers), "numbers": list(rows.column)}.get(takes):
             raise BnlabError(
@@ -219,26 +244,9 @@ class Tester:
             return found
         return IndependenceTest(name, math.nan, math.nan, p_value, rows.total_weight, False)
 
-    def best_separator(
-        self, test: str | Test, one: int, other: int, sets: Iterable[Parents], alpha: float
-    ) -> tuple[Weakness, Parents]:
-        """Of some sets of given nodes, the one under which a pair looks most independent."""
-        if find_test(test) is not g_test:
-            return max((Weakness.of(self.run(test, one, other, given)), given) for given in sets)
-        # Plain G² comes from shared counts, and the full test can only raise its p-value.
-        found = {given: self.g_squared(one, other, given) for given in sets}
-        weakness, given = max((Weakness.of(each), given) for given, each in found.items())
-        statistic, freedom = found[given].statistic, found[given].degrees_of_freedom
-        are_categories = max(one, other, *given) < len(self._data.discrete)
-        # No margins bring the mean of G² to twice its degrees of freedom.
-        is_certain = are_categories and null.p_value(statistic, freedom, 2 * freedom) < alpha
-        if weakness.p_value <= alpha and not is_certain:
-            weakness = Weakness.of(self.run(test, one, other, given))
-        return weakness, given
-
     def g_squared(self, one: int, other: int, given: Parents) -> IndependenceTest:
         """G² from counts that tests share. `run` gives the same, or a larger p-value."""
-        scorer, claim = self._whole, _Claim(min(one, other), max(one, other), given)
+        scorer, claim = self.whole, _Claim(min(one, other), max(one, other), given)
         if scorer is None:
             nodes = tuple(sorted((one, other, *given)))
             scorer, claim = self._on_rows_with(nodes), _Claim.among(nodes, *claim)
@@ -254,13 +262,24 @@ class Tester:
             freedom = math.prod(scorer.counter.n_states[[one, other]] - 1.0)
         return likelihood_ratio_test(gain, freedom, scorer.counter.total_weight)
 
-    def prepare_pairs(self) -> None:
-        """Count all pairs at once, which is far quicker than one test at a time."""
-        if self._whole:
-            self._whole.prepare((node, ()) for node in range(self._whole.n_nodes))
+    def is_determined(self, node: int, given: Parents) -> bool:
+        """Whether the given nodes leave a category no doubt, or a number next to no variance."""
+        scorer, nodes = self.whole, tuple(sorted((node, *given)))
+        if scorer is None:
+            scorer = self._on_rows_with(nodes)
+            node, given = nodes.index(node), tuple(map(nodes.index, given))
+        if scorer is None:
+            return False
+        if node < scorer.n_discrete:
+            return scorer.family(node, tuple(n for n in given if n < scorer.n_discrete)) > -1e-6
+        gain = scorer.family(node, given) - scorer.family(node, ())
+        return gain > -math.log(NEARLY_NONE) * scorer.counter.total_weight / 2
+
+    def _tester(self, *was_set: str) -> "Tester":
+        return Tester(not_set(with_interventions(self.data, self._was_set), *was_set))
 
     def _scorer(self, nodes: Parents) -> Scorer | None:
-        rows = complete_rows(self._data, nodes)
+        rows = complete_rows(self.data, nodes)
         return Scorer(rows, LogLikelihood()) if rows.n_rows else None
 
 
@@ -294,6 +313,9 @@ def _gaussian_g_squared(scorer: Scorer, claim: _Claim) -> IndependenceTest:
             return IndependenceTest("g2", 0.0, 0.0, 1.0, 0.0)
         rows = complete_rows(data, nodes).take(np.flatnonzero(kept))
         return _gaussian_g_squared(Scorer(rows, LogLikelihood()), _Claim.among(nodes, *claim))
+    if other < first and (untied := _untied(data, given)):
+        rows = complete_rows(with_values(data, data.codes, data.numbers | untied), nodes)
+        return _gaussian_g_squared(Scorer(rows, LogLikelihood()), _Claim.among(nodes, *claim))
     # The models with and without the dependence, each written by the chain rule. A number
     # cannot be a parent of a category, so given numbers come after a categorical pair.
     before = tuple(node for node in given if node < first or other >= first)
@@ -310,6 +332,22 @@ def _gaussian_g_squared(scorer: Scorer, claim: _Claim) -> IndependenceTest:
             n_coefficients = 1 + sum(parent >= first for parent in parents)
             moments += sign * null.regression_moments(sizes(parents), n_coefficients)
     return _outcome("g2", statistic, moments[0], scorer.counter.total_weight, *moments[1:])
+
+
+def _untied(data: Dataset, given: Parents) -> dict[str, Array]:
+    """Normal scores of the given numbers that are mostly one value, such as zero.
+
+    The variances of such a number's groups would swamp whatever two categories share.
+    """
+    names, together = node_names(data), np.zeros(data.n_rows, np.intp)
+    numbers = {
+        names[node]: data.numbers[names[node]] for node in given if names[node] in data.numbers
+    }
+    return {
+        name: null.normal_scores(data, values, together, 0.0, 0)
+        for name, values in numbers.items()
+        if 2 * np.count_nonzero(values == np.median(values)) > data.n_rows > 1
+    }
 
 
 def _with_numbers(found: IndependenceTest, rows: Dataset, claim: _Claim) -> IndependenceTest:
@@ -349,7 +387,7 @@ def _checked_on_ranks(found: IndependenceTest, rows: Dataset, claim: _Claim) -> 
 
 def _at_least(found: IndependenceTest, p_value: float) -> IndependenceTest:
     """The p-value of a second test stands in for the first's, unless it too rejects by far."""
-    return replace(found, p_value=p_value) if p_value > max(found.p_value, _CERTAIN) else found
+    return replace(found, p_value=p_value) if p_value > max(found.p_value, CERTAIN) else found
 
 
 def _names(rows: Dataset, claim: _Claim) -> list[str]:
@@ -373,23 +411,45 @@ def _pearson(rows: Dataset, claim: _Claim, p_value_of_g: float) -> IndependenceT
     statistic = counts.values @ (counts.values / expected - 1)
     freedom = float((seen[0] - 1) @ (seen[1] - 1))
     found = _outcome("chi2", float(statistic), freedom, rows.total_weight)
-    is_sparse = expected.min() < _ROWS_PER_DEGREE or len(one) < seen[0] @ seen[1]
+    is_sparse = expected.min() < SPARSE_CELL or len(one) < seen[0] @ seen[1]
     return _at_least(found, p_value_of_g) if is_sparse else found
 
 
 def _partial_correlation(rows: Dataset, claim: _Claim) -> IndependenceTest:
     """With Student's t."""
-    from scipy.special import betainc
-
     scatter = take_moments(rows, (), _names(rows, claim)).scatter[0]
     scale = np.sqrt(np.where(np.diag(scatter) > 0, np.diag(scatter), np.inf))
-    left, freedom = scatter / np.outer(scale, scale), rows.total_weight - 2
-    while len(left) > 2:
-        if left[0, 0] > NO_SPREAD:
-            left, freedom = left - np.outer(left[0], left[0]) / left[0, 0], freedom - 1
-        left = left[1:, 1:]
-    if freedom <= 0 or np.diag(left).min() <= NO_SPREAD:
-        return IndependenceTest("correlation", 0.0, max(freedom, 0.0), 1.0, rows.total_weight)
-    correlation = float(np.clip(left[0, 1] / math.sqrt(left[0, 0] * left[1, 1]), -1, 1))
-    p_value = float(betainc(freedom / 2, 0.5, 1 - correlation**2))
-    return IndependenceTest("correlation", correlation, freedom, p_value, rows.total_weight, False)
+    matrix = (scatter / np.outer(scale, scale))[:, :, None]
+    correlation, _, n_given = partial_correlations(matrix)
+    freedom = np.maximum(rows.total_weight - 2 - n_given, 0)
+    p_value = float(correlation_p_values(correlation, freedom)[0])
+    is_rough = not (freedom[0] and correlation[0])
+    return IndependenceTest(
+        "correlation",
+        float(correlation[0] * (freedom[0] > 0)),
+        float(freedom[0]),
+        p_value,
+        rows.total_weight,
+        is_rough,
+    )
+
+
+def partial_correlations(matrices: Array) -> tuple[Array, Array, Array]:
+    """Of the last two nodes of each ``matrices[node, node, test]``, given the others.
+
+    Also the lesser share of the two variances that is left, and how many given nodes counted.
+    """
+    n_given = np.zeros(matrices.shape[2])
+    while len(matrices) > 2:
+        has_spread = matrices[0, 0] > NO_SPREAD
+        slopes = matrices[0, 1:] / np.where(has_spread, matrices[0, 0], np.inf)
+        matrices, n_given = matrices[1:, 1:] - matrices[1:, :1] * slopes, n_given + has_spread
+    least = np.minimum(matrices[0, 0], matrices[1, 1])
+    product = np.where(least > NO_SPREAD, matrices[0, 0] * matrices[1, 1], np.inf)
+    return np.clip(matrices[0, 1] / np.sqrt(product), -1, 1), least, n_given
+
+
+def correlation_p_values(correlations: Array, freedom: Array) -> Array:
+    from scipy.special import betainc
+
+    return np.where(freedom > 0, betainc(freedom / 2, 0.5, 1 - correlations**2), 1.0)

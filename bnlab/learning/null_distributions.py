@@ -4,33 +4,40 @@ That is so with rare states, with small groups of numbers, and with numbers that
 """
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from bnlab.data.dataset import Dataset
+from bnlab.kernels.independence import expected_terms
+from bnlab.kernels.threads import one_blas_thread
 from bnlab.statistics.counts import group_rows
 from bnlab.types import Array
 
-# Above the first expected count a cell is nearly normal; below it, counts stay under the second.
-_LARGE_CELL, _MOST_IN_A_SMALL_CELL = 20, 60
 # An error in the mean of less than this many deviations moves a 5% test by under half a point.
 _NEGLIGIBLE_SHIFT = 0.05
 _ROWS_FOR_CURVES, _CURVED = 20, 0.02
+_ROWS_FOR_SHAPE = 5000
 
 
-def p_value(statistic: float, freedom: float, mean: float, variance: float = 0.0) -> float:
+def p_values(statistic: Any, freedom: Any, mean: Any, variance: Any = 0.0) -> Array:
     """By χ², scaled to a statistic's true ``mean`` and ``variance`` where those are larger.
 
     With only the mean, this is Bartlett's correction; with both, Satterthwaite's approximation.
     """
     from scipy.special import chdtrc
 
-    if statistic <= 0 or freedom <= 0:
-        return 1.0
-    if mean - freedom < _NEGLIGIBLE_SHIFT * np.sqrt(2 * freedom):
-        return float(chdtrc(freedom, statistic))
-    scale = max(mean / freedom, variance / (2 * mean))
-    return float(chdtrc(mean / scale, statistic / scale))
+    with np.errstate(all="ignore"):
+        is_off = mean - freedom >= _NEGLIGIBLE_SHIFT * np.sqrt(2 * freedom)
+        scale = np.where(
+            is_off, np.maximum(np.divide(mean, freedom), np.divide(variance, 2 * mean)), 1
+        )
+        found = chdtrc(np.where(is_off, mean / scale, freedom), statistic / scale)
+    return np.where((statistic <= 0) | (freedom <= 0), 1.0, found)
+
+
+def p_value(statistic: float, freedom: float, mean: float, variance: float = 0.0) -> float:
+    return float(p_values(statistic, freedom, mean, variance))
 
 
 def contexts_of(data: Dataset, columns: Sequence[int]) -> Array:
@@ -49,7 +56,8 @@ def expected_g_squared(data: Dataset, one: int, other: int, given: Sequence[int]
     row = np.repeat(np.arange(len(ours)), count)
     column = np.arange(count.sum()) + np.repeat(first - (count.cumsum() - count), count)
     sizes = np.maximum(np.bincount(ours, rows * n_rows), np.bincount(theirs, columns * n_columns))
-    terms = _expected_terms(rows[row], columns[column], sizes[ours[row]])
+    terms = np.empty(len(row))
+    expected_terms(rows[row], columns[column], sizes[ours[row]], terms)
     return float((terms * n_rows[row] * n_columns[column]).sum())
 
 
@@ -65,25 +73,6 @@ def _margins(data: Dataset, contexts: Array, column: int) -> tuple[Array, Array,
     totals = np.maximum(totals.round(), 1)
     distinct, counts = np.unique(cells // data.slots[column] + 1j * totals, return_counts=True)
     return distinct.real.astype(np.intp), distinct.imag, counts
-
-
-def _expected_terms(row: Array, column: Array, size: Array) -> Array:
-    """The mean of 2 n ln(n / e) for a cell n with these totals, where e is the mean of n."""
-    mean, rest = row * column / size, size - row - column
-    variance = mean * (size - row) * (size - column) / (size * np.maximum(size - 1, 1))
-    skew = variance * (size - 2 * row) * (size - 2 * column) / (size * np.maximum(size - 2, 1))
-    terms = variance / mean - skew / (3 * mean**2) + variance**2 / (2 * mean**3)
-    small = np.flatnonzero(mean < _LARGE_CELL)
-    row, column, rest, mean = (each[small, None] for each in (row, column, rest, mean))
-    counts = np.arange(min(np.minimum(row, column).max(initial=0), _MOST_IN_A_SMALL_CELL) + 1)
-    # Successive probabilities are in these ratios, from the least count that the totals allow.
-    with np.errstate(divide="ignore", invalid="ignore"):
-        ratios = (row - counts + 1) * (column - counts + 1) / (counts * (rest + counts))
-        logs = np.where(counts > np.maximum(-rest, 0), np.log(np.maximum(ratios, 0)), 0).cumsum(1)
-    chances = np.exp(logs - logs.max(axis=1, keepdims=True, initial=0)) * (counts >= -rest)
-    values = 2 * counts * np.log(np.maximum(counts, 1) / mean)
-    terms[small] = (chances * values).sum(axis=1) / chances.sum(axis=1)
-    return np.asarray(terms)
 
 
 def regression_moments(sizes: Array, n_coefficients: int) -> Array:
@@ -131,6 +120,37 @@ def _curves(numbers: Sequence[Array]) -> list[Array]:
     centred = [(x - x.mean()) / (np.ptp(x) or 1) for x in numbers]
     cubics = [power for x in (*centred, *ranks) for power in (x, x * x, x * x * x)]
     return [*cubics, *((x * x) ** 2 for x in centred)]
+
+
+def plain_columns(data: Dataset) -> Array:
+    """By numeric column: whether it looks Gaussian, and is no curve in any other.
+
+    The textbook's test of two numbers is exact if either is such a one. The first check is that of
+    Shapiro and Francia, in Royston's (1993) approximation, on at most a few thousand rows.
+    """
+    from scipy.special import ndtri
+
+    values = np.array([x[:: -(-data.n_rows // _ROWS_FOR_SHAPE)] for x in data.numbers.values()])
+    size = values.shape[-1]
+    if size < _ROWS_FOR_CURVES or np.isnan(values).any():
+        return np.zeros(len(values), bool)
+
+    def standardised(rows: Array) -> Array:
+        rows = rows - rows.mean(axis=-1, keepdims=True)
+        return np.asarray(rows / np.sqrt(np.einsum("...i,...i", rows, rows) + 1e-300)[..., None])
+
+    values = standardised(values - values[:, :1])
+    quantiles = standardised(ndtri((np.arange(size) + 0.625) / (size + 0.25)))
+    u, v = np.log(size), np.log(np.log(size))
+    limit = 1.0521 * (v - u) - 1.2725 + ndtri(1 - _CURVED) * (1.0308 - 0.26758 * (v + 2 / u))
+    with one_blas_thread():
+        is_plain = 1 - (np.sort(values) @ quantiles) ** 2 < np.exp(limit)
+        unexplained = 1 - (values @ values.T) ** 2
+        for power in values * values, values * values * values:
+            curves = standardised(power - values * np.einsum("ji,ji->j", power, values)[:, None])
+            bends = size * (values @ curves.T) ** 2
+            is_plain &= (bends <= ndtri(_CURVED / 4 / len(values)) ** 2 * unexplained + 1e-9).all(1)
+    return np.asarray(is_plain)
 
 
 def has_heavy_tails(data: Dataset, standardised: Array) -> bool:

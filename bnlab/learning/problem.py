@@ -12,13 +12,16 @@ from typing import Any
 import numpy as np
 
 from bnlab.data.dataset import Dataset
+from bnlab.data.interventions import set_apart
 from bnlab.docstrings import documented
 from bnlab.errors import BnlabError, unknown
 from bnlab.graph.dag import DAG
-from bnlab.learning.independence import Test, Tester
-from bnlab.learning.scorer import Graph, Scorer, node_names, possible_arcs
+from bnlab.graph.equivalence import PartialGraph
+from bnlab.learning.independence import Test, Tester, find_test
+from bnlab.learning.scorer import NO_FORMS, Forms, Graph, Scorer, node_names, possible_arcs
 from bnlab.learning.scores import Score
-from bnlab.types import Array
+from bnlab.learning.separations import Separation, Separator
+from bnlab.types import Array, Progress
 
 Arcs = Iterable[tuple[Hashable, Hashable]] | DAG | None
 
@@ -62,6 +65,8 @@ class SearchProblem:
     - ``takes_missing``: True if it deals with missing values itself.
     - ``max_nodes``: the most columns that it takes.
     - ``is_optimal``: True if it promises the best graph, so that the rules are never tightened.
+    - ``default_score``: the score for it if the user names none, in place of "sparse-bic".
+    - ``is_checked``: True if its arcs are then also put to a test, as `learn_structure` describes.
 
     Examples
     --------
@@ -89,6 +94,8 @@ class SearchProblem:
     test: str | Test
     alpha: float
     _unbanned: Array  # What would be allowed if no arc were forbidden.
+    _forms: Forms
+    _progress: Progress
 
     @property
     def names(self) -> list[str]:
@@ -116,7 +123,7 @@ class SearchProblem:
             Higher is better. Each family is counted only once.
         """
         above = self._others(parents, child)
-        if above and child < len(self.data.discrete) <= above[-1]:
+        if not self._scorer.possible[list(above), child].all():
             return -math.inf
         return self._scorer.family(int(child), above)
 
@@ -157,6 +164,58 @@ class SearchProblem:
         """
         return self._tester.run(self.test, one, other, self._others(given, one, other)).p_value
 
+    def separations(self, claims: Array) -> dict[tuple[int, int], Separation]:
+        """Run many tests at once, far faster than one by one, and keep each pair's weakest.
+
+        Parameters
+        ----------
+        claims : ndarray of int, of shape (tests, 2 + nodes given)
+            Two nodes, and then those that are given. Claims that differ only in their second node
+            are counted together if they stand together.
+
+        Returns
+        -------
+        dict
+            By pair, in rising order: a named tuple of the largest ``p_value``, a ``tie_break`` that
+            orders those which underflow, and the nodes ``given`` in that test. Its ``is_void`` says
+            that those determine one of the pair, so that the test shows nothing. Such a test is
+            kept only where it is above ``alpha`` and no other is.
+        """
+        claims, known = np.asarray(claims, np.int64), range(len(self.start))
+        if not claims.size:
+            return {}
+        ordered = np.sort(claims)
+        if (
+            claims.ndim != 2
+            or claims.shape[1] < 2
+            or not (ordered.min() in known and ordered.max() in known and np.diff(ordered).all())
+        ):
+            raise BnlabError("Each claim names two or more distinct nodes, by their positions.")
+        return self._separator.separations(claims, self.report)
+
+    def report(self, done: int, total: int) -> None:
+        """Say how far the search has come, for whoever is waiting.
+
+        Parameters
+        ----------
+        done : int
+            The steps so far.
+        total : int
+            How many there will be, as far as can be told.
+        """
+        self._progress(done, total)
+
+    def _equivalence_class(self, graph: Graph) -> PartialGraph:
+        """The graphs that the rows cannot tell from this one, and that the rules allow."""
+        names, masks = self.names, self.data.interventions
+        known = [
+            (parent, child)
+            for child, parents in enumerate(graph)
+            for parent in parents
+            if not self.allowed[child, parent] or set_apart(masks, names[parent], names[child])
+        ]
+        return PartialGraph.of_class(graph, known)
+
     def _others(self, nodes: Iterable[int], *beside: int) -> tuple[int, ...]:
         """The nodes in rising order, once they and those ``beside`` them are known to be valid."""
         every = (*beside, *nodes)
@@ -169,19 +228,23 @@ class SearchProblem:
 
     @cached_property
     def _scorer(self) -> Scorer:
-        return Scorer(self.data, self.score, self.allowed)
+        return Scorer(self.data, self.score, self.allowed, self._forms)
 
     @cached_property
     def _tester(self) -> Tester:
         return Tester(self.data)
 
+    @cached_property
+    def _separator(self) -> Separator:
+        return Separator(self._tester, find_test(self.test), self.alpha)
+
 
 SearchMethod = Callable[[SearchProblem], Graph]
 
 
-def allowed_arcs(data: Dataset, required: Graph) -> Array:
+def allowed_arcs(data: Dataset, required: Graph, forms: Forms) -> Array:
     """``[parent, child]``: all that the columns' kinds and the required arcs leave open."""
-    allowed, constant = possible_arcs(data), _constant_columns(data)
+    allowed, constant = possible_arcs(data, forms), _constant_columns(data)
     allowed[constant, :] = allowed[:, constant] = False
     for node, parents in enumerate(required):
         allowed[list(parents), node], allowed[node, list(parents)] = True, False
@@ -196,7 +259,11 @@ def arcs_by_chance(problem: SearchProblem) -> float:
     # An arc between two of these has one parameter, so twice its gain is χ² with one degree.
     simple = np.append(data.slots == 3, np.ones(len(data.numbers), bool))
     allowed = problem.allowed[np.ix_(simple, simple)]
-    return np.count_nonzero(allowed | allowed.T) / 2 * math.erfc(math.sqrt(penalty))
+    return (
+        np.count_nonzero(allowed | allowed.T)
+        / 2
+        * math.erfc(math.sqrt(penalty + problem.score.arc_penalty(len(problem.start))))
+    )
 
 
 def checked_graph(found: Any, problem: SearchProblem, search: str) -> Graph:
@@ -265,7 +332,7 @@ def checked_arcs(arcs: Arcs, option: str, names: Iterable[str]) -> list[tuple[st
     return pairs
 
 
-def numbered(dag: DAG, data: Dataset) -> Graph:
+def numbered(dag: DAG, data: Dataset, forms: Forms = NO_FORMS) -> Graph:
     """A graph over some of a table's columns, as searches hold it."""
     place = {name: node for node, name in enumerate(node_names(data))}
     for name in dag:
@@ -277,6 +344,11 @@ def numbered(dag: DAG, data: Dataset) -> Graph:
                 f"The numeric column {parent!r} cannot be a parent of the categorical {child!r}. "
                 "Turn the arc round, discretise the column (numeric='quantile'), or mark it as "
                 "categorical."
+            )
+        if parent in data.numbers and (odd := [name for name in (parent, child) if name in forms]):
+            raise BnlabError(
+                f"The {forms[odd[0]]} node {odd[0]!r} can have only categorical parents and no "
+                f"children, so {parent!r} -> {child!r} cannot be. Make it Gaussian."
             )
     return [
         tuple(sorted(place[parent] for parent in dag.parents(name))) if name in dag else ()

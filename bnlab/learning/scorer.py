@@ -3,20 +3,27 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from bnlab.data.dataset import Dataset
+from bnlab.data.dataset import Dataset, not_set
 from bnlab.errors import BnlabError, listing
 from bnlab.kernels.threads import in_threads
-from bnlab.learning.scores import Score
+from bnlab.learning.scores import FunctionScore, Score, one_by_one
+from bnlab.network.fitting.counting import fit_families
 from bnlab.statistics.counts import group_rows
 from bnlab.statistics.extensions import NO_CANDIDATES, ExtensionCounter
+from bnlab.statistics.families import DENSE_SLOTS, Family
 from bnlab.types import Array
 
 Parents = tuple[int, ...]  # In rising order.
 Graph = list[Parents]
+Forms = Mapping[str, str]  # The kind of each numeric node that is not Gaussian.
+
+NO_FORMS: Forms = {}
 
 _CELLS_WORTH_THREADS = 2_000_000
 
@@ -34,12 +41,23 @@ def without_parent(parents: Parents, parent: int) -> Parents:
     return tuple([other for other in parents if other != parent])
 
 
-def check_scorable(data: Dataset, score: Score) -> None:
-    if data.numbers and not (score._is_likelihood or score._has_own_numeric_family):
+def check_scorable(data: Dataset, score: Score, forms: Forms = NO_FORMS) -> None:
+    if data.discrete and score._takes_only_numbers:
+        raise BnlabError(
+            f"The score {score._name!r} is for numeric columns, and these are categorical: "
+            f"{listing(data.column)}. Leave them out, or use the score 'sparse-bd'."
+        )
+    if data.numbers and not (score._penalises_gaussians or score._has_own_numeric_family):
         raise BnlabError(
             f"The score {score._name!r} is for categorical columns, and these are numeric: "
             f"{listing(data.numbers)}. Use the score 'bic', mark the columns as categorical, "
             "or discretise them (numeric='quantile')."
+        )
+    if forms and not score._penalises_gaussians:
+        name, form = next(iter(forms.items()))
+        raise BnlabError(
+            f"The score {score._name!r} cannot score the {form} node {name!r}. Use the score "
+            "'sparse-bd' or 'bic'."
         )
 
 
@@ -49,14 +67,21 @@ class Scorer:
     ``allowed[parent, child]`` says which arcs are worth scoring; by default, all that can be.
     """
 
-    def __init__(self, data: Dataset, score: Score, allowed: Array | None = None) -> None:
-        check_scorable(data, score)
-        self.data, self.score = data, score
-        self.n_discrete = len(data.discrete)
-        self.n_nodes = self.n_discrete + len(data.numbers)
-        self.penalty = score.price(data.total_weight)
+    def __init__(
+        self, data: Dataset, score: Score, allowed: Array | None = None, forms: Forms = NO_FORMS
+    ) -> None:
+        check_scorable(data, score, forms)
+        self.data, self.score, self.forms = data, score, forms
+        self.n_discrete, self._names = len(data.discrete), node_names(data)
+        self.n_nodes = len(self._names)
+        self.arc_penalty = score.arc_penalty(self.n_nodes)
         self.counter = ExtensionCounter(data)
-        possible = possible_arcs(data)
+        # By node: the counter of the rows in which it was not set, or None if there are none.
+        self.counters: list[ExtensionCounter | None] = [self.counter] * self.n_nodes
+        for name in data.interventions:
+            rows = not_set(data, name)
+            self.counters[self._names.index(name)] = ExtensionCounter(rows) if rows.n_rows else None
+        possible = self.possible = possible_arcs(data, forms)
         self._allowed_into = np.array((possible if allowed is None else allowed & possible).T)
         self._additions: dict[tuple[int, Parents], Array] = {}
         self._families: dict[tuple[int, Parents], float] = {}
@@ -94,7 +119,8 @@ class Scorer:
         new = [key for key in dict.fromkeys(families) if key not in self._additions]
         large = self.data.n_rows * self.n_nodes >= _CELLS_WORTH_THREADS
         # A user's function may not be safe in threads.
-        large &= self.score._is_sum_over_cells and not self.score._has_own_numeric_family
+        large &= not (isinstance(self.score, FunctionScore) or self.score._has_own_numeric_family)
+        large &= not self.forms
         for key, scores in zip(
             new, in_threads(self._all_additions, new, worthwhile=large), strict=True
         ):
@@ -102,9 +128,28 @@ class Scorer:
 
     def extended(self, child: int, parents: Parents, candidates: Array) -> tuple[float, Array]:
         """The family's score, and its score with each of the rising ``candidates`` added."""
-        if child >= self.n_discrete:
-            return self.score._numeric_families(self.counter, child, parents, candidates)
-        return self.score._discrete_families(self.counter, child, parents, candidates)
+        if (counter := self.counters[child]) is None:
+            own, scores = 0.0, np.zeros(len(candidates))
+        elif self._names[child] in self.forms:
+            own, scores = one_by_one(partial(self._own_kind, counter, child), parents, candidates)
+        elif child >= self.n_discrete:
+            own, scores = self.score._numeric_families(counter, child, parents, candidates)
+        else:
+            own, scores = self.score._discrete_families(counter, child, parents, candidates)
+        prior = self.arc_penalty * len(parents)
+        return own - prior, scores - (prior + self.arc_penalty)
+
+    def _own_kind(self, counter: ExtensionCounter, child: int, parents: Sequence[int]) -> float:
+        """The penalised log-likelihood of a `NumericNode`."""
+        data, name = counter.data, self._names[child]
+        if counter.n_contexts(parents) > DENSE_SLOTS:
+            return -math.inf
+        above = tuple(data.discrete[parent] for parent in parents)
+        family = Family(data.variables[name], above, self.forms[name])
+        node: Any = fit_families(data, [family], 0.0)[0]
+        value = node._log_densities(data) @ data.row_weights
+        value -= self.score.price(counter.total_weight) * node.n_parameters
+        return self.score._checked(value, f"the {family.form} node {name!r}")
 
     def _all_additions(self, key: tuple[int, Parents]) -> tuple[float, Array]:
         child, parents = key
@@ -121,11 +166,12 @@ class Scorer:
         self._additions[key] = scores[1]
 
 
-def possible_arcs(data: Dataset) -> Array:
-    """``[parent, child]``: every arc but loops, and those from a number to a category."""
-    n_discrete = len(data.discrete)
-    possible = ~np.eye(n_discrete + len(data.numbers), dtype=bool)
-    possible[n_discrete:, :n_discrete] = False
+def possible_arcs(data: Dataset, forms: Forms = NO_FORMS) -> Array:
+    """``[parent, child]``: all but loops. A number can be a parent only between two Gaussians."""
+    is_gaussian = np.array([n in data.numbers and n not in forms for n in node_names(data)], bool)
+    possible = np.outer(is_gaussian, is_gaussian)
+    possible[: len(data.discrete)] = True
+    np.fill_diagonal(possible, False)
     return possible
 
 
@@ -143,4 +189,5 @@ def complete_rows(data: Dataset, nodes: Sequence[int]) -> Dataset:
         data.codes[[data.column[name] for name in names if name in data.column]].take(rows, axis=1),
         {name: data.numbers[name][rows] for name in names if name in data.numbers},
         weights=None if data.weights is None else data.weights[rows],
+        interventions={name: is_set[rows] for name, is_set in data.interventions.items()},
     )

@@ -37,8 +37,9 @@ class Score:
     A subclass that sets a penalty for each parameter (`price`), or a `pseudo_count` for each cell,
     is searched as fast as bnlab's own. With no pseudo-count a family scores its maximised
     log-likelihood, and with one its log marginal likelihood, less the penalty in both cases. To
-    score numeric nodes in a way of its own, a subclass writes `numeric_family`. Any other score
-    of discrete nodes is simply a function of ``counts[parent configuration, state]``.
+    score numeric nodes in a way of its own, a subclass writes `numeric_family` or
+    `gaussian_families`, and a prior over graphs is its `arc_penalty`. Any other score of discrete
+    nodes is simply a function of ``counts[parent configuration, state]``.
 
     Examples
     --------
@@ -64,6 +65,21 @@ class Score:
         -------
         float
             In nats: 1 for AIC, ½ log(rows) for BIC, and 0 by default.
+        """
+        return 0.0
+
+    def arc_penalty(self, n_nodes: int) -> float:
+        """Give the penalty for each arc, whatever its parameters.
+
+        Parameters
+        ----------
+        n_nodes : int
+            The number of nodes in the graph.
+
+        Returns
+        -------
+        float
+            In nats: the log of the prior odds against an arc, and 0 by default.
         """
         return 0.0
 
@@ -106,6 +122,25 @@ class Score:
         """
         raise NotImplementedError
 
+    def gaussian_families(self, scatter: Array, n_rows: float) -> Array:
+        """Score many numeric families at once, from their sums of products alone.
+
+        This is far faster than `numeric_family`. A score that writes it takes no categories.
+
+        Parameters
+        ----------
+        scatter : ndarray of shape (families, parents + 1, parents + 1)
+            The sums of products about the means, with the child last.
+        n_rows : float
+            The total weight of the rows.
+
+        Returns
+        -------
+        ndarray of shape (families,)
+            Each family's score, with its own penalty. Higher is better.
+        """
+        raise NotImplementedError
+
     @property
     def _name(self) -> str:
         return registry.title_of(type(self))
@@ -125,7 +160,16 @@ class Score:
 
     @property
     def _has_own_numeric_family(self) -> bool:
-        return type(self).numeric_family is not Score.numeric_family
+        return type(self).numeric_family is not Score.numeric_family or self._takes_only_numbers
+
+    @property
+    def _takes_only_numbers(self) -> bool:
+        return type(self).gaussian_families is not Score.gaussian_families
+
+    @property
+    def _penalises_gaussians(self) -> bool:
+        """Whether a numeric family scores its log-likelihood, less a `price` a parameter."""
+        return self._is_likelihood
 
     @property
     def _is_likelihood(self) -> bool:
@@ -150,8 +194,17 @@ class Score:
         self, counter: ExtensionCounter, child: int, parents: Sequence[int], candidates: Array
     ) -> tuple[float, Array]:
         """The same for a numeric child. Nodes are numbered with the discrete ones first."""
+        if self._takes_only_numbers:
+            scatter, n_rows = counter.regressions.scatter, counter.total_weight
+            family = np.array([*parents, child])
+            wider = np.column_stack([candidates, np.tile(family, (len(candidates), 1))])
+            own, scores = (
+                self.gaussian_families(scatter[each[:, :, None], each[:, None]], n_rows)
+                for each in (family[None], wider)
+            )
+            return self._checked(own[0], repr(list(counter.data.numbers)[child])), scores
         if self._has_own_numeric_family:
-            return _one_by_one(
+            return one_by_one(
                 partial(self._own_numeric_family, counter, child), parents, candidates
             )
         first, regressions = len(counter.n_states), counter.regressions
@@ -216,7 +269,7 @@ class FunctionScore(Score):
     def _discrete_families(
         self, counter: ExtensionCounter, child: int, parents: Sequence[int], candidates: Array
     ) -> tuple[float, Array]:
-        return _one_by_one(
+        return one_by_one(
             lambda above: self._family(counter.data, [*above, child]), parents, candidates
         )
 
@@ -234,7 +287,7 @@ class FunctionScore(Score):
         return self._checked(value, family, " Its counts may hold zeros, and whole rows of them.")
 
 
-def _one_by_one(
+def one_by_one(
     score: Callable[[Sequence[int]], float], parents: Sequence[int], candidates: Array
 ) -> tuple[float, Array]:
     own = score(parents)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from bnlab.data.columns import ColumnChoice
-from bnlab.data.dataset import Dataset, merged_rows
+from bnlab.data.dataset import Dataset, merged_rows, not_set, with_interventions
 from bnlab.docstrings import documented
 from bnlab.errors import BnlabError, BnlabWarning, warn
 from bnlab.graph.dag import GraphLike, graph_of
@@ -19,6 +19,8 @@ from bnlab.learning.encoding import encode_for
 from bnlab.learning.independence import IndependenceTest, likelihood_ratio_test
 from bnlab.learning.problem import numbered, parents_first
 from bnlab.learning.scorer import (
+    NO_FORMS,
+    Forms,
     Graph,
     Parents,
     Scorer,
@@ -38,13 +40,24 @@ from bnlab.statistics.families import Family
 _EM = EMSettings(smoothing=0.0, restarts=1, max_iter=1000, tol=1e-8)
 
 
-def arc_gains(data: Dataset, score: Score, child: int, parents: Parents) -> dict[int, float]:
-    """By parent: what the score would lose without it, on the rows that observe the family."""
-    nodes = sorted((*parents, child))
+def scorer_of(data: Dataset, score: Score, nodes: list[int], forms: Forms) -> Scorer | None:
+    """For some nodes, numbered by their places, on the rows that observe them all, if any do."""
     rows = complete_rows(data, nodes)
     if not rows.n_rows:
+        return None
+    scorer = Scorer(rows, score, forms=forms)
+    scorer.arc_penalty = score.arc_penalty(len(data.variables))
+    return scorer
+
+
+def arc_gains(
+    data: Dataset, score: Score, child: int, parents: Parents, forms: Forms = NO_FORMS
+) -> dict[int, float]:
+    """By parent: what the score would lose without it, on the rows that observe the family."""
+    nodes = sorted((*parents, child))
+    if (scorer := scorer_of(data, score, nodes, forms)) is None:
         return dict.fromkeys(parents, 0.0)
-    scorer, own, above = Scorer(rows, score), nodes.index(child), tuple(map(nodes.index, parents))
+    own, above = nodes.index(child), tuple(map(nodes.index, parents))
     whole = scorer.family(own, above)
     return {p: whole - scorer.family(own, without_parent(above, nodes.index(p))) for p in parents}
 
@@ -54,48 +67,63 @@ def score_incomplete(
 ) -> float:
     """A score that is comparable between graphs. ``kinds`` replace some tables and Gaussians."""
     check_scorable(data, score)
-    if score._is_likelihood:
+    if score._is_likelihood and not data.interventions:
         chosen = [kinds.get(family.node.name, family) for family in families(graph, data)]
         run = best_run(merged_rows(data), chosen, _EM, np.random.default_rng(0))
         size = sum(node.n_parameters for node in run.nodes)
-        return float(run.log_likelihoods[-1] - score.price(data.total_weight) * size)
+        prior = score.arc_penalty(len(graph)) * sum(map(len, graph))
+        return float(run.log_likelihoods[-1] - score.price(data.total_weight) * size - prior)
     rows = complete_rows(data, range(len(graph)))
     if not rows.n_rows:
         raise BnlabError(
             f"The score {score._name!r} needs rows with no missing value, and there are none. "
-            "Use the score 'bic', or missing='category'."
+            "Use the score 'bic' with no interventions, or missing='category'."
         )
+    advice = "" if data.interventions else " The score 'bic' uses them all."
     warn(
         f"The score {score._name!r} is counted on the {rows.n_rows:,} of {data.n_rows:,} rows that "
-        "have no missing value. The score 'bic' uses them all."
+        f"have no missing value.{advice}"
     )
-    return Scorer(rows, score).total(graph)
+    return _total(graph, rows, score, kinds)
 
 
-def families(graph: Graph, data: Dataset) -> list[Family]:
+def _total(graph: Graph, data: Dataset, score: Score, kinds: Mapping[str, Family]) -> float:
+    scorer = Scorer(data, score)
+    return math.fsum(
+        family_score(kinds[name], data, score) if name in kinds else scorer.family(node, parents)
+        for node, (name, parents) in enumerate(zip(node_names(data), graph, strict=True))
+    )
+
+
+def families(graph: Graph, data: Dataset, forms: Forms = NO_FORMS) -> list[Family]:
     """A graph's families, parents first, ready to be fitted."""
     variables = [data.variables[name] for name in node_names(data)]
     return [
         Family(
             variables[node],
             tuple(variables[parent] for parent in graph[node]),
-            "table" if node < len(data.discrete) else "gaussian",
+            "table" if node < len(data.discrete) else forms.get(variables[node].name, "gaussian"),
         )
         for node in parents_first(graph)
     ]
 
 
-def own_kinds(model: object, data: Dataset) -> dict[str, Family]:
-    """By node, the families of a network that a search would score as another kind.
+def own_kinds(model: object, data: Dataset, forms: Forms) -> dict[str, Family]:
+    """By node, the families that are neither tables nor Gaussians: a network's, or by ``forms``.
 
-    A graph has none, and nor has a network whose columns were read in another way than its own.
+    A network whose columns were read in another way than its own has none of its own.
     """
-    families = (node.family for node in getattr(model, "distributions", {}).values())
+    dag, variables = graph_of(model), data.variables
+    found = [node.family for node in getattr(model, "distributions", {}).values()]
+    for name, form in forms.items():
+        found.append(
+            Family(variables[name], tuple(map(variables.__getitem__, dag.parents(name))), form)
+        )
     return {
         family.node.name: family
-        for family in families
+        for family in found
         if family.form not in ("table", "gaussian")
-        and all(data.variables.get(each.name) == each for each in (family.node, *family.parents))
+        and all(variables.get(each.name) == each for each in (family.node, *family.parents))
     }
 
 
@@ -103,7 +131,8 @@ def family_score(family: Family, data: Dataset, score: Score) -> float:
     """The penalised log-likelihood of a node of its own kind, on the rows that observe it."""
     rows = _observing(family, data)
     log_likelihood, size = _fit(family, rows, score)
-    return log_likelihood - score.price(rows.total_weight) * size
+    prior = score.arc_penalty(len(data.variables)) * len(family.parents)
+    return log_likelihood - score.price(rows.total_weight) * size - prior
 
 
 def arcs_into(
@@ -118,11 +147,13 @@ def arcs_into(
         # A deterministic node has no parameters, and without a cause its rows may be impossible.
         gain = log_likelihood - without if log_likelihood > -math.inf else 0.0
         test = likelihood_ratio_test(gain, max(size - fewer, 1), rows.total_weight)
-        yield parent.name, gain - score.price(rows.total_weight) * (size - fewer), test
+        penalty = score.price(rows.total_weight) * (size - fewer)
+        yield parent.name, gain - penalty - score.arc_penalty(len(data.variables)), test
 
 
 def _observing(family: Family, data: Dataset) -> Dataset:
-    rows = complete_rows(data, sorted(map(node_names(data).index, family.names)))
+    nodes = sorted(map(node_names(data).index, family.names))
+    rows = with_interventions(complete_rows(not_set(data, family.node.name), nodes), {})
     if not rows.n_rows:
         raise BnlabError(f"No row has values for {family.node.name!r} and all of its parents.")
     return rows
@@ -130,7 +161,9 @@ def _observing(family: Family, data: Dataset) -> Dataset:
 
 def _fit(family: Family, rows: Dataset, score: Score) -> tuple[float, int]:
     """The maximised log-likelihood of the node given its parents, and its free parameters."""
-    if not score._is_likelihood:
+    if not (
+        score._is_likelihood or (score._penalises_gaussians and family.node.name in rows.numbers)
+    ):
         raise BnlabError(
             f"The score {score._name!r} is for full tables, and {family.node.name!r} is a "
             f"{family.form} node. Use the score 'bic', or pass the network's dag."
@@ -157,6 +190,7 @@ def score_structure(
     missing: str = "skip",
     categorical: ColumnChoice = None,
     sample_weight: Any = None,
+    interventions: Any = None,
 ) -> float:
     """Score a graph on a table.
 
@@ -172,15 +206,11 @@ def score_structure(
     -------
     float
         In natural logarithms, and higher is better. With missing values, the likelihood is that of
-        the observed cells, maximised by EM; "k2" and "bdeu" are counted on the complete rows.
+        the observed cells, maximised by EM. Marginal likelihoods, and tables with
+        interventions, are counted on the complete rows.
     """
     measure = make_score(score, equivalent_sample_size)
-    rows = encode_for(dag, data, ColumnOptions(numeric, bins, missing), categorical, sample_weight)
-    graph, kinds, names = numbered(graph_of(dag), rows), own_kinds(dag, rows), node_names(rows)
-    if has_missing(rows):
-        return score_incomplete(graph, rows, measure, kinds)
-    scorer = Scorer(rows, measure)
-    return math.fsum(
-        family_score(kinds[name], rows, measure) if name in kinds else scorer.family(node, parents)
-        for node, (name, parents) in enumerate(zip(names, graph, strict=True))
-    )
+    options = ColumnOptions(numeric, bins, missing)
+    rows, forms = encode_for(dag, data, options, categorical, sample_weight, interventions)
+    graph, kinds = numbered(graph_of(dag), rows, forms), own_kinds(dag, rows, forms)
+    return (score_incomplete if has_missing(rows) else _total)(graph, rows, measure, kinds)

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bnlab.data.dataset import Dataset
+from bnlab.data.dataset import Dataset, with_values
 from bnlab.distributions.base import Distribution
 from bnlab.distributions.density import connected, group_of
 from bnlab.distributions.smoothing import Backoff
@@ -18,7 +18,7 @@ from bnlab.errors import BnlabError
 from bnlab.learning.problem import SearchMethod, SearchProblem
 from bnlab.learning.scorer import Graph, Parents, without_parent
 from bnlab.learning.scoring import arc_gains, families
-from bnlab.network.fitting.counting import fit_families
+from bnlab.network.fitting.counting import by_experiment, fit_families
 from bnlab.network.inference.exact import ExactInference
 
 _ROUNDS = 6
@@ -32,15 +32,16 @@ def structural_em(
     problem: SearchProblem, search: SearchMethod, quick_search: SearchMethod
 ) -> Graph:
     """Alternate searching and filling. Most rounds only refine, and use ``quick_search``."""
-    data = _copies(problem.data)
+    data, quiet = _copies(problem.data), replace(problem, _progress=lambda done, total: None)
     filled, graph = fill_at_random(data, problem.rng), problem.start
     for turn in range(_ROUNDS):
         method = search if turn % 3 == 2 else quick_search
-        graph = method(replace(problem, data=filled, start=graph))
+        problem.report(turn, _ROUNDS + 1)
+        graph = method(replace(quiet, data=filled, start=graph))
         for _ in range(_DRAWS_PER_ROUND):
-            nodes = fit_families(filled, families(graph, data), Backoff(1))
-            filled = fill_from_posterior(data, nodes, filled, problem.rng)
-    return search(replace(problem, data=filled, start=graph))
+            nodes = fit_families(filled, families(graph, data, problem._forms), Backoff(1))
+            filled = _refilled(data, nodes, filled, problem.rng)
+    return search(replace(quiet, data=filled, start=graph))
 
 
 def without_unsupported_arcs(problem: SearchProblem, graph: Graph) -> Graph:
@@ -53,7 +54,7 @@ def without_unsupported_arcs(problem: SearchProblem, graph: Graph) -> Graph:
 
 def _supported(problem: SearchProblem, child: int, parents: Parents) -> Parents:
     while optional := [p for p in parents if p not in problem.required[child]]:
-        gains = arc_gains(problem.data, problem.score, child, parents)
+        gains = arc_gains(problem.data, problem.score, child, parents, problem._forms)
         gain, weakest = min((gains[parent], parent) for parent in optional)
         if gain >= 0:
             break
@@ -79,7 +80,20 @@ def fill_at_random(data: Dataset, rng: np.random.Generator) -> Dataset:
     for name, values in (dict(zip(data.column, codes, strict=True)) | numbers).items():
         empty = data.is_missing(name)
         values[empty] = 0 if empty.all() else rng.choice(values[~empty], empty.sum())
-    return Dataset(data.variables.values(), codes, numbers, weights=data.weights)
+    return with_values(data, codes, numbers)
+
+
+def _refilled(
+    data: Dataset, nodes: Sequence[Distribution], last: Dataset, rng: np.random.Generator
+) -> Dataset:
+    """A node that was set says nothing of its parents, so each experiment has its own network."""
+    codes, numbers = data.codes.copy(), {name: x.copy() for name, x in data.numbers.items()}
+    for rows, acting in by_experiment(data, nodes):
+        filled = fill_from_posterior(data.take(rows), acting, last.take(rows), rng)
+        codes[:, rows] = filled.codes
+        for name, values in filled.numbers.items():
+            numbers[name][rows] = values
+    return with_values(data, codes, numbers)
 
 
 def fill_from_posterior(
@@ -109,4 +123,4 @@ def fill_from_posterior(
         numbers |= group_of(inference.densities, [node.name for node in group]).filled(
             data, states, rng
         )
-    return Dataset(data.variables.values(), codes, numbers, weights=data.weights)
+    return with_values(data, codes, numbers)

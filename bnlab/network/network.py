@@ -188,6 +188,7 @@ class Network(Drawable):
         text_model: str = "multinomial",
         kinds: Mapping[str, str] | None = None,
         sample_weight: Any = None,
+        interventions: Any = None,
     ) -> Network:
         """Estimate each node's distribution from a table.
 
@@ -224,7 +225,11 @@ class Network(Drawable):
         """
         options = ColumnOptions(numeric, bins, missing, text_model, kinds=kinds)
         dag, smoothing = graph_of(dag), checked_smoothing(smoothing)
-        network = cls(fit_graph(dag, data, smoothing, options, categorical, text, sample_weight))
+        network = cls(
+            fit_graph(
+                dag, data, smoothing, options, categorical, text, sample_weight, interventions
+            )
+        )
         network._reading = Reading.of(data)
         return network
 

@@ -17,6 +17,7 @@ from bnlab.kernels.extensions import (
     finish_cells,
     sum_over_subsets,
 )
+from bnlab.kernels.independence import N_STATISTICS, count_claims
 from bnlab.kernels.threads import blocks, in_threads
 from bnlab.statistics.counts import group_rows
 from bnlab.statistics.regressions import RegressionCounter
@@ -166,6 +167,23 @@ class ExtensionCounter:
             cells[:, 1:], contexts[:, 1:] = alone.cells, alone.contexts
             widths = np.array([1, self._sizes[candidate]])
             yield np.array([place]), Extensions(cells, contexts, np.arange(2), widths)
+
+
+class ClaimCounter:
+    """Counts for tests of independence between discrete columns, which may have missing values."""
+
+    def __init__(self, data: Dataset) -> None:
+        n_states, weights = data.slots - 1, data.row_weights.copy()
+        n_codes = n_states + data.has_missing
+        is_packed = data.weights is None and n_codes.max() <= _BITSET_STATES
+        bitsets, first_set = pack_bitsets(data, n_codes * is_packed, slice(0, data.n_rows))
+        self._table = data.codes, weights, bitsets, first_set, n_codes, n_states
+
+    def statistics(self, claims: Array, *, with_means: bool) -> Array:
+        """`count_claims`, with a row for each claim."""
+        results = np.zeros((len(claims), N_STATISTICS))
+        count_claims(*self._table, np.ascontiguousarray(claims), with_means, results)
+        return results
 
 
 class SubsetCounter:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bnlab import registry
-from bnlab.data.dataset import Dataset
+from bnlab.data.dataset import Dataset, not_set
 from bnlab.data.variables import ContinuousVariable, DiscreteVariable, Variable
 from bnlab.statistics.counts import Axes, Counts, SparseCounts, slot_shape
 from bnlab.types import Array
@@ -61,11 +61,15 @@ class Family:
 
 def take_statistics(data: Dataset, families: Sequence[Family]) -> list[Statistic]:
     """Each kind takes its families together, so that tables share their passes over the rows."""
-    by_kind: dict[type[Distribution], list[Family]] = {}
-    for family in families:
-        by_kind.setdefault(family.kind, []).append(family)
-    taken = {kind: iter(kind.take_statistics(data, own)) for kind, own in by_kind.items()}
-    return [next(taken[family.kind]) for family in families]
+    keys = [(f.kind, *data.interventions.keys() & {f.node.name}) for f in families]
+    together: dict[tuple[Any, ...], list[Family]] = {}
+    for key, family in zip(keys, families, strict=True):
+        together.setdefault(key, []).append(family)
+    taken = {
+        (kind, *was_set): iter(kind.take_statistics(not_set(data, *was_set), own))
+        for (kind, *was_set), own in together.items()
+    }
+    return [next(taken[key]) for key in keys]
 
 
 def widened(statistic: Statistic, family: Family) -> Statistic:

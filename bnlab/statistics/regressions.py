@@ -1,12 +1,13 @@
 """Least-squares fits for structure search: a numeric child, with each candidate parent added."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from bnlab.data.dataset import Dataset
+from bnlab.kernels.threads import one_blas_thread
 from bnlab.statistics.counts import group_rows
 from bnlab.types import Array
 
@@ -44,6 +45,22 @@ class RegressionCounter:
         kept = max(_CACHED_BYTES // (16 * data.n_rows), 1)
         self._groups = lru_cache(kept)(self._find_groups)
         self._products = lru_cache(max(_CACHED_BYTES // (512 * len(self._values)), 1))(self._sum)
+
+    @cached_property
+    def correlations(self) -> Array:
+        """Of each pair of columns. A constant column has zeros."""
+        return np.asarray(self._gram[:-1, :-1] / self._weights.sum())
+
+    @cached_property
+    def scatter(self) -> Array:
+        """The sums of products about the means, in the columns' own units."""
+        return np.asarray(self._gram[:-1, :-1] * np.outer(self.deviations, self.deviations))
+
+    @cached_property
+    def _gram(self) -> Array:
+        rooted = self._values * np.sqrt(self._weights)
+        with one_blas_thread():
+            return np.asarray(rooted @ rooted.T)
 
     def with_numeric(
         self, child: int, given: tuple[int, ...], inputs: Sequence[int], candidates: Array
@@ -88,6 +105,10 @@ class RegressionCounter:
 
     def _sum(self, given: tuple[int, ...], column: int | None) -> Array:
         """By group, each column's products with one column, or with itself."""
+        if not given:
+            return np.asarray(
+                (self._gram.diagonal() if column is None else self._gram[column])[None]
+            )
         groups = self._groups(given)
         weighted = None if column is None else self._values[column] * self._weights
         sums = [

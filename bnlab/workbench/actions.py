@@ -21,12 +21,12 @@ from bnlab.formats.opening import opened
 from bnlab.graph.dag import DAG
 from bnlab.network.network import Network
 from bnlab.types import Progress
-from bnlab.workbench import learning, models, predictions, tables
+from bnlab.workbench import graphs, learning, models, predictions, tables
 from bnlab.workbench.drafts import EDITS, Draft
 from bnlab.workbench.measures import can_be_compared, estimator_of
 from bnlab.workbench.messages import noting, on_screen
 from bnlab.workbench.tables import Rows
-from bnlab.workbench.work import Drawn, Item, Model, Report, Table, Work, versions
+from bnlab.workbench.work import Drawn, Item, LearnedGraph, Model, Report, Table, Work, versions
 
 METRICS = ("accuracy", "log_loss", "brier", "auc", "f1")
 #: The classifiers that are a graph and its counted tables, so that an edit can learn them alike.
@@ -150,6 +150,32 @@ def compare_models(
     return work.with_new(report, "Made")
 
 
+def learn_graph(
+    work: Work, progress: Progress, table: str, options: Mapping[str, Any], resamples: int = 0
+) -> Work:
+    source, chosen = work.get(table, Table), dict(options)
+    found = graphs.learn(Rows.of(source, work.store), chosen, resamples, progress)
+    about = [*map(str, chosen.values()), *[f"{resamples} resamples"] * bool(resamples)]
+    graph = LearnedGraph(
+        name=", ".join(["Graph", *about]),
+        sources=versions(source),
+        file=graphs.save(found, work.store),
+        options=chosen,
+        resamples=resamples,
+    )
+    return work.with_new(graph, "Learned")
+
+
+def fit_graph(work: Work, progress: Progress, item: str) -> Work:
+    """A network to edit and question, on one graph of a learned class."""
+    graph = work.current(item, LearnedGraph)
+    table = work.table_of(graph)
+    if table is None or graph.options.keys() & {"interventions", "numeric"}:
+        raise BnlabError("The canvas learns from a table as it is, with no interventions or bins.")
+    dag, drawn = graphs.load(graph.file, work.store).to_dag(), Drawn(name="Your network")
+    return _started(work, _fitted_graph(work, table, dag, drawn), "Started")
+
+
 def predict(work: Work, progress: Progress, model: str, table: str) -> Work:
     source: Any = work.current(model, Model, Drawn)
     return work.with_new(
@@ -234,6 +260,9 @@ def bring_up_to_date(work: Work, progress: Progress, item: str) -> Work:
         new = learn_from(work, progress, item, first).items[item]
     elif isinstance(old, Model):
         new = models.fit_model(work, work.get(first, Table), old.spec)
+    elif isinstance(old, LearnedGraph):
+        made = learn_graph(work, progress, first, old.options, old.resamples)
+        new = made.items[made.focus]
     else:
         made = (
             compare_models(
@@ -281,7 +310,7 @@ ACTIONS: dict[str, Callable[..., Work]] = {
     action.__name__: action
     for action in (
         *(open_built_in, read_again, take_as, choose_class, fit, compare_models, predict),
-        *(start_network, edit_a_copy, edit, learn_from),
+        *(learn_graph, fit_graph, start_network, edit_a_copy, edit, learn_from),
         *(bring_up_to_date, rename, remove, start_afresh),
     )
 }

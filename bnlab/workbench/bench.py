@@ -18,7 +18,7 @@ from bnlab.errors import BnlabError
 from bnlab.formats.tables.builtin import DATASET_NAMES
 from bnlab.output import write_text
 from bnlab.types import Record
-from bnlab.workbench import actions, models, work_files
+from bnlab.workbench import actions, graphs, models, work_files
 from bnlab.workbench.measures import measure
 from bnlab.workbench.messages import on_screen
 from bnlab.workbench.store import Store
@@ -212,6 +212,7 @@ class Bench:
                 "models": list(models.offered().items()),
                 "rivals": models.RIVALS,
                 "metrics": actions.METRICS,
+                "searching": graphs.choices(),
             }
 
     def _resumed(self) -> tuple[Work, Record]:

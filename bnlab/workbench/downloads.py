@@ -15,7 +15,7 @@ from bnlab.types import Record
 from bnlab.workbench.drafts import Draft
 from bnlab.workbench.predictions import as_table
 from bnlab.workbench.views import explorer_of, named_models, shared_table
-from bnlab.workbench.work import Drawn, Item, Model, Predictions, Report, Work
+from bnlab.workbench.work import Drawn, Item, LearnedGraph, Model, Predictions, Report, Work
 from bnlab.workbench.work_files import write_work
 
 PICTURES = ("svg", "png", "pdf")
@@ -40,7 +40,10 @@ def download(work: Work, views: Record, keys: Sequence[str], suffix: str, *, row
         )  # Excel needs the mark.
     if isinstance(items[0], Report):
         return work.store.path(items[0].file).read_bytes()
-    models = [_model(work, work.get(key, Model, Drawn)) for key in keys]
+    if isinstance(items[0], LearnedGraph) and suffix not in ("html", *PICTURES):
+        raise BnlabError("A graph has no tables. Save a picture, or make a network of it.")
+    drawn = [work.get(key, Model, Drawn, LearnedGraph) for key in keys]
+    models = [_model(work, item) for item in drawn if not isinstance(item, LearnedGraph)]
     if suffix in ("html", "json") and not rows and any(model.holds_rows() for model in models):
         raise BnlabError(
             "This model is made of its training rows, which anyone with the file could read back. "
@@ -55,7 +58,7 @@ def download(work: Work, views: Record, keys: Sequence[str], suffix: str, *, row
     with TemporaryDirectory() as folder:
         path = Path(folder, f"model.{suffix}")
         try:
-            _write(work, keys, models[0], path)
+            _write(work, keys, next(iter(models), None), path)
         except BnlabError as error:
             raise BnlabError(str(error).replace(f"{path}: ", "")) from error
         return path.read_bytes()

@@ -7,10 +7,10 @@ import numpy as np
 from bnlab.data.reading import reading_of
 from bnlab.distributions.base import Distribution
 from bnlab.distributions.noisy import NoisyMaxNode
-from bnlab.workbench import learning, sheets
+from bnlab.workbench import graphs, learning, sheets
 from bnlab.workbench.drafts import KINDS, Draft
 from bnlab.workbench.tables import Rows
-from bnlab.workbench.work import Drawn, Item, Model, Predictions, Report, Table, Work
+from bnlab.workbench.work import Drawn, Item, LearnedGraph, Model, Predictions, Report, Table, Work
 
 
 def script(work: Work) -> str:
@@ -62,6 +62,9 @@ def _making(work: Work, item: Item) -> list[str]:
         return [*_network(Draft.of(work, item)), f"models[{key}] = network"]
     if isinstance(item, Model):
         return [f"models[{key}] = {_fitting(work, item)}"]
+    if isinstance(item, LearnedGraph):
+        whole = _opening(work.get(sources[0].id, Table)).replace("table", "rows", 1)
+        return [whole, f"models[{key}] = {graphs.code(item.options, item.resamples)}"]
     if isinstance(item, Report):
         return _comparing(work, item, key)
     source: Any = sources[0]

@@ -12,10 +12,10 @@ from bnlab.errors import BnlabError
 from bnlab.explorer.models import PageModel
 from bnlab.explorer.page import Explorer, page_of
 from bnlab.types import Record
-from bnlab.workbench import sheets
+from bnlab.workbench import graphs, sheets
 from bnlab.workbench.drafts import Draft
 from bnlab.workbench.tables import Rows
-from bnlab.workbench.work import Drawn, Item, Model, Table, Work
+from bnlab.workbench.work import Drawn, Item, LearnedGraph, Model, Table, Work
 
 
 def item_record(work: Work, item: Item) -> Record:
@@ -28,14 +28,14 @@ def item_record(work: Work, item: Item) -> Record:
 def shown_record(work: Work, keys: Sequence[str]) -> Record:
     """A ``Shown`` of web/workbench/types.d.ts: the page of some models, or why there is none."""
     for key in keys:
-        work.current(key, Model, Drawn)
+        work.current(key, Model, Drawn, LearnedGraph)
     first, nodes = work.items[keys[0]], {}
     if isinstance(first, Drawn):
         nodes = _nodes(work, first)
     if len(keys) == 1 and isinstance(first, Drawn) and not nodes:
         return {"page": _BLANK, "nodes": {}, "problem": ""}
     try:
-        page = explorer_of(work, keys, with_rows=not isinstance(first, Drawn))
+        page = explorer_of(work, keys, with_rows=isinstance(first, Model))
     except BnlabError as error:
         return {"page": None, "nodes": nodes, "problem": str(error)}
     return {"page": page._content, "nodes": nodes, "problem": ""}
@@ -59,12 +59,13 @@ def shared_table(work: Work, keys: Sequence[str]) -> Table | None:
 
 def named_models(work: Work, keys: Sequence[str]) -> dict[str, Any]:
     """The models to draw, each under a name of its own."""
-    items: list[Any] = [work.current(key, Model, Drawn) for key in keys]
+    items: list[Any] = [work.current(key, Model, Drawn, LearnedGraph) for key in keys]
     uses, named = Counter(item.name for item in items), dict[str, Any]()
     for item in items:
         if not item.file:
             raise BnlabError(f"{item.name} is no Bayesian network, so it has no graph.")
-        model = work.store.load_model(item.file)
+        is_graph = isinstance(item, LearnedGraph)
+        model = graphs.load(item.file, work.store) if is_graph else work.store.load_model(item.file)
         name = item.name if uses[item.name] == 1 else f"{item.name} {work.origin(item)}"
         placed = Draft(item, model, work.store).placed() if isinstance(item, Drawn) else model
         named[name + " again" * (name in named)] = placed
@@ -86,7 +87,9 @@ def _explorer(work: Work, keys: tuple[str, ...], table: str) -> Explorer:
     return page_of(list(named.items()), rows, getattr(first, "target", None), "", True, corners)
 
 
-def _suits(work: Work, item: Model | Drawn, table: Table) -> bool:
+def _suits(work: Work, item: Model | Drawn | LearnedGraph, table: Table) -> bool:
+    if isinstance(item, LearnedGraph):
+        return False
     if item.sources:
         return table.id in item.sources and item.target == table.target
     needed = item.attributes if isinstance(item, Model) else item.corners

@@ -125,6 +125,17 @@ class Report(Item):
 
 
 @dataclass(frozen=True, kw_only=True)
+class LearnedGraph(Item):
+    """What the rows of a table show of its graph. The file holds a CPDAG."""
+
+    kind = "graph"
+
+    #: Options of `learn_structure`, and the number of resamples if there was a bootstrap.
+    options: Record
+    resamples: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Predictions(Item):
     """Its sources are a model and a table."""
 
@@ -140,7 +151,9 @@ class Predictions(Item):
     marks: str = ",."
 
 
-KINDS: dict[str, type[Item]] = {k.kind: k for k in (Table, Model, Drawn, Report, Predictions)}
+KINDS: dict[str, type[Item]] = {
+    k.kind: k for k in (Table, Model, Drawn, Report, LearnedGraph, Predictions)
+}
 Kind = TypeVar("Kind", bound=Item)
 
 

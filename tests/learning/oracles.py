@@ -41,6 +41,10 @@ def tangled_table(seed, n_rows=80, n_states=(2, 3, 4, 2), n_numeric=0):
 
 
 def family_score(frame, child, parents, score):
+    if score.startswith("sparse"):
+        is_bic = score == "sparse-bic" or frame[child].dtype != "category"
+        fit = family_score(frame, child, parents, "bic") if is_bic else mixed(frame, child, parents)
+        return fit - len(parents) * math.log(frame.shape[1])
     discrete = [p for p in parents if frame[p].dtype == "category"]
     contexts = [tuple(row) for row in frame[discrete].to_numpy()]
     n_contexts = math.prod(len(frame[p].cat.categories) for p in discrete)
@@ -63,6 +67,35 @@ def family_score(frame, child, parents, score):
         )
     fit = sum(n * math.log(n / totals[context]) for (context, _), n in cells.items())
     return fit - price * n_contexts * (width - 1)
+
+
+def mixed(frame, child, parents):
+    """Predict each row from those before it, under each of three priors."""
+    width, evidence = len(frame[child].cat.categories), []
+    for total in 0.25, 2, 16:
+        seen, log_p = Counter(), 0.0
+        for *context, state in frame[[*parents, child]].to_numpy().tolist():
+            log_p += math.log((seen[*context, state] + total / width) / (seen[*context,] + total))
+            seen.update([(*context, state), (*context,)])
+        evidence.append(log_p)
+    n_parameters = math.prod(len(frame[p].cat.categories) for p in parents) * (width - 1)
+    return np.logaddexp.reduce(evidence) - math.log(3) - n_parameters / 4
+
+
+def linear_rows(weights, n_rows, seed, noise="normal", fixed=()):
+    """Of the graph ``weights[parent, child]``, with the ``fixed`` nodes cut from their parents."""
+    weights = np.array(weights, float)
+    weights[:, list(fixed)] = 0
+    errors = getattr(np.random.default_rng(seed), noise)(size=(n_rows, len(weights)))
+    return pd.DataFrame(errors @ np.linalg.inv(np.eye(len(weights)) - weights)).rename(columns=str)
+
+
+def random_weights(n_nodes, degree, seed):
+    rng, shape = np.random.default_rng(seed), (n_nodes, n_nodes)
+    arcs = np.triu(rng.random(shape) < degree / (n_nodes - 1), 1)
+    order = rng.permutation(n_nodes)
+    weights = (arcs * rng.uniform(0.5, 1, shape) * rng.choice([-1, 1], shape))[np.ix_(order, order)]
+    return weights, DAG.from_arcs(np.argwhere(weights).tolist(), range(n_nodes))
 
 
 def graph_scorer(frame, score):

@@ -81,7 +81,7 @@ def test_the_expected_g_squared_is_the_mean_over_all_permutations():
     frame = pd.DataFrame({"a": [*"xxxyyzz"], "b": [*"ppppqqr"]})
     tables = (pd.crosstab(frame["a"], np.array(b)) for b in set(permutations(frame["b"])))
     expected = np.mean([chi2_contingency(table, False, 0).statistic for table in tables])
-    rows = encode_table(frame, ColumnOptions("gaussian", 10, "skip"), None, None)
+    rows = encode_table(frame, ColumnOptions("gaussian", 10, "skip"), None, None).rows
     assert expected_g_squared(rows, 0, 1, ()) == pytest.approx(expected)
 
 

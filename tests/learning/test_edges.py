@@ -58,10 +58,8 @@ def test_banning_an_edge_of_pc_takes_away_just_that():
 
 def test_too_few_rows_are_said_and_do_not_run_away():
     with pytest.warns(BnlabWarning, match="30 rows are too few.*max_parents is taken to be 2"):
-        found = learn_structure(noise(30, 90))
+        found = learn_structure(noise(30, 90), score="bic")
     assert max(len(found.parents(node)) for node in found) == 2
-    with pytest.warns(BnlabWarning, match="too few.*hill climbing.$"):
-        learn_structure(noise(40, 38))
     with warnings.catch_warnings(action="error"):
         learn_structure(noise(100, 10))
 

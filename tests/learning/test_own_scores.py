@@ -40,7 +40,7 @@ def test_every_search_takes_it(method, score):
     frame = tangled_table(1, 300, (2, 3, 4, 2, 3))
     options = {"method": method, "forbidden": [("v0", "v1")], "required": [("v3", "v2")]}
     found = learn_structure(frame, score=score, **options)
-    expected = graph_scorer(frame, "bic")(learn_structure(frame, **options))
+    expected = graph_scorer(frame, "bic")(learn_structure(frame, score="bic", **options))
     assert score_structure(found, frame, score=score) == pytest.approx(expected)
 
 

@@ -19,7 +19,7 @@ SCORES = ["loglik", "aic", "bic", "k2", "bdeu"]
 
 
 def scorer_of(frame, score, weights=None):
-    return Scorer(encode_table(frame, ColumnOptions(), None, weights), make_score(score))
+    return Scorer(encode_table(frame, ColumnOptions(), None, weights).rows, make_score(score))
 
 
 def test_scores_match_bnlearn(shared):

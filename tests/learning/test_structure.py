@@ -43,7 +43,7 @@ def test_exact_search_equals_enumeration_with_numbers(n_numeric):
 def test_hill_climbing_ends_where_no_single_change_gains(seed):
     frame = tangled_table(seed, 300)
     measure, start = graph_scorer(frame, "bic"), all_dags()[100 * seed]
-    found = learn_structure(frame, method="hill-climb", start=start)
+    found = learn_structure(frame, method="hill-climb", start=start, score="bic")
     assert measure(found) >= measure(start)
     for dag in all_dags():
         if len({frozenset(arc) for arc in set(dag.arcs) ^ set(found.arcs)}) == 1:
@@ -55,7 +55,7 @@ def test_the_default_search_reaches_the_optimum_where_hill_climbing_does_not():
     for seed in range(5):
         frame = tangled_table(seed, 3000, (2, 3, 2, 2, 3, 2, 4, 2, 2, 2))
         climbed, tabu, default, best = (
-            score_structure(learn_structure(frame, method=method), frame)
+            score_structure(learn_structure(frame, method=method, score="bic"), frame)
             for method in ("hill-climb", "tabu", "order-search", "exact")
         )
         assert climbed <= tabu + 1e-6

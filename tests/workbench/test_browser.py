@@ -6,6 +6,7 @@ import pytest
 
 import bnlab
 from bnlab.formats.saved import load_model
+from tests.learning.test_interventions import experiment
 from tests.workbench.users import ASIA, AtBrowser, patients
 
 
@@ -311,3 +312,28 @@ def test_no_key_is_lost_and_nothing_covers_a_long_table(screen):
     screen.settle()
     screen.click_node("wet")
     assert page.get_by_label("Comment").input_value() == "Half typed"
+
+
+def test_from_an_experiment_to_its_graph(screen):
+    rows = experiment()
+    screen.open(
+        "trial.csv", rows.astype(str).replace({"0": "low", "1": "mid", "2": "high", "nan": ""})
+    )
+    screen.press("Learn a graph…")
+    screen.select("Search", "ges")
+    screen.select("The node that was set is in", "set")
+    screen.select("Resamples", "20")
+    screen.press("Learn it")
+    screen.page.locator("[data-node=b]").click()
+    assert screen.page.get_by_role("tabpanel").inner_text().count("in 100% of the resamples") == 2
+    assert "a → b" in screen.download("Save", "Picture (.svg)").read_text()
+
+    screen.go("trial.csv")
+    screen.select("Take set as", "ignore")
+    screen.press("Learn a graph…")
+    screen.select("Resamples", "")
+    screen.press("Learn it")
+    assert screen.page.locator(".arc").count() >= 2
+    assert not any(head.get_attribute("d") for head in screen.page.locator(".arc .arrow").all())
+    screen.press("Make it a network")
+    assert screen.page.locator("[data-node=b]").get_attribute("aria-label").endswith("%")

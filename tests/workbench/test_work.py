@@ -11,12 +11,13 @@ import pytest
 
 import bnlab
 from bnlab import BnlabError
-from bnlab.workbench import models, work_files
+from bnlab.workbench import actions, graphs, models, work_files
 from bnlab.workbench.messages import on_screen
 from bnlab.workbench.predictions import page_of_rows
 from bnlab.workbench.script import script
 from bnlab.workbench.store import Store
 from bnlab.workbench.views import shown_record
+from bnlab.workbench.work import Work
 from tests.workbench.users import ASIA, patients
 
 SAMPLE = Path(__file__).parent / "version-1.bnlab"
@@ -238,3 +239,14 @@ def test_a_download_has_its_files_marks_and_no_name_twice(user):
     assert sum(item.kind == "table" for item in user.work.items.values()) == 2
     user.do("remove", item=next(iter(user[model].sources)))
     assert "predict_proba" not in script(user.work)
+
+
+def test_a_learned_graph_is_kept_and_its_python_repeats_it(tmp_path):
+    work = actions.open_built_in(Work(Store(tmp_path)), print, "iris")
+    work = actions.learn_graph(work, lambda *_: None, work.focus, {"method": "pc", "test": "mi"})
+    found, names = graphs.load(work.items[work.focus].file, work.store), {}
+    exec(script(work), names)
+    (again,) = names["models"].values()
+    assert (found, found.strengths) == (again, again.strengths) and found.strengths
+    with pytest.raises(bnlab.BnlabError, match="Unknown start"):
+        actions.learn_graph(work, print, next(iter(work.items)), {"start": "a.dot"})

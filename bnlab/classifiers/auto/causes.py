@@ -15,7 +15,7 @@ from bnlab.classifiers.auto.cells import Cells
 from bnlab.distributions.base import Distribution
 from bnlab.distributions.tables import DenseTable
 from bnlab.graph.dag import DAG
-from bnlab.learning.structure import learn_structure
+from bnlab.learning.structure import search_dataset
 from bnlab.network.network import Network
 from bnlab.statistics.families import Family
 from bnlab.types import Array
@@ -35,7 +35,11 @@ def as_causes(cells: Cells, scores: Mapping[str, Array], intercepts: Array) -> l
         return []
     summed = reduce(lambda total, name: total[..., None, :] + scores[name], names, intercepts)
     table = softmax(summed, axis=-1).reshape(*summed.shape[:-1], cells.n_classes, -1).sum(axis=-1)
-    found = learn_structure(fold.rows.to_frame()[names], method="hc", sample_weight=fold.weights)
+    found = search_dataset(
+        fold.rows.without(fold.rows.variables.keys() - names).weighted(fold.weights),
+        method="hc",
+        score="bic",
+    )
     graph = DAG({**{name: found.parents(name) for name in names}, fold.classes.name: []})
     (causes,) = fold.training.networks([graph])
     nodes = [causes.distributions[name] for name in names]

@@ -165,7 +165,7 @@ def _make_learners(study: Section, seed: int) -> dict[str, Learner]:
 
 def _try_learner(entry: Section, options: dict[str, Any]) -> None:
     """Find a wrong option on a tiny table. Those that name columns have to wait for a real one."""
-    of_columns = ("required", "forbidden", "start", "categorical", "numeric")
+    of_columns = ("required", "forbidden", "start", "categorical", "numeric", "interventions")
     tiny = pd.DataFrame({"a": list("xyxy"), "b": list("xxyy")})
     try:
         with noting_warnings([]):

@@ -7,6 +7,8 @@ interface Page {
   models: Model[];
   asked: string;
   rows: Rows | null;
+  /** Whether its models are only graphs, with no probabilities. */
+  isBare?: boolean;
 }
 
 /** By its top left corner. */
@@ -62,6 +64,7 @@ interface Arc {
   mark: "" | "muted" | "own" | "reversed";
   width: number;
   tooltip: string;
+  undirected: boolean;
   /** Without one, the page finds its way between the cards. */
   route: Route | null;
 }

@@ -158,7 +158,7 @@ class _Parser:
             for node in ends[0]:
                 self.nodes[node] |= attributes
         attributes = arc_defaults | attributes
-        direction = attributes.get("dir", "forward")
+        direction = attributes.get("bnlab_dir") or attributes.get("dir", "forward")
         is_drawn = not attributes.get("style", "").startswith("invis")
         if self._take("--") or (ends[1:] and is_drawn and direction in ("none", "both")):
             raise self._error(first, "This edge has no direction. Give it one: a -> b.")

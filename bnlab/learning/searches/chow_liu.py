@@ -23,7 +23,8 @@ def chow_liu(problem: SearchProblem) -> Graph:
             )
     if problem.max_parents == 0:
         return problem.required
-    scorer, nodes = Scorer(data, LogLikelihood(), problem.allowed), range(len(problem.required))
+    scorer = Scorer(data, LogLikelihood(), problem.allowed, problem._forms)
+    nodes = range(len(problem.required))
     scorer.prepare((node, ()) for node in nodes)
     gains = [scorer.additions(node, ()) - scorer.family(node, ()) for node in nodes]
     information = np.array(gains).T / data.total_weight
@@ -32,13 +33,13 @@ def chow_liu(problem: SearchProblem) -> Graph:
     tree = maximum_spanning_forest(np.maximum(information, information.T))
     graph: Graph = [(parent,) if parent >= 0 else () for parent in tree.tolist()]
     arcs, required = adjacency(graph), adjacency(problem.required)
-    if (arcs & ~problem.allowed).any() or (required & ~arcs).any():
+    if (arcs & ~problem.allowed).any() or (required & ~arcs).any() or data.interventions:
         return _best_branching(information, required)
     return graph
 
 
 def _best_branching(information: Array, required: Array) -> Graph:
-    """Edmonds's (1967) algorithm, for when an arc may be used in one direction only."""
+    """Edmonds's (1967) algorithm, for when an arc and its reverse are not alike."""
     import networkx
 
     usable = information > -np.inf

@@ -24,17 +24,27 @@ _ADVICE = "Set max_parents lower, leave out some columns, or use the default met
 
 
 @registry.register(
-    "exact", "search", ignores=("test", "start"), max_nodes=MAX_EXACT_NODES, is_optimal=True
+    "exact",
+    "search",
+    ignores=("test", "start"),
+    max_nodes=MAX_EXACT_NODES,
+    is_optimal=True,
+    is_checked=True,
 )
 def exact(problem: SearchProblem) -> Graph:
     size = len(problem.start)
-    n_summed = len(problem.data.discrete) if problem.score._is_sum_over_cells else 0
-    _check_families(problem, range(n_summed, size))
+    data = problem.data
+    names = data.column.keys() - data.interventions if problem.score._is_sum_over_cells else ()
+    summed = sorted(data.column[name] for name in names)
+    others = [child for child in range(size) if child not in summed]
+    _check_families(problem, others)
     n_members = _over_subsets(np.ones(size, np.int8), np.add)
     # best[child][nodes]: the child's best score with parents from among those nodes.
-    best = list(_summed_scores(problem, n_members)) if n_summed else []
-    best += [_scores_one_by_one(problem, child) for child in range(n_summed, size)]
-    for scores in best:
+    best = dict(zip(summed, _summed_scores(problem, summed, n_members), strict=False))
+    for child in others:
+        problem.report(len(best), size + 1)
+        best[child] = _scores_one_by_one(problem, child)
+    for scores in best.values():
         for node in range(size):
             halves = scores.reshape(-1, 2, 1 << node)
             np.maximum(halves[:, 1], halves[:, 0], out=halves[:, 1])
@@ -70,21 +80,23 @@ def _over_subsets(values: Array, combine: np.ufunc) -> Array:
     return result
 
 
-def _summed_scores(problem: SearchProblem, n_members: Array) -> Iterator[Array]:
-    """For each discrete child, the score of every set of parents that could be its best."""
+def _summed_scores(
+    problem: SearchProblem, children: list[int], n_members: Array
+) -> Iterator[Array]:
+    """For each of these children, the score of every set of parents that could be its best."""
     data, scorer, score = problem.data, problem._scorer, problem.score
-    n_states = data.slots - 1.0
+    n_states, price = data.slots - 1.0, score.price(data.total_weight)
     n_cells = _over_subsets(n_states, np.multiply)
     subsets = np.arange(len(n_cells))
     options, needed = [], np.zeros(len(subsets), bool)
-    for child in range(len(n_states)):
+    for child in children:
         required = sum(1 << parent for parent in problem.required[child])
         allowed = sum(1 << parent for parent in np.flatnonzero(problem.allowed[:, child]).tolist())
         legal = (subsets & ~allowed == 0) & (subsets & required == required)
         legal &= n_members[subsets] <= problem.max_parents
         # A log-likelihood is at most 0, so prune a set whose penalty exceeds a subset's cost.
         cost = -scorer.family(child, problem.required[child])
-        legal &= n_cells * (scorer.penalty * (n_states[child] - 1)) <= cost + problem.tolerance
+        legal &= n_cells * (price * (n_states[child] - 1)) <= cost + problem.tolerance
         options.append(legal)
         needed |= legal
         needed[subsets[legal] | 1 << child] = True
@@ -107,12 +119,14 @@ def _summed_scores(problem: SearchProblem, n_members: Array) -> Iterator[Array]:
         return passes[-1][1]
 
     cells = sums(score._pseudo_counts(n_cells[counted]))
-    for child, legal in enumerate(options):
+    for child, legal in zip(children, options, strict=True):
+        problem.report(child, len(problem.start) + 1)
         width, parents = n_states[child], subsets[legal]
         contexts = sums(width * score._pseudo_counts(n_cells[counted] * width))
         scores = np.full(len(n_members), -math.inf)
         scores[parents] = cells[parents | 1 << child] - contexts[parents]
-        scores[parents] -= n_cells[parents] * (scorer.penalty * (width - 1))
+        scores[parents] -= n_cells[parents] * (price * (width - 1))
+        scores[parents] -= n_members[parents] * scorer.arc_penalty
         if legal[0]:
             scores[0] = scorer.family(child, ())
         yield scores
@@ -126,7 +140,7 @@ def _optional_parents(problem: SearchProblem, child: int) -> tuple[list[int], in
     return optional, min(problem.max_parents - len(required), len(optional))
 
 
-def _check_families(problem: SearchProblem, children: range) -> None:
+def _check_families(problem: SearchProblem, children: list[int]) -> None:
     count = 0
     for child in children:
         optional, room = _optional_parents(problem, child)

@@ -17,13 +17,15 @@ TABU_PATIENCE = 100
 
 def hill_climb(problem: SearchProblem, start: Graph | None = None) -> Graph:
     """Add, remove or reverse the arc that gains most, until none gains."""
-    around = Neighbourhood(problem, start or problem.start)
+    around, n_moves = Neighbourhood(problem, start or problem.start), 0
     while (move := next(around.moves(), None)) and move.gain > problem.tolerance:
         around.make(move)
+        n_moves += 1
+        problem.report(n_moves, n_moves + len(around.graph))  # The end is not known.
     return around.graph
 
 
-@registry.register("hill-climb", "search", ignores=("test",))
+@registry.register("hill-climb", "search", ignores=("test",), is_checked=True)
 def hill_climb_search(problem: SearchProblem) -> Graph:
     """Climb freely first, and keep that graph if it has no forbidden arc.
 
@@ -36,7 +38,7 @@ def hill_climb_search(problem: SearchProblem) -> Graph:
     return hill_climb(problem)
 
 
-@registry.register("tabu", "search", ignores=("test",))
+@registry.register("tabu", "search", ignores=("test",), is_checked=True)
 def tabu(problem: SearchProblem) -> Graph:
     """Climb, then go on by the best move to a graph not yet visited, even if it loses.
 

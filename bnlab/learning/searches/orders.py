@@ -3,7 +3,8 @@
 Given an order, each node can take its best parents from those before it, so one move can turn
 many arcs round (Teyssier and Koller 2005). Counting is what costs, so annealing runs on the parent
 sets scored so far. After each round, the sets that it used most are extended and shortened by one
-parent, which gives the next round more to choose from.
+parent, which gives the next round more to choose from. Regressions cost far less than counts, so
+a table of Gaussian nodes is refitted at every step instead.
 """
 
 import math
@@ -14,11 +15,10 @@ from bnlab import registry
 from bnlab.kernels.orders import anneal_order
 from bnlab.learning.problem import SearchProblem, adjacency, parents_first
 from bnlab.learning.scorer import Graph, Parents, with_parent, without_parent
+from bnlab.learning.searches.gaussian_orders import GaussianAnnealer, is_gaussian
 from bnlab.learning.searches.greedy import hill_climb, tabu
 from bnlab.types import Array
 
-_MOST_ROUNDS = 60
-_PATIENCE = 12  # Rounds with no better graph.
 _SWEEPS = 60  # Moves of each node in a round.
 _START_TEMPERATURES = (100.0, 10.0, 1000.0, 30.0)  # In BIC's penalty for one parameter.
 _END_TEMPERATURE = 0.2
@@ -26,28 +26,29 @@ _EXPLORED_PER_NODE = 1.5  # In a round.
 _KEPT_EXTENSIONS = 12
 
 
-@registry.register("order-search", "search", ignores=("test",))
+@registry.register(
+    "order-search", "search", ignores=("test",), is_checked=True, default_score="sparse-bd"
+)
 def order_search(problem: SearchProblem) -> Graph:
-    """Never worse than tabu search, from whose graph it starts."""
-    best = tabu(problem)
-    known = _KnownSets(problem)
-    known.explore([*enumerate(problem.required), *enumerate(best)])
-    penalty = math.log(problem.data.total_weight + 2) / 2
-    idle = 0
-    for turn in range(_MOST_ROUNDS):
-        heat = penalty * _START_TEMPERATURES[turn % len(_START_TEMPERATURES)]
-        found, promising = known.anneal(best, heat, penalty * _END_TEMPERATURE)
-        known.explore([*enumerate(found), *promising])
-        merged = _best_of_both(problem, best, found)
-        gain = problem._scorer.total(merged) - problem._scorer.total(best)
-        best, idle = merged, 0 if gain > problem.tolerance else idle + 1
-        if idle == _PATIENCE:
+    annealer = GaussianAnnealer(problem) if is_gaussian(problem) else _KnownSets(problem)
+    best, idle = annealer.first(), 0
+    for turn in range(annealer.most_rounds):
+        found = annealer.anneal(best, turn)
+        gains = [
+            annealer.family(n, found[n]) - annealer.family(n, old) for n, old in enumerate(best)
+        ]
+        best, gain = _best_of_both(best, found, gains, problem.tolerance)
+        idle = 0 if gain > problem.tolerance else idle + 1
+        problem.report(turn + 1, min(turn + 1 + annealer.patience - idle, annealer.most_rounds))
+        if idle == annealer.patience:
             break
-    return hill_climb(problem, best)
+    return annealer.last(best)
 
 
 class _KnownSets:
     """The parent sets scored so far that might be a node's best under some order."""
+
+    most_rounds, patience = 60, 12  # The second counts rounds with no better graph.
 
     def __init__(self, problem: SearchProblem) -> None:
         self._problem, size = problem, len(problem.start)
@@ -59,7 +60,19 @@ class _KnownSets:
         self._members = np.empty((0, 1), np.int32)
         self._mentions = np.zeros((size + 1, size), bool)  # The last row takes the padding.
 
-    def explore(self, families: list[tuple[int, Parents]]) -> None:
+    def first(self) -> Graph:
+        """Tabu search's graph, so that the result is never worse."""
+        graph = tabu(self._problem)
+        self._explore([*enumerate(self._problem.required), *enumerate(graph)])
+        return graph
+
+    def family(self, child: int, parents: Parents) -> float:
+        return self._problem._scorer.family(child, parents)
+
+    def last(self, best: Graph) -> Graph:
+        return hill_climb(self._problem, best)
+
+    def _explore(self, families: list[tuple[int, Parents]]) -> None:
         problem, scorer = self._problem, self._problem._scorer
         families = [family for family in dict.fromkeys(families) if family not in self._explored]
         self._explored.update(families)
@@ -78,10 +91,11 @@ class _KnownSets:
                         break
                     self._add(child, with_parent(parents, parent), scores[parent])
 
-    def anneal(
-        self, start: Graph, hot: float, cold: float
-    ) -> tuple[Graph, list[tuple[int, Parents]]]:
-        """The graph that one cooling ends in, and the unexplored families most used on the way."""
+    def anneal(self, start: Graph, turn: int) -> Graph:
+        """Cool once. Then explore the graph that it ends in, and the families most used."""
+        penalty = math.log(self._problem.data.total_weight + 2) / 2
+        hot = penalty * _START_TEMPERATURES[turn % len(_START_TEMPERATURES)]
+        cold = penalty * _END_TEMPERATURE
         self._store_new()
         size, rng = len(start), self._problem.rng
         ranked = np.lexsort((-self._scores, self._children))
@@ -106,7 +120,8 @@ class _KnownSets:
         families = [self._families[place] for place in used.tolist()]
         promising = [family for family in families if family not in self._explored]
         found = [self._families[place][1] for place in ranked[chosen].tolist()]
-        return found, promising[: int(_EXPLORED_PER_NODE * size)]
+        self._explore([*enumerate(found), *promising[: int(_EXPLORED_PER_NODE * size)]])
+        return found
 
     def _add(self, child: int, parents: Parents, score: float) -> None:
         if (family := (child, parents)) not in self._listed:
@@ -128,17 +143,21 @@ class _KnownSets:
         self._scores, self._new_scores = np.append(self._scores, self._new_scores), []
 
 
-def _best_of_both(problem: SearchProblem, old: Graph, new: Graph) -> Graph:
-    """Take each region from the graph that scores better there.
+def _best_of_both(
+    old: Graph, new: Graph, gains: list[float], tolerance: float
+) -> tuple[Graph, float]:
+    """Take each region from the graph that scores better there, and say what that gains.
 
     The regions are the strongly connected parts of the two graphs laid over each other. A cycle
     could only lie within one, so choosing for each on its own keeps the graph acyclic.
     """
+    if abs(math.fsum(gains)) <= tolerance:
+        return new, 0.0  # Most likely an equivalent graph.
     from scipy.sparse import csgraph, csr_array
 
     overlaid = csr_array(adjacency(old) | adjacency(new))
     regions = csgraph.connected_components(overlaid, connection="strong")[1]
-    score = problem._scorer.family
-    gains = [score(node, new[node]) - score(node, old[node]) for node in range(len(old))]
-    is_better = np.bincount(regions, gains) > -problem.tolerance / len(old)
-    return [(new if is_better[region] else old)[node] for node, region in enumerate(regions)]
+    by_region = np.bincount(regions, gains)
+    is_better = by_region > -tolerance / len(old)
+    merged = [(new if is_better[region] else old)[node] for node, region in enumerate(regions)]
+    return merged, float(by_region @ is_better)

@@ -1,13 +1,17 @@
 """Counting the statistics of families, and estimating their distributions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from bnlab.data.dataset import Source
+import numpy as np
+
+from bnlab.data.dataset import Dataset, Source, with_interventions
 from bnlab.distributions.base import Distribution, check_parents
 from bnlab.distributions.smoothing import MEstimate, Smoothing
 from bnlab.errors import unknown
+from bnlab.kernels.codes import distinct_rows
 from bnlab.statistics.families import Family, Statistic, take_statistics
+from bnlab.types import Array
 
 
 def count_families(source: Source, families: Sequence[Family]) -> list[Statistic]:
@@ -34,3 +38,23 @@ def check_estimable(source: Source, families: Sequence[Family], smoothing: Smoot
     for family in families:
         check_parents(family)
         family.kind.check(family, smoothing)
+
+
+def by_experiment(
+    data: Dataset, nodes: Sequence[Distribution]
+) -> Iterator[tuple[Array, Sequence[Distribution]]]:
+    """The rows in which the same nodes were set, and the network with no arcs into those."""
+    if not data.interventions:
+        yield np.arange(data.n_rows), nodes
+        return
+    plain = with_interventions(data, {})
+    roots = [
+        Family(data.variables[name], (), "table" if name in data.column else "gaussian")
+        for name in data.interventions
+    ]
+    cut = dict(zip(data.interventions, fit_families(plain, roots, 1.0), strict=True))
+    masks = [rows.view(np.uint8) for rows in data.interventions.values()]
+    examples, places = distinct_rows(masks, data.n_rows)
+    for place, example in enumerate(examples):
+        own = {name: cut[name] for name, rows in data.interventions.items() if rows[example]}
+        yield np.flatnonzero(places == place), [own.get(node.name, node) for node in nodes]

@@ -13,7 +13,7 @@ import numpy as np
 
 from bnlab.checks import check_whole
 from bnlab.data.columns import as_table, by_row_labels, chosen_columns, named_columns
-from bnlab.data.dataset import Dataset, Source, merged_rows, with_empty_columns
+from bnlab.data.dataset import Dataset, Source, merged_rows, with_empty_columns, with_interventions
 from bnlab.data.encoding import encode_evidence
 from bnlab.data.table import as_weights
 from bnlab.data.variables import TextVariable, Variable
@@ -21,7 +21,7 @@ from bnlab.distributions.base import Distribution, check_parents
 from bnlab.distributions.smoothing import Backoff, Smoothing
 from bnlab.elimination.workspace import TooCostlyError
 from bnlab.errors import BnlabError, listing, warn
-from bnlab.network.fitting.counting import fit_families
+from bnlab.network.fitting.counting import by_experiment, fit_families
 from bnlab.network.fitting.expectation import expect, lacks_a_parent
 from bnlab.network.inference.base import InferenceMethod
 from bnlab.network.inference.exact import ExactInference
@@ -288,8 +288,19 @@ def _count_whole_rows(data: Dataset, nodes: Sequence[Distribution]) -> list[Any]
 def _expect_other_rows(data: Dataset, nodes: Sequence[Distribution]) -> list[Any]:
     """Their log likelihood, how many are impossible, and each node's statistic."""
     rows = merged_rows(data.take(lacks_a_parent(data, nodes)))
-    if not rows.n_rows:
-        return [0.0, 0, *take_statistics(rows, [node.family for node in nodes])]
+    families = [node.family for node in nodes]
+    totals = [0.0, 0, *take_statistics(rows.take(slice(0)), families)]
+    for places, acting in by_experiment(rows, nodes) if rows.n_rows else ():
+        *counts, expected = _expect_rows(with_interventions(rows, {}).take(places), acting)
+        parts = [expected[n.name] if n is a else None for n, a in zip(nodes, acting, strict=True)]
+        totals = [
+            total if part is None else total + part
+            for total, part in zip(totals, [*counts, *parts], strict=True)
+        ]
+    return totals
+
+
+def _expect_rows(rows: Dataset, nodes: Sequence[Distribution]) -> tuple[Any, Any, Any]:
     try:
         expected = expect(nodes, rows)
     except TooCostlyError as error:
@@ -298,5 +309,4 @@ def _expect_other_rows(data: Dataset, nodes: Sequence[Distribution]) -> list[Any
         ) from None
     possible = expected.log_evidence > -math.inf
     score = np.average(np.where(possible, expected.log_evidence, 0), weights=rows.weights)
-    statistics = (expected.statistics[node.name] for node in nodes)
-    return [float(score) * rows.total_weight, np.count_nonzero(~possible), *statistics]
+    return float(score) * rows.total_weight, np.count_nonzero(~possible), expected.statistics

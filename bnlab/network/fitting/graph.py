@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from bnlab.data.columns import ColumnChoice
-from bnlab.data.dataset import Source
+from bnlab.data.dataset import Dataset, Source, with_interventions
 from bnlab.data.partitions import PartitionedTable, column_of_weights, is_partitioned
 from bnlab.data.survey import Survey
 from bnlab.data.table import Table, TableLike
@@ -13,11 +13,12 @@ from bnlab.data.variables import DiscreteVariable, Variable
 from bnlab.distributions.base import Distribution
 from bnlab.distributions.smoothing import Backoff, Smoothing, proportions
 from bnlab.distributions.tables import DenseTable
+from bnlab.errors import BnlabError
 from bnlab.graph.dag import DAG
-from bnlab.network.fitting.counting import check_estimable, count_families, fit_families
+from bnlab.network.fitting.counting import check_estimable, fit_families
 from bnlab.network.fitting.em import expected_statistics
 from bnlab.network.fitting.schema import ColumnOptions, Schema, settle_schema, warn_of_codes
-from bnlab.statistics.families import Family
+from bnlab.statistics.families import Family, Statistic, take_statistics
 
 _TOLERANCE = 1e-5  # Far below the sampling error, and reached in tens of steps, not hundreds.
 
@@ -30,10 +31,15 @@ def fit_graph(
     categorical: ColumnChoice,
     text: ColumnChoice,
     weights: Any,
+    interventions: Any = None,
 ) -> list[Distribution]:
-    understand = partial(Table.of, categorical=categorical, text=text, only=dag.nodes)
+    understand = partial(
+        Table.of, categorical=categorical, text=text, only=dag.nodes, interventions=interventions
+    )
     table: TableLike
     if is_partitioned(data):
+        if not isinstance(interventions, str | None):
+            raise BnlabError("With a table in parts, interventions must name one of its columns.")
         table = PartitionedTable(data, partial(understand, weights=column_of_weights(weights)))
     else:
         table = understand(data, weights=weights)
@@ -62,7 +68,8 @@ def _without_unseen_states(source: Source, nodes: list[Distribution]) -> list[Di
     """
     parents = {axis.name: axis for node in nodes if node.densities for axis in node.axes}
     roots = [Family(axis, (), "table") for axis in parents.values()]
-    counts = dict(zip(parents, count_families(source, roots) if roots else (), strict=True))
+    counted = source.total(partial(_counts_in_all_rows, roots=roots)) if roots else ()
+    counts = dict(zip(parents, counted, strict=True))
     for place, node in enumerate(nodes):
         if node.name in counts and node.family.is_dense_table:
             is_seen = counts[node.name].observed > 0
@@ -70,6 +77,10 @@ def _without_unseen_states(source: Source, nodes: list[Distribution]) -> list[Di
                 table = DenseTable(node.family, proportions(node.dense() * is_seen))
                 nodes[place] = table.with_history_of(node, node.statistic)
     return nodes
+
+
+def _counts_in_all_rows(data: Dataset, roots: Sequence[Family]) -> list[Statistic]:
+    return take_statistics(with_interventions(data, {}), roots)
 
 
 def _is_a_state(variable: Variable) -> bool:

@@ -26,9 +26,12 @@ const ruler = /** @type {CanvasRenderingContext2D} */ (
 export function card(view, place, variable, prior, pick) {
   const { width, height } = place;
   const { shares = [], components = [] } = prior ?? {};
-  const body = variable.labels
-    ? (variable.edges ? histogram : bars)(view, place, variable, shares)
-    : curve(view, place, components, pick);
+  const filled = () =>
+    variable.labels
+      ? (variable.edges ? histogram : bars)(view, place, variable, shares)
+      : curve(view, place, components, pick);
+  /** @type {Body} */
+  const body = view.page.isBare ? { shapes: [], show() {} } : filled();
   const style = `--large: ${fitting(place.label, width)}px`;
   const element = svg(
     "g",
@@ -56,7 +59,7 @@ export function card(view, place, variable, prior, pick) {
       if (posterior && posterior === shown) return;
       shown = posterior;
       body.show(posterior);
-      const words = posterior ? inBrief(variable, posterior) : "";
+      const words = posterior && !view.page.isBare ? inBrief(variable, posterior) : "";
       assign(element, "aria-label", `${place.title}: ${words}`);
     },
   };

@@ -1,5 +1,6 @@
 // The whole view: findings and search above, the graphs, and beside them the answer and the tabs.
 
+import { edgesTab } from "../tabs/edges.js";
 import { nextTab } from "../tabs/next.js";
 import { nodeTab } from "../tabs/node.js";
 import { pathsTab } from "../tabs/paths.js";
@@ -17,15 +18,8 @@ import { View } from "./view.js";
  * @param {{tabs?: Tab[], before?: Partial<View>}} options More tabs, and a view to carry on from.
  */
 export function explore(root, page, { tabs: extra = [], before } = {}) {
-  const tabs = [
-    ...extra,
-    whyTab,
-    ...(page.rows ? [rowsTab] : []),
-    nodeTab,
-    nextTab,
-    pathsTab,
-    stepsTab,
-  ];
+  const questions = [whyTab, ...(page.rows ? [rowsTab] : []), nodeTab, nextTab, pathsTab, stepsTab];
+  const tabs = [...extra, ...(page.isBare ? [edgesTab] : questions)];
   const view = new View(page, redraw);
   const open = () => tabs.find(({ name }) => name === view.tab) ?? tabs[0];
   const graphs = stage(view, pick);
@@ -97,7 +91,13 @@ export function explore(root, page, { tabs: extra = [], before } = {}) {
       finder,
     ),
     graphs.element,
-    html("aside", {}, html("section", { class: "answer" }, heading, answers), tabList, panel),
+    html(
+      "aside",
+      {},
+      !page.isBare && html("section", { class: "answer" }, heading, answers),
+      tabList,
+      panel,
+    ),
   );
   window.onhashchange = () => view.readAddress();
   view.tab = before?.tab ?? "";

@@ -50,8 +50,8 @@ export function pane(view, number, pick) {
       const [from, to] = [places.get(arc.parent), places.get(arc.child)];
       if (!from || !to || !(hasMoved(arc.parent) || hasMoved(arc.child))) continue;
       const planned = places === view.places && arc.route;
-      const found =
-        planned || route(from, to, arc.mark === "muted" && boxes.length > FEW_CARDS ? [] : boxes);
+      const avoided = arc.mark === "muted" && boxes.length > FEW_CARDS ? [] : boxes;
+      const found = planned || route(from, to, avoided, !arc.undirected);
       for (const line of element.querySelectorAll(".line")) line.setAttribute("d", found.line);
       head.setAttribute("d", found.head);
     }

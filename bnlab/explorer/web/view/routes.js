@@ -37,7 +37,7 @@ export function around(boxes) {
 }
 
 /** @param {Box} from @param {Box} to @param {Box[]} cards @returns {Route} */
-export function route(from, to, cards = []) {
+export function route(from, to, cards = [], hasHead = true) {
   const [start, end] = [middle(from), middle(to)];
   const length = Math.hypot(end.x - start.x, end.y - start.y) || 1;
   const span = around([from, to]);
@@ -57,7 +57,8 @@ export function route(from, to, cards = []) {
     }
     if (cost < best.cost) best = { cost, points: bow ? points : straight(from, to) };
   }
-  return drawn(best.points);
+  const [tail, bend, tip] = best.points.map(({ x, y }) => `${x} ${y}`);
+  return hasHead ? drawn(best.points) : { line: `M${tail}Q${bend} ${tip}`, head: "" };
 }
 
 /** @param {Box} from @param {Box} to */

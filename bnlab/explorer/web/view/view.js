@@ -80,6 +80,7 @@ export class View {
    * @param {string} name @param {string | null} value
    */
   observe(name, value) {
+    if (this.page.isBare) return;
     const evidence = new Map(this.evidence);
     for (const { name: flag, flags } of this.page.models.flatMap((model) => model.variables)) {
       if (flags !== null && (flags === name || flag === name)) {

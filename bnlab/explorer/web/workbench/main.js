@@ -3,6 +3,7 @@
 import { button, html, refill } from "../view/dom.js";
 import { Bench } from "./bench.js";
 import { comparingPage, comparisonPage } from "./compare.js";
+import { graphPage, learningPage } from "./graph.js";
 import { modelPage } from "./model.js";
 import { networkPage } from "./network.js";
 import { dropdown, opener, stalePage } from "./parts.js";
@@ -31,6 +32,8 @@ function page() {
   if (name === "python") return scriptPage(bench);
   if (!item) return startPage(bench);
   if (item.stale) return stalePage(bench, item);
+  if (item.kind === "table" && name === "learn") return learningPage(bench, item);
+  if (item.kind === "graph") return graphPage(bench, item);
   if (item.kind === "table") return (name === "compare" ? comparingPage : tablePage)(bench, item);
   if (item.kind === "model") return modelPage(bench, item);
   if (item.kind === "network") return networkPage(bench, item);

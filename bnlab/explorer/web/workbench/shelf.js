@@ -8,6 +8,7 @@ const GROUPS = [
   ["Tables", "table"],
   ["Comparisons", "comparison"],
   ["Models", "model", "network"],
+  ["Graphs", "graph"],
   ["Predictions", "predictions"],
 ];
 

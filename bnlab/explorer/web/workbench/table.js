@@ -41,6 +41,7 @@ export function tablePage(bench, item) {
       disabled: !target,
     }),
     dropdown("Fit one", target ? fits : []),
+    button("Learn a graph…", () => bench.go(`learn ${id}`), { disabled: !rows }),
     dropdown("Build a network", rows ? startsOn(bench, item) : []),
     dropdown("Predict with", predictors, isNew ? "primary" : ""),
   ];

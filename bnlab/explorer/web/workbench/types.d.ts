@@ -20,6 +20,8 @@ interface Work {
   models: [spec: string, words: string][];
   rivals: string[];
   metrics: string[];
+  /** By option of a search, the names that it may have. */
+  searching: Record<string, string[]>;
 }
 
 /** How an item was last looked at. */
@@ -28,7 +30,7 @@ interface Look {
   beside?: string[];
 }
 
-type Item = TableItem | ModelItem | NetworkItem | ComparisonItem | PredictionsItem;
+type Item = TableItem | ModelItem | NetworkItem | ComparisonItem | GraphItem | PredictionsItem;
 
 interface AnyItem {
   id: string;
@@ -76,6 +78,11 @@ interface ComparisonItem extends AnyItem {
   metric: string;
   scores: [name: string, score: string][];
   advised: number;
+}
+
+interface GraphItem extends AnyItem {
+  kind: "graph";
+  options: Record<string, string>;
 }
 
 interface PredictionsItem extends AnyItem {
