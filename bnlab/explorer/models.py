@@ -111,7 +111,7 @@ class PageModel:
 def _with_no_doubt(graph: Any) -> Network:
     """A graph has no probabilities, so each node is given one state."""
     dag = graph if isinstance(graph, DAG) else as_class(graph).to_dag()
-    return Network.from_tables(dag, dict.fromkeys(dag, ("any",)), dict.fromkeys(dag, (1.0,)))
+    return Network.from_tables(dag, dict.fromkeys(dag, ("any",)), dict.fromkeys(dag, ((1.0,),)))
 
 
 def _networks_of(model: Any) -> tuple[Network, ...]:

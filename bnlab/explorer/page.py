@@ -191,7 +191,8 @@ def check_page_name(path: FilePath) -> None:
 def _taken(name: str, model: Any, include_rows: bool) -> PageModel:
     try:
         taken = PageModel(model)
-        check_no_rows(taken.model, include_rows)
+        if not taken.is_graph:
+            check_no_rows(taken.model, include_rows)
         return taken
     except BnlabError as error:
         raise BnlabError(f"Cannot explore {name or 'this model'}. {error}") from error

@@ -14,6 +14,7 @@ from bnlab.types import Array
 
 # The total pseudo-count of a row of a table that is nearly certain, ordinary, or nearly flat.
 CONCENTRATIONS = np.array([0.25, 2.0, 16.0])
+_MANY_STATES = 8  # With more, those grow in proportion.
 
 # In nats, for each parameter. Without it, a table could be so large as to learn repeated rows.
 PRICE = 0.25
@@ -47,7 +48,8 @@ class SparseDirichlet(SparseBIC):
         self, counter: ExtensionCounter, child: int, parents: Sequence[int], candidates: Array
     ) -> tuple[float, Array]:
         n_states = int(counter.n_states[child])
-        of_cells, of_contexts = _log_rising(n_states), _log_rising(1)
+        scale = max(n_states / _MANY_STATES, 1)
+        of_cells, of_contexts = _log_rising(scale / n_states), _log_rising(scale)
         scores = np.empty(len(candidates))
         for places, counts in counter.count(child, parents, candidates):
             batch = np.empty(len(counts.starts))
@@ -58,9 +60,9 @@ class SparseDirichlet(SparseBIC):
 
 
 @lru_cache(256)
-def _log_rising(n_states: int) -> Array:
-    """``[n, prior]``: log Γ(n + a) − log Γ(a), for a cell's pseudo-count a. Row 0 holds a."""
-    priors = CONCENTRATIONS / n_states
+def _log_rising(factor: float) -> Array:
+    """``[n, prior]``: log Γ(n + a) − log Γ(a), for a = concentration × factor. Row 0 holds a."""
+    priors = CONCENTRATIONS * factor
     logs = np.log(np.arange(_TABULATED_COUNTS)[:, None] + priors)
     return np.vstack([priors, logs.cumsum(axis=0)])
 

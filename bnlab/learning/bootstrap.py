@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from bnlab.checks import as_number, check_whole
+from bnlab.data.columns import ColumnChoice
 from bnlab.data.dataset import Dataset
 from bnlab.docstrings import documented
 from bnlab.drawable import Drawable
@@ -23,6 +24,7 @@ from bnlab.learning.changes import is_firm_arc
 from bnlab.learning.problem import SearchProblem
 from bnlab.learning.scorer import Graph
 from bnlab.learning.structure import Search, search_table, warn_of_relations
+from bnlab.network.fitting.schema import Numeric
 from bnlab.progress import reporter
 from bnlab.types import Progress
 
@@ -146,6 +148,12 @@ def bootstrap_structure(
     data: Any,
     *,
     n_resamples: int = 100,
+    numeric: Numeric = "gaussian",
+    bins: int = 10,
+    missing: str = "skip",
+    categorical: ColumnChoice = None,
+    sample_weight: Any = None,
+    interventions: Any = None,
     progress: Progress | None = None,
     **options: Any,
 ) -> ArcConfidence:
@@ -171,8 +179,10 @@ def bootstrap_structure(
     1.0
     """
     check_whole("The number of resamples", n_resamples, 1, MAX_RESAMPLES)
-    search, tell = search_table(data, **options), reporter()
-    rows = search.problem.data
+    search = search_table(
+        data, numeric, bins, missing, categorical, sample_weight, interventions, **options
+    )
+    rows, tell = search.problem.data, reporter()
     graphs: list[Graph] = []
 
     def report(done: int, total: int) -> None:

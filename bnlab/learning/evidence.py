@@ -35,7 +35,7 @@ def learn_cpdag(data: Any, **options: Any) -> CPDAG:
     --------
     >>> import bnlab
     >>> bnlab.learn_cpdag(bnlab.load_dataset("iris")[["species", "petal_width"]]).edges
-    (('petal_width', 'species'),)
+    (('species', 'petal_width'),)
     """
     search = search_table(data, **options)
     problem, names, graph = search.problem, search.problem.names, search.run_and_warn()

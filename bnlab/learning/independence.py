@@ -201,7 +201,7 @@ class Tester:
         self._not_set = lru_cache(kept // len(self._names) + 1)(self._tester)
 
     def not_set(self, *nodes: int) -> "Tester":
-        """The tester of the rows in which none of these was set, with no regard to interventions."""
+        """The tester of the rows in which none of these was set. It knows of no intervention."""
         if not self._was_set:
             return self
         return self._not_set(*(self._names[node] for node in sorted(nodes) if self.is_set[node]))

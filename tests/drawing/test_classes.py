@@ -71,3 +71,8 @@ def test_the_command_draws_what_the_rows_show(tmp_path, monkeypatch, capsys):
     assert "— " in (tmp_path / "seen.svg").read_text()
     assert not main(["draw", "n.json", "--cpdag", "-o", "class.svg"])
     assert "→" not in (tmp_path / "class.svg").read_text()
+
+
+def test_graphs_have_a_page_of_their_own():
+    page = bnlab.explore({"class": bnlab.cpdag(GRAPH), "member": GRAPH}).html
+    assert '"isBare":true' in page and page.count('"undirected":true') == 1

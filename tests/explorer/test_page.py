@@ -179,14 +179,14 @@ def test_what_the_page_cannot_do_exactly_is_refused(wine, monkeypatch, tmp_path)
         "a rule of its own": Sharpened().fit(X, y),
         "or a mean of networks": bnlab.HiddenNaiveBayes().fit(X, y),
         "'note' has the form 'multinomial'": bnlab.NaiveBayes(text="note").fit(texts, ["a", "b"]),
-        "needs probabilities": ASIA.dag,
+        "cannot share a page": [ASIA, ASIA.dag],
         "not fitted": bnlab.TAN(),
     }
     for reason, model in refused.items():
         with pytest.raises(BnlabError, match=reason):
             explore(model, path=tmp_path / "page.html")
     assert not list(tmp_path.iterdir())
-    taken, reasons = explorable({"asia": ASIA, "graph": ASIA.dag})
+    taken, reasons = explorable({"asia": ASIA, "graph": "a.dot"})
     assert (list(taken), list(reasons)) == (["asia"], ["graph"])
     assert "36 cells" in explorable({"asia": ASIA}, most_numbers=35)[1]["asia"]
     monkeypatch.setattr(models, "MAX_OPERATIONS", 10)

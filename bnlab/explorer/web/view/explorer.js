@@ -8,7 +8,7 @@ import { rowsTab } from "../tabs/rows.js";
 import { stepsTab } from "../tabs/steps.js";
 import { whyTab } from "../tabs/why.js";
 import { answer, findings, question } from "./answer.js";
-import { button, focusOn, html, refill } from "./dom.js";
+import { button, focusOn, hint, html, refill } from "./dom.js";
 import { stage } from "./stage.js";
 import { View } from "./view.js";
 
@@ -36,7 +36,7 @@ export function explore(root, page, { tabs: extra = [], before } = {}) {
   function redraw() {
     graphs.update(open());
     asking.value = view.asked;
-    refill(chips, () => findings(view));
+    refill(chips, () => (page.isBare ? [hint("Press a node to see its edges.")] : findings(view)));
     clear.hidden = !view.evidence.size;
     unfold.hidden = view.evidence.size < 2;
     fold(unfold.hidden || !chips.classList.contains("unfolded"));

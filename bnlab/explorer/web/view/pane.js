@@ -85,7 +85,7 @@ export function pane(view, number, pick) {
       cards.forEach(({ variable: { name, unused }, element, show }, place) => {
         const flags = {
           observed: observed.has(name),
-          asked: name === view.asked,
+          asked: name === view.asked && !view.page.isBare,
           selected: name === view.selected,
           clashing: view.clashes[number]?.includes(name),
           unused,

@@ -28,7 +28,8 @@ export function learningPage(bench, table) {
       resamples: Number(resamples ?? 0),
     });
   };
-  const line = (/** @type {Child[]} */ ...parts) => html("div", { class: "heading" }, ...parts);
+  const line = (/** @type {Child[]} */ ...parts) =>
+    html("div", { class: "heading last" }, ...parts);
   return [
     html(
       "div",
@@ -45,9 +46,7 @@ export function learningPage(bench, table) {
         choice("The node that was set is in", "interventions", "no column", labels),
       ),
       hint("Resamples take longer, and show how often each edge comes out again."),
-      html(
-        "div",
-        { class: "heading last" },
+      line(
         choice("Resamples", "resamples", "none", ["20", "100", "500"]),
         button("Learn it", learn, { class: "primary" }),
       ),
