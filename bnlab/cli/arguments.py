@@ -18,6 +18,12 @@ def add_target(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--target", metavar="COLUMN", help="the class (default: the last column)")
 
 
+def add_interventions(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--interventions", metavar="COLUMN", help="that names the node set in each row, or is empty"
+    )
+
+
 def add_weights(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--weights", metavar="COLUMN", help="a column of row weights")
 

@@ -6,7 +6,7 @@ import argparse
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from bnlab.cli.arguments import Commands, add_json, add_weights
+from bnlab.cli.arguments import Commands, add_interventions, add_json, add_weights
 from bnlab.cli.data import add_table_options, open_data, weighted_table_from
 from bnlab.cli.terminal import print_json, print_table, progress_bar, say
 
@@ -46,10 +46,11 @@ def register(commands: Commands) -> None:
     for parser in pair, graph:
         parser.add_argument(
             "--test",
-            help="g2, chi2, correlation or a plugin's (default: g2, or correlation for numbers)",
+            help="g2, mi, chi2, correlation or your own (default: g2; correlation for numbers)",
         )
         parser.add_argument("--bins", type=int, metavar="N", help="cut numbers at N quantiles")
         add_weights(parser)
+        add_interventions(parser)
         add_json(parser)
 
 
@@ -81,6 +82,8 @@ def run_check(args: argparse.Namespace) -> None:
     expected = expected_columns(model) if hasattr(model, "variables") and not args.bins else None
     if expected and args.weights:
         expected |= {args.weights: Declared(Kind.NUMERIC)}
+    if expected and args.interventions:
+        expected |= {args.interventions: Declared(Kind.CATEGORICAL)}
     frame = with_weights(open_data(args, expected).read(), args.weights)
     with progress_bar("Testing"):
         arcs = arc_strengths(model, frame, score=args.score, **_options(args))
@@ -107,7 +110,7 @@ def run_check(args: argparse.Namespace) -> None:
 
 def _options(args: argparse.Namespace) -> dict[str, Any]:
     binning = {} if args.bins is None else {"numeric": "quantile", "bins": args.bins}
-    return {"test": args.test, **binning}
+    return {"test": args.test, **binning, "interventions": args.interventions}
 
 
 def _p(p_value: float) -> str:

@@ -1,6 +1,7 @@
 """``bnlab draw``: pictures of saved graphs, networks and classifiers."""
 
 import argparse
+from typing import Any
 
 from bnlab.cli.arguments import Commands, titles
 from bnlab.cli.questions import typed_evidence
@@ -48,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
 
     picture_format(args.output)
     check_output(args.output, *args.models, *filter(None, [args.truth]))
-    models = [load_any(path) for path in args.models]
+    models: list[Any] = [load_any(path) for path in args.models]
     if args.cpdag:
         models = [cpdag(getattr(model, "network_", model)) for model in models]
     draw(

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bnlab.cli.arguments import Commands, add_seed, add_weights, assignments
+from bnlab.cli.arguments import Commands, add_interventions, add_seed, add_weights, assignments
 from bnlab.cli.data import add_table_options, weighted_table_from
 from bnlab.cli.terminal import print_parents, print_table, progress_bar, say, size_of
 from bnlab.errors import BnlabError, unknown
@@ -48,9 +48,7 @@ def register(commands: Commands) -> None:
         help="draw what the rows show of the graph: .svg, .png, .pdf, or .html to explore it",
     )
     add("--truth", metavar="GRAPH", help="count, and draw, the arcs missing, extra and reversed")
-    add(
-        "--interventions", metavar="COLUMN", help="that names the node set in each row, or is empty"
-    )
+    add_interventions(parser)
     add("--graph", metavar="GRAPH", help="score and fit the graph in this file, with no search")
     add_weights(parser)
     add_seed(parser, "the search, the resamples and EM")

@@ -194,6 +194,8 @@ def _interventions(
         return {}
     if isinstance(cells, str):
         cells = columns.pop(*chosen_columns(cells, columns))
+    elif isinstance(cells, pd.Series) and str(cells.name) in columns:
+        del columns[str(cells.name)]  # The table's own column, which is no node.
     masks = rows_set(by_row_labels(cells, table, "interventions"), columns)
     if isinstance(cells, Sized) and len(cells) != n_rows:
         raise BnlabError(f"There are {n_rows:,} rows, but interventions for {len(cells):,}.")

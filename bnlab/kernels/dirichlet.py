@@ -28,7 +28,6 @@ def log_marginal_likelihoods(
     cells: Array,
     contexts: Array,
     starts: Array,
-    widths: Array,
     of_cells: Array,
     of_contexts: Array,
     sums: Array,
@@ -41,7 +40,8 @@ def log_marginal_likelihoods(
     for family in range(len(starts)):
         for prior in range(len(sums)):
             sums[prior] = 0.0
-        start, stop = starts[family], starts[family] + widths[family]
+        start = starts[family]
+        stop = starts[family + 1] if family + 1 < len(starts) else cells.shape[1]
         _add_terms(cells, start, stop, of_cells, 1, sums)
         _add_terms(contexts, start, stop, of_contexts, -1, sums)
         largest, total = -math.inf, 0.0

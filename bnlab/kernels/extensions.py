@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from bnlab.kernels.compiler import lean_kernel, popcount
+from bnlab.kernels.compiler import lean_kernel, popcount, unless_small
 from bnlab.types import Array
 
 CELLS_AT_ONCE = 4  # Each word of a candidate is then fetched once for all of them.
@@ -203,3 +203,17 @@ def sum_over_subsets(
             else:
                 total += math.lgamma(count + prior) - of_none if prior else count * math.log(count)
         sums[place] = total
+
+
+def _sum_by_group_in_numpy(terms: Array, groups: Array, sums: Array) -> None:
+    np.add.at(sums, groups, terms)
+
+
+@unless_small(lambda terms, *_: 2e-8 * terms.size, _sum_by_group_in_numpy)
+@lean_kernel
+def sum_by_group(terms: Array, groups: Array, sums: Array) -> None:
+    """Add each row of ``terms`` to the row of ``sums`` for its group."""
+    for row in range(len(groups)):
+        own, total = terms[row], sums[groups[row]]
+        for place in range(len(own)):
+            total[place] += own[place]

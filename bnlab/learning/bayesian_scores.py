@@ -53,7 +53,15 @@ class SparseDirichlet(SparseBIC):
         scores = np.empty(len(candidates))
         for places, counts in counter.count(child, parents, candidates):
             batch = np.empty(len(counts.starts))
-            log_marginal_likelihoods(*counts, of_cells, of_contexts, np.empty(3), batch)
+            log_marginal_likelihoods(
+                counts.cells,
+                counts.contexts,
+                counts.starts,
+                of_cells,
+                of_contexts,
+                np.empty(3),
+                batch,
+            )
             batch -= counts.widths * (PRICE * counter.n_contexts(parents) * (n_states - 1))
             scores[places] = batch[1:]
         return float(batch[0]), scores

@@ -23,7 +23,7 @@ from bnlab.graph.equivalence import CPDAG, PartialGraph
 from bnlab.learning.changes import is_firm_arc
 from bnlab.learning.problem import SearchProblem
 from bnlab.learning.scorer import Graph
-from bnlab.learning.structure import Search, search_table, warn_of_relations
+from bnlab.learning.structure import Search, search_table, warn_of_columns
 from bnlab.network.fitting.schema import Numeric
 from bnlab.progress import reporter
 from bnlab.types import Progress
@@ -193,7 +193,7 @@ def bootstrap_structure(
         graphs.append(search.run(problem))
         if progress:
             progress(len(graphs), n_resamples)
-    warn_of_relations(rows, graphs[0])
+    warn_of_columns(rows, graphs[0])
     return ArcConfidence(graphs, search)
 
 

@@ -42,6 +42,7 @@ def independence_test(
     missing: str = "skip",
     categorical: ColumnChoice = None,
     sample_weight: Any = None,
+    interventions: Any = None,
 ) -> IndependenceTest:
     """Test whether two columns of a table are independent, given some others.
 
@@ -78,7 +79,7 @@ def independence_test(
     if len(set(names)) < len(names):
         raise BnlabError(f"The two columns and the given ones must all differ; got {list(names)}.")
     options = ColumnOptions(numeric, bins, missing)
-    rows = encode_table(data, options, categorical, sample_weight, only=names).rows
+    rows = encode_table(data, options, categorical, sample_weight, names, interventions).rows
     return _tested(rows, [(names[0], names[1], names[2:])], test)[0]
 
 

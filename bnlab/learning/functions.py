@@ -31,8 +31,6 @@ def copies(data: Dataset) -> dict[int, int]:
     for one, other in pairs:
         if other in found or one in found or data.interventions.keys() & {names[one], names[other]}:
             continue
-        if (data.is_missing(names[one]) != data.is_missing(names[other])).any():
-            continue
         if one >= first:
             is_copy = _is_linear(data, other, (one,))
         else:
@@ -81,7 +79,7 @@ def is_function(data: Dataset, argument: int, value: int) -> bool:
 def numbers_in_step(data: Dataset) -> list[tuple[int, int]]:
     """The pairs of numbers of which one is a monotone function of the other, maybe rounded."""
     first = len(data.discrete)
-    if len(data.numbers) < 2 or data.n_rows < _FEWEST_ROWS:
+    if len(data.numbers) < 2 or data.n_rows < 3 * _FEWEST_ROWS:
         return []
     # From one row to the next, such a pair mostly moves together, and always the same way round.
     steps = np.diff([x[: 8 * _FIRST_ROWS] for x in data.numbers.values()])
@@ -115,7 +113,7 @@ def _growing_samples(data: Dataset, *nodes: int) -> Iterator[Array]:
 
 def _may_be_linear(data: Dataset) -> bool:
     """False only if no numeric column is a linear function of all the others."""
-    if len(data.numbers) < 3:
+    if len(data.numbers) < 2 or data.n_rows < _FEWEST_ROWS:
         return False
     values = np.array([x[: 2 * len(data.numbers) + _FIRST_ROWS] for x in data.numbers.values()])
     with np.errstate(all="ignore"):

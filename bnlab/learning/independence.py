@@ -276,7 +276,8 @@ class Tester:
         return gain > -math.log(NEARLY_NONE) * scorer.counter.total_weight / 2
 
     def _tester(self, *was_set: str) -> "Tester":
-        return Tester(not_set(with_interventions(self.data, self._was_set), *was_set))
+        rows = not_set(with_interventions(self.data, self._was_set), *was_set)
+        return Tester(with_interventions(rows, {}))
 
     def _scorer(self, nodes: Parents) -> Scorer | None:
         rows = complete_rows(self.data, nodes)

@@ -130,6 +130,8 @@ def plain_columns(data: Dataset) -> Array:
     """
     from scipy.special import ndtri
 
+    if not data.numbers:
+        return np.zeros(0, bool)
     values = np.array([x[:: -(-data.n_rows // _ROWS_FOR_SHAPE)] for x in data.numbers.values()])
     size = values.shape[-1]
     if size < _ROWS_FOR_CURVES or np.isnan(values).any():

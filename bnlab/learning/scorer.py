@@ -26,6 +26,7 @@ Forms = Mapping[str, str]  # The kind of each numeric node that is not Gaussian.
 NO_FORMS: Forms = {}
 
 _CELLS_WORTH_THREADS = 2_000_000
+_FEW_ROWS = 50
 
 
 def node_names(data: Dataset) -> list[str]:
@@ -117,7 +118,8 @@ class Scorer:
     def prepare(self, families: Iterable[tuple[int, Parents]]) -> None:
         """Work out `additions` for many families at once, on several threads."""
         new = [key for key in dict.fromkeys(families) if key not in self._additions]
-        large = self.data.n_rows * self.n_nodes >= _CELLS_WORTH_THREADS
+        n_pairs = self.n_discrete * len(self.data.numbers)  # Each costs a pass over the rows.
+        large = self.data.n_rows * (self.n_nodes + n_pairs) >= _CELLS_WORTH_THREADS
         # A user's function may not be safe in threads.
         large &= not (isinstance(self.score, FunctionScore) or self.score._has_own_numeric_family)
         large &= not self.forms
@@ -191,3 +193,11 @@ def complete_rows(data: Dataset, nodes: Sequence[int]) -> Dataset:
         weights=None if data.weights is None else data.weights[rows],
         interventions={name: is_set[rows] for name, is_set in data.interventions.items()},
     )
+
+
+def are_seldom_together(data: Dataset, pair: Sequence[int], others: Sequence[int]) -> bool:
+    """Whether the rows that have two nodes have some others too seldom to show anything."""
+    names = node_names(data)
+    has_pair = ~np.any([data.is_missing(names[node]) for node in pair], axis=0)
+    has_all = ~np.any([data.is_missing(names[node]) for node in (*pair, *others)], axis=0)
+    return bool(has_all.sum() < min(_FEW_ROWS, has_pair.sum() / 2))

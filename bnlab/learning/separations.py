@@ -83,10 +83,11 @@ class Separator:
             found[one, other] = Separation(p_value, tie_break, given, bool(void))
         return found
 
-    def p_values(self, claims: Array) -> Array:
-        """Of each claim. One that is below ``alpha`` may be lower than the full test's."""
-        p_values, _, _, is_final = self._outcomes(claims, lambda done, total: None)
-        for place in np.flatnonzero(is_final == 0):
+    def p_values(self, claims: Array, report: Progress, *, roughly: bool) -> Array:
+        """Of each claim. ``roughly`` takes numbers to be Gaussian."""
+        p_values, _, _, is_final = self._outcomes(claims, report)
+        for place in np.flatnonzero(is_final == 0).tolist() * (not roughly):
+            report(place, len(claims))
             one, other, *given = claims[place].tolist()
             p_values[place] = self._tester.run(self._named, one, other, tuple(given)).p_value
         return np.asarray(p_values)
@@ -124,7 +125,8 @@ class Separator:
         found: IndependenceTest = run(one, other, given)
         freedom = found.degrees_of_freedom
         tie_break = -abs(found.statistic) / freedom if freedom > 0 else 0.0
-        is_void = found.p_value > self._alpha and self._is_void(one, other, given)
+        is_unseen = bool(given) and not found.n_rows
+        is_void = found.p_value > self._alpha and (is_unseen or self._is_void(one, other, given))
         return found.p_value, tie_break, is_void, is_final
 
     def _is_void(self, one: int, other: int, given: Parents) -> bool:
@@ -193,7 +195,7 @@ class Separator:
         is_void = (least < NEARLY_NONE) & (n_given > 0)
         if n_given and (p_values > self._alpha).any():
             is_void |= self._in_step[claims.T[2:, None], claims.T[:2]].any(axis=(0, 1))
-        is_final = self._is_plain[nodes[-2:]].any(axis=0) | (self._test is textbook_g_test)
+        is_final = self.is_plain[nodes[-2:]].any(axis=0) | (self._test is textbook_g_test)
         return np.array([p_values, -abs(correlations), is_void, is_final])
 
     @cached_property
@@ -208,7 +210,7 @@ class Separator:
         return (whole.counter.regressions if whole else RegressionCounter(self._data)).correlations
 
     @cached_property
-    def _is_plain(self) -> Array:
+    def is_plain(self) -> Array:
         return null.plain_columns(self._data)
 
     @cached_property

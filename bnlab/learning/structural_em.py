@@ -15,9 +15,12 @@ from bnlab.distributions.base import Distribution
 from bnlab.distributions.density import connected, group_of
 from bnlab.distributions.smoothing import Backoff
 from bnlab.errors import BnlabError
+from bnlab.graph.spanning import maximum_spanning_forest
+from bnlab.learning.independence import textbook_g_test
 from bnlab.learning.problem import SearchMethod, SearchProblem
-from bnlab.learning.scorer import Graph, Parents, without_parent
+from bnlab.learning.scorer import Graph, Parents, are_seldom_together, complete_rows, without_parent
 from bnlab.learning.scoring import arc_gains, families
+from bnlab.learning.separations import Separator
 from bnlab.network.fitting.counting import by_experiment, fit_families
 from bnlab.network.inference.exact import ExactInference
 
@@ -25,6 +28,7 @@ _ROUNDS = 6
 _DRAWS_PER_ROUND = 2
 _ROWS_AIMED_AT = 5_000  # Smaller tables are completed several times over, which steadies them.
 _MOST_COPIES = 10
+_MANY_MISSING, _MOST_NODES_FOR_PAIRS = 0.15, 200
 _MOST_ROWS_FOR_WEIGHTS = 200_000
 
 
@@ -32,16 +36,36 @@ def structural_em(
     problem: SearchProblem, search: SearchMethod, quick_search: SearchMethod
 ) -> Graph:
     """Alternate searching and filling. Most rounds only refine, and use ``quick_search``."""
-    data, quiet = _copies(problem.data), replace(problem, _progress=lambda done, total: None)
+    data, turn = _copies(problem.data), 0
+    inner = replace(problem, _progress=lambda done, total: problem.report(turn, _ROUNDS))
     filled, graph = fill_at_random(data, problem.rng), problem.start
+    if forest := _first_forest(problem):
+        nodes = fit_families(data, families(forest, data, problem._forms), Backoff(1))
+        filled = _refilled(data, nodes, filled, problem.rng)
     for turn in range(_ROUNDS):
         method = search if turn % 3 == 2 else quick_search
-        problem.report(turn, _ROUNDS + 1)
-        graph = method(replace(quiet, data=filled, start=graph))
+        graph = method(replace(inner, data=filled, start=graph))
         for _ in range(_DRAWS_PER_ROUND):
             nodes = fit_families(filled, families(graph, data, problem._forms), Backoff(1))
             filled = _refilled(data, nodes, filled, problem.rng)
-    return search(replace(quiet, data=filled, start=graph))
+    return search(replace(inner, data=filled, start=graph))
+
+
+def _first_forest(problem: SearchProblem) -> Graph | None:
+    """The clearest pairs, for the first draws. Many random values would hide every arc."""
+    data, size = problem.data, len(problem.start)
+    if (
+        size > _MOST_NODES_FOR_PAIRS
+        or np.mean(list(map(data.is_missing, problem.names))) < _MANY_MISSING
+    ):
+        return None
+    pairs, clarity = np.transpose(np.triu_indices(size, 1)), np.full((size, size), -np.inf)
+    separator = Separator(problem._tester, textbook_g_test, 1 / len(pairs))
+    for (one, other), found in separator.separations(pairs, problem.report).items():
+        if found.p_value * len(pairs) < 0.1:
+            clarity[one, other] = clarity[other, one] = -found.tie_break
+    tree = enumerate(maximum_spanning_forest(clarity).tolist())
+    return [(p,) if p >= 0 and problem._unbanned[p, child] else () for child, p in tree]
 
 
 def without_unsupported_arcs(problem: SearchProblem, graph: Graph) -> Graph:
@@ -53,7 +77,17 @@ def without_unsupported_arcs(problem: SearchProblem, graph: Graph) -> Graph:
 
 
 def _supported(problem: SearchProblem, child: int, parents: Parents) -> Parents:
-    while optional := [p for p in parents if p not in problem.required[child]]:
+    data = problem.data
+    for parent in parents:
+        is_unseen = not complete_rows(data, sorted((parent, child))).n_rows
+        if is_unseen and parent not in problem.required[child]:
+            parents = without_parent(parents, parent)
+    while optional := [
+        parent
+        for parent in parents
+        if parent not in problem.required[child]
+        and not are_seldom_together(data, (parent, child), parents)
+    ]:
         gains = arc_gains(problem.data, problem.score, child, parents, problem._forms)
         gain, weakest = min((gains[parent], parent) for parent in optional)
         if gain >= 0:

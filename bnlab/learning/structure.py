@@ -14,8 +14,9 @@ from bnlab.data.columns import ColumnChoice
 from bnlab.data.dataset import Dataset
 from bnlab.data.interventions import set_apart
 from bnlab.docstrings import documented
-from bnlab.errors import BnlabError, unknown, warn
+from bnlab.errors import BnlabError, listing, unknown, warn
 from bnlab.graph.dag import DAG, GraphLike, graph_of
+from bnlab.learning.changes import check_set_numbers
 from bnlab.learning.encoding import encode_table
 from bnlab.learning.functions import copies, relations
 from bnlab.learning.independence import Test, find_test
@@ -169,13 +170,28 @@ def search_table(
     return Search.of(*encoded, **options)
 
 
-def warn_of_relations(data: Dataset, graph: Graph) -> None:
+def warn_of_columns(data: Dataset, graph: Graph) -> None:
+    if swamped := _with_extremes(data):
+        warn(
+            f"A few extreme values hold nearly all the variance of {listing(swamped)}, so arcs may "
+            "be missed. Mark any that mean missing, take logarithms, or use numeric='quantile'."
+        )
     if found := list(relations(data, graph)):
         more = [f"and {len(found) - _MOST_NAMED:,} more"] * (len(found) > _MOST_NAMED)
         warn(
             f"In these rows, {'; '.join(found[:_MOST_NAMED] + more)}. The rows cannot tell which "
             "of such columns an arc belongs to."
         )
+
+
+def _with_extremes(data: Dataset) -> list[str]:
+    """The numeric columns whose deviation is over four times the span of their middle 80%."""
+    swamped = []
+    for name, values in data.numbers.items():
+        seen = np.sort(values)[: len(values) - np.count_nonzero(np.isnan(values))]
+        if len(seen) and (span := seen[-1 - len(seen) // 10] - seen[len(seen) // 10]):
+            swamped += [name] * bool(seen[-1] - seen[0] > 8 * span and seen.std() > 4 * span)
+    return swamped
 
 
 def search_dataset(data: Dataset, **options: Any) -> DAG:
@@ -266,6 +282,7 @@ class Search:
         )
         if start is not None:
             problem = replace(problem, start=_first_graph(start, problem, needed, banned))
+        check_set_numbers(problem)
         search = cls(
             function, _with_copies_aside(problem) if is_checked else problem, skeleton, is_checked
         )
@@ -298,7 +315,7 @@ class Search:
             )
         is_free = not has_limit and not getattr(method, "is_optimal", False)
         most = max(map(len, problem.start)) + _WIDE_PARENTS
-        if 2 * len(data.numbers) > data.total_weight and is_free and most < problem.max_parents:
+        if 2 * len(data.numbers) > data.total_weight and is_free and most < len(problem.start) - 1:
             problem = replace(problem, max_parents=most)
             notices.append(
                 f"With {len(data.numbers):,} numeric columns and so few rows, max_parents is "
@@ -310,7 +327,7 @@ class Search:
 
     def run_and_warn(self) -> Graph:
         graph, rows = self.run(self.problem), self.problem.data
-        warn_of_relations(rows, graph)
+        warn_of_columns(rows, graph)
         if not any(graph) and rows.total_weight < rows.n_rows:
             warn(
                 f"No arc was found, and the weights count as only {rows.total_weight:.3g} rows. "

@@ -10,6 +10,7 @@ from bnlab.data.dataset import Dataset
 from bnlab.kernels.threads import one_blas_thread
 from bnlab.statistics.counts import group_rows
 from bnlab.types import Array
+from bnlab.kernels.extensions import sum_by_group
 
 NO_SPREAD = 1e-11  # Of a standardised column's variance: any less is rounding error.
 
@@ -86,14 +87,15 @@ class RegressionCounter:
         """The groups that each discrete candidate makes, in turn."""
         values = self._values[[-1, *inputs, child]]
         first, second = np.triu_indices(len(values))
-        terms = values[first] * values[second] * self._weights
+        terms = np.ascontiguousarray((values[first] * values[second] * self._weights).T)
         sums = []
         for candidate in candidates.tolist():
             groups = self._groups(tuple(sorted((*given, candidate))))
-            sums.append(np.array([np.bincount(groups, term) for term in terms]))
-        lengths = np.array([part.shape[1] for part in sums])
+            sums.append(np.zeros((groups.max() + 1, len(first))))
+            sum_by_group(terms, groups, sums[-1])
+        lengths = np.array(list(map(len, sums)))
         products = np.empty((len(values), len(values), lengths.sum()))
-        products[first, second] = products[second, first] = np.hstack(sums)
+        products[first, second] = products[second, first] = np.vstack(sums).T
         weight = products[0, 0].copy()
         while len(products) > 1:
             slopes = _ratio(products[0, 1:], products[0, 0], weight)
@@ -109,13 +111,16 @@ class RegressionCounter:
             return np.asarray(
                 (self._gram.diagonal() if column is None else self._gram[column])[None]
             )
-        groups = self._groups(given)
-        weighted = None if column is None else self._values[column] * self._weights
-        sums = [
-            np.bincount(groups, values * (values * self._weights if weighted is None else weighted))
-            for values in self._values
-        ]
-        return np.column_stack(sums)
+        groups, rows = self._groups(given), self._rows
+        terms = rows * (rows if column is None else rows[:, [column]])
+        sums = np.zeros((groups.max() + 1, rows.shape[1]))
+        sum_by_group(terms, groups, sums)
+        return sums
+
+    @cached_property
+    def _rows(self) -> Array:
+        """``[row, column]``, each times the root of its weight."""
+        return np.ascontiguousarray((self._values * np.sqrt(self._weights)).T)
 
 
 def _ratio(products: Array, squares: Array, weight: Array) -> Array:

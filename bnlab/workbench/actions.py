@@ -172,6 +172,12 @@ def fit_graph(work: Work, progress: Progress, item: str) -> Work:
     table = work.table_of(graph)
     if table is None or graph.options.keys() & {"interventions", "numeric"}:
         raise BnlabError("The canvas learns from a table as it is, with no interventions or bins.")
+    rows = Rows.of(table, work.store)
+    if rows.target is not None and not rows.labelled.kept.all():
+        raise BnlabError(
+            f"A network learns only from the rows that have the class, {rows.target!r}, and the "
+            f"graph is of them all. Choose None as the class of {table.name} first."
+        )
     dag, drawn = graphs.load(graph.file, work.store).to_dag(), Drawn(name="Your network")
     return _started(work, _fitted_graph(work, table, dag, drawn), "Started")
 

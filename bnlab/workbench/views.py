@@ -65,7 +65,9 @@ def named_models(work: Work, keys: Sequence[str]) -> dict[str, Any]:
         if not item.file:
             raise BnlabError(f"{item.name} is no Bayesian network, so it has no graph.")
         is_graph = isinstance(item, LearnedGraph)
-        model = graphs.load(item.file, work.store) if is_graph else work.store.load_model(item.file)
+        model: Any = (
+            graphs.load(item.file, work.store) if is_graph else work.store.load_model(item.file)
+        )
         name = item.name if uses[item.name] == 1 else f"{item.name} {work.origin(item)}"
         placed = Draft(item, model, work.store).placed() if isinstance(item, Drawn) else model
         named[name + " again" * (name in named)] = placed

@@ -76,3 +76,8 @@ def test_the_command_draws_what_the_rows_show(tmp_path, monkeypatch, capsys):
 def test_graphs_have_a_page_of_their_own():
     page = bnlab.explore({"class": bnlab.cpdag(GRAPH), "member": GRAPH}).html
     assert '"isBare":true' in page and page.count('"undirected":true') == 1
+
+
+def test_the_command_takes_a_column_s_kind(capsys):
+    assert not main(["learn", "iris", "--kind", "petal_width=quantile", "--method", "tabu"])
+    assert "Score (sparse-bic" in capsys.readouterr().out

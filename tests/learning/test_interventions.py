@@ -110,3 +110,18 @@ def test_the_class_is_that_of_the_graphs_alike_under_every_experiment(targets):
 def test_a_mistake_is_named(call, cells, words):
     with pytest.raises(BnlabError, match=words):
         call(NETWORK.sample(9, random_state=0), interventions=cells)
+
+
+@pytest.mark.parametrize("cells", [["", "dose"] * 1000, ["dose"] * 2000])
+@pytest.mark.parametrize("method", ["order-search", "pc"])
+def test_a_dose_that_cures_is_never_drawn_backwards(cells, method):
+    rng = np.random.default_rng(0)
+    dose = rng.normal(size=2000)
+    trial = pd.DataFrame(
+        {"dose": dose, "cured": 2 * dose + rng.logistic(size=2000) > 0, "set": cells}
+    )
+    learn = partial(bnlab.learn_cpdag, method=method, interventions=trial["set"])
+    with pytest.raises(BnlabError, match="'dose' changes the category 'cured'"):
+        learn(trial)
+    assert learn(trial, numeric={"dose": "quantile"}).arcs == (("dose", "cured"),)
+    assert not learn(trial.assign(cured=rng.random(2000) < 0.5)).arcs

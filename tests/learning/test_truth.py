@@ -247,3 +247,42 @@ def test_an_arc_into_a_number_has_a_head_only_if_the_rows_show_one():
     frame = pd.DataFrame({"a": a, "b": b, "x": 2.0 * a + 2.0 * b + rng.normal(size=3000)})
     assert set(learn_cpdag(frame).arcs) == {("a", "x"), ("b", "x")}
     assert bnlab.bootstrap_structure(frame[["a", "x"]], n_resamples=3).to_cpdag().arcs == ()
+
+
+CHAIN = [[0, 1, 0], [0, 0, 1], [0, 0, 0]]
+
+
+@pytest.mark.parametrize("method", ["order-search", "pc"])
+def test_two_surveys_that_share_one_column_keep_both_arcs(method):
+    frame = linear_rows(CHAIN, 1000, 0)
+    frame.loc[:499, "0"] = frame.loc[500:, "2"] = np.nan
+    for rows in frame, (frame > 0).where(frame.notna()).astype("category"):
+        assert skeleton(learn_structure(rows, method=method)) == {frozenset("01"), frozenset("12")}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_most_cells_missing_hides_no_clear_arc(seed):
+    frame = linear_rows(CHAIN, 1000, seed).mask(np.random.default_rng(seed).random((1000, 3)) < 0.7)
+    assert skeleton(learn_structure(frame)) >= {frozenset("01"), frozenset("12")}
+
+
+def test_survey_weights_are_not_so_many_cases():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.choice(["a", "b"], (300, 8)))
+    assert len(learn_structure(frame, sample_weight=rng.uniform(500, 1500, 300)).arcs) <= 1
+
+
+def test_any_of_three_could_be_the_parity_of_the_others():
+    rng = np.random.default_rng(0)
+    a, b = rng.random((2, 1000)) < 0.5
+    found = learn_cpdag(
+        pd.DataFrame({"a": a, "b": b, "o": a ^ b ^ (rng.random(1000) < 0.05)}), method="exact"
+    )
+    assert (len(found.arcs), len(found.edges)) == (0, 2)
+
+
+def test_a_code_for_missing_that_swamps_a_column_is_named():
+    frame = linear_rows(CHAIN, 1000, 0)
+    frame.loc[0, "0"] = -999
+    with pytest.warns(BnlabWarning, match="extreme values .* of '0'"):
+        learn_structure(frame)

@@ -166,12 +166,15 @@ def _make_learners(study: Section, seed: int) -> dict[str, Learner]:
 def _try_learner(entry: Section, options: dict[str, Any]) -> None:
     """Find a wrong option on a tiny table. Those that name columns have to wait for a real one."""
     of_columns = ("required", "forbidden", "start", "categorical", "numeric", "interventions")
-    tiny = pd.DataFrame({"a": list("xyxy"), "b": list("xxyy")})
-    try:
-        with noting_warnings([]):
-            learn_structure(tiny, **{k: v for k, v in options.items() if k not in of_columns})
-    except (BnlabError, TypeError) as error:
-        raise entry.mistake("", error) from error
+    tiny, errors = pd.DataFrame({"a": [0.1, 0.2, 0.1, 0.2], "b": [0.1, 0.1, 0.2, 0.2]}), []
+    for table in tiny.astype(str), tiny:  # Some scores and tests take only one kind of column.
+        try:
+            with noting_warnings([]):
+                learn_structure(table, **{k: v for k, v in options.items() if k not in of_columns})
+            return
+        except (BnlabError, TypeError) as error:
+            errors.append(error)
+    raise entry.mistake("", errors[0]) from errors[0]
 
 
 def _grid(entry: Section, head: str, others: tuple[str, ...]) -> Iterator[tuple[str, Any]]:

@@ -55,6 +55,7 @@ def tabu(problem: SearchProblem) -> Graph:
         else:
             break
         visited.add(reached)
+        problem.report(idle, TABU_PATIENCE)
         around.make(move)
         above_best, idle = above_best + move.gain, idle + 1
         if above_best > problem.tolerance:

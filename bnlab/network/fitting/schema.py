@@ -220,7 +220,11 @@ def _histograms(data: Dataset, axes: Axes) -> list[Histogram]:
 def warn_of_codes(table: TableLike, schema: Schema, numeric: Any) -> None:
     """Say which Gaussian columns look like categories, unless ``numeric`` names them."""
     survey = table.survey()
-    by_column = numeric.keys() if isinstance(numeric, Mapping | pd.Series) else None
+    by_column = (
+        [c for c in dict(numeric) if c is not None]
+        if isinstance(numeric, Mapping | pd.Series)
+        else None
+    )
     named = {*chosen_columns(by_column, survey.columns or survey.variables), *survey.binary}
     coded = [
         name
