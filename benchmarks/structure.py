@@ -81,6 +81,7 @@ def write_plainly(rows: pd.DataFrame, folder: str) -> Path:
 
 
 def bnlearn(rows: pd.DataFrame, call: str) -> tuple[float, Arcs]:
+    rows = rows.loc[:, rows.nunique() > 1]  # It refuses a constant column.
     with tempfile.TemporaryDirectory() as folder:
         script = Path(folder, "search.R")
         script.write_text(R_SCRIPT.format(call=call))

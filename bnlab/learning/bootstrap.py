@@ -21,9 +21,10 @@ from bnlab.errors import BnlabError, listing, warn
 from bnlab.graph.dag import DAG
 from bnlab.graph.equivalence import CPDAG, PartialGraph
 from bnlab.learning.changes import is_firm_arc
+from bnlab.learning.odd_columns import warn_of_columns
 from bnlab.learning.problem import SearchProblem
 from bnlab.learning.scorer import Graph
-from bnlab.learning.structure import Search, search_table, warn_of_columns
+from bnlab.learning.structure import Search, search_table
 from bnlab.network.fitting.schema import Numeric
 from bnlab.progress import reporter
 from bnlab.types import Progress

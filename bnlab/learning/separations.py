@@ -12,7 +12,6 @@ import numpy as np
 from bnlab.kernels import independence as bulk
 from bnlab.kernels.threads import blocks, in_threads, thread_count
 from bnlab.learning import null_distributions as null
-from bnlab.learning.functions import is_function, numbers_in_step
 from bnlab.learning.independence import (
     CERTAIN,
     NEARLY_NONE,
@@ -27,6 +26,7 @@ from bnlab.learning.independence import (
     pearson_test,
     textbook_g_test,
 )
+from bnlab.learning.odd_columns import is_function, numbers_in_step
 from bnlab.learning.scorer import Parents
 from bnlab.statistics.extensions import ClaimCounter
 from bnlab.statistics.regressions import RegressionCounter

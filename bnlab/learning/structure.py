@@ -14,12 +14,12 @@ from bnlab.data.columns import ColumnChoice
 from bnlab.data.dataset import Dataset
 from bnlab.data.interventions import set_apart
 from bnlab.docstrings import documented
-from bnlab.errors import BnlabError, listing, unknown, warn
+from bnlab.errors import BnlabError, unknown, warn
 from bnlab.graph.dag import DAG, GraphLike, graph_of
 from bnlab.learning.changes import check_set_numbers
 from bnlab.learning.encoding import encode_table
-from bnlab.learning.functions import copies, relations
 from bnlab.learning.independence import Test, find_test
+from bnlab.learning.odd_columns import copies, warn_of_columns
 from bnlab.learning.problem import (
     Arcs,
     SearchMethod,
@@ -47,7 +47,6 @@ MAX_NODES = 5_000  # Searches hold several numbers for each pair of nodes.
 
 _OTHER_NAMES = {"default": DEFAULT_METHOD, "hc": "hill-climb", "pc-stable": "pc"}
 _WIDE_PARENTS = 2
-_MOST_NAMED = 8
 
 
 @documented
@@ -170,30 +169,6 @@ def search_table(
     return Search.of(*encoded, **options)
 
 
-def warn_of_columns(data: Dataset, graph: Graph) -> None:
-    if swamped := _with_extremes(data):
-        warn(
-            f"A few extreme values hold nearly all the variance of {listing(swamped)}, so arcs may "
-            "be missed. Mark any that mean missing, take logarithms, or use numeric='quantile'."
-        )
-    if found := list(relations(data, graph)):
-        more = [f"and {len(found) - _MOST_NAMED:,} more"] * (len(found) > _MOST_NAMED)
-        warn(
-            f"In these rows, {'; '.join(found[:_MOST_NAMED] + more)}. The rows cannot tell which "
-            "of such columns an arc belongs to."
-        )
-
-
-def _with_extremes(data: Dataset) -> list[str]:
-    """The numeric columns whose deviation is over four times the span of their middle 80%."""
-    swamped = []
-    for name, values in data.numbers.items():
-        seen = np.sort(values)[: len(values) - np.count_nonzero(np.isnan(values))]
-        if len(seen) and (span := seen[-1 - len(seen) // 10] - seen[len(seen) // 10]):
-            swamped += [name] * bool(seen[-1] - seen[0] > 8 * span and seen.std() > 4 * span)
-    return swamped
-
-
 def search_dataset(data: Dataset, **options: Any) -> DAG:
     """`learn_structure` on rows that are already encoded; the options are those of `Search.of`.
 
@@ -243,7 +218,7 @@ class Search:
         if start is not None and "start" in ignores:
             raise BnlabError(
                 f"The method {name!r} has no use for a starting graph. Leave it out, or use "
-                f"{DEFAULT_METHOD!r}, 'hill-climb' or 'tabu'."
+                f"{DEFAULT_METHOD!r}, 'hill-climb', 'tabu', 'ges' or 'mmhc'."
             )
         needed = checked_arcs(required, "required", data.variables)
         banned = checked_arcs(forbidden, "forbidden", data.variables)

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from bnlab.data.dataset import Dataset
+from bnlab.kernels.extensions import sum_by_group
 from bnlab.kernels.threads import one_blas_thread
 from bnlab.statistics.counts import group_rows
 from bnlab.types import Array
-from bnlab.kernels.extensions import sum_by_group
 
 NO_SPREAD = 1e-11  # Of a standardised column's variance: any less is rounding error.
 

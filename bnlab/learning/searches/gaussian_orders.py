@@ -34,7 +34,7 @@ def is_gaussian(problem: SearchProblem) -> bool:
 class GaussianAnnealer:
     """Its scores are the problem's, but for a constant for each node."""
 
-    most_rounds, patience = 20, 3
+    most_rounds, patience = 20, 3  # Dense graphs are harder, and get a round for each neighbour.
 
     def __init__(self, problem: SearchProblem) -> None:
         self._problem, size = problem, len(problem.start)
@@ -94,6 +94,7 @@ class GaussianAnnealer:
             parents = known.marks[chosen] == PARENT
         graph = [tuple(row.nonzero()[0].tolist()) for row in parents]
         self._scores.update(zip(enumerate(graph), known.scores[chosen].tolist(), strict=True))
+        self.patience = max(2 * int(parents.sum()) // size, GaussianAnnealer.patience)
         return graph
 
 

@@ -12,7 +12,7 @@ from bnlab.learning.searches.greedy import tabu
 from bnlab.learning.separations import Separation
 from bnlab.types import Array
 
-_MOST_GIVEN = 4  # Larger sets cost much and show little, and the score can still drop the arc.
+_MOST_GIVEN = 3  # Larger sets cost much and show little, and the score can still drop the arc.
 
 
 @registry.register("mmhc", "search", is_checked=True)

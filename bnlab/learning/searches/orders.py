@@ -8,11 +8,13 @@ a table of Gaussian nodes is refitted at every step instead.
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from bnlab import registry
 from bnlab.kernels.orders import anneal_order
+from bnlab.learning.bayesian_scores import SparseBIC, SparseDirichlet
 from bnlab.learning.problem import SearchProblem, adjacency, parents_first
 from bnlab.learning.scorer import Graph, Parents, with_parent, without_parent
 from bnlab.learning.searches.gaussian_orders import GaussianAnnealer, is_gaussian
@@ -61,8 +63,10 @@ class _KnownSets:
         self._mentions = np.zeros((size + 1, size), bool)  # The last row takes the padding.
 
     def first(self) -> Graph:
-        """Tabu search's graph, so that the result is never worse."""
-        graph = tabu(self._problem)
+        """Tabu search's graph. That is misled by a score which tells equivalent graphs apart."""
+        problem = self._problem
+        is_uneven = isinstance(problem.score, SparseDirichlet)
+        graph = tabu(replace(problem, score=SparseBIC()) if is_uneven else problem)
         self._explore([*enumerate(self._problem.required), *enumerate(graph)])
         return graph
 

@@ -1,16 +1,24 @@
-"""Columns that are copies or exact functions of others. No rows can tell which of them acts."""
+"""Columns that mislead a search: copies, exact functions of others and swamped ones."""
+
+from __future__ import annotations
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from bnlab.data.dataset import Dataset
-from bnlab.learning.scorer import Graph, complete_rows, node_names
+from bnlab.errors import listing, warn
+from bnlab.learning.scorer import (
+    Graph,
+    complete_rows,
+    node_names,
+)
 from bnlab.statistics.regressions import RegressionCounter
 from bnlab.types import Array
 
 _FIRST_ROWS = 64  # Nearly every pair is ruled out on these alone.
 _FEWEST_ROWS = 10
+_MOST_NAMED = 8
 _ROUNDING = 1e-9  # Of a variance.
 
 
@@ -129,3 +137,27 @@ def _is_linear(data: Dataset, node: int, inputs: tuple[int, ...]) -> bool:
     others = [nodes.index(each) for each in inputs]
     fits = RegressionCounter(rows).with_numeric(nodes.index(node), (), others, np.empty(0, int))
     return bool(fits.residual[0, 0] < _ROUNDING * rows.total_weight)
+
+
+def warn_of_columns(data: Dataset, graph: Graph) -> None:
+    if swamped := _with_extremes(data):
+        warn(
+            f"A few extreme values hold nearly all the variance of {listing(swamped)}, so arcs may "
+            "be missed. Mark any that mean missing, take logarithms, or use numeric='quantile'."
+        )
+    if found := list(relations(data, graph)):
+        more = [f"and {len(found) - _MOST_NAMED:,} more"] * (len(found) > _MOST_NAMED)
+        warn(
+            f"In these rows, {'; '.join(found[:_MOST_NAMED] + more)}. The rows cannot tell which "
+            "of such columns an arc belongs to."
+        )
+
+
+def _with_extremes(data: Dataset) -> list[str]:
+    """The numeric columns whose deviation is over four times the span of their middle 80%."""
+    swamped = []
+    for name, values in data.numbers.items():
+        seen = np.sort(values)[: len(values) - np.count_nonzero(np.isnan(values))]
+        if len(seen) and (span := seen[-1 - len(seen) // 10] - seen[len(seen) // 10]):
+            swamped += [name] * bool(seen[-1] - seen[0] > 8 * span and seen.std() > 4 * span)
+    return swamped
