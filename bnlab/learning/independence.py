@@ -26,6 +26,7 @@ from bnlab.learning.scorer import (
 )
 from bnlab.learning.scores import LogLikelihood
 from bnlab.statistics.counts import count_sparse
+from bnlab.statistics.extensions import ExtensionCounter
 from bnlab.statistics.moments import take_moments
 from bnlab.statistics.regressions import NO_SPREAD
 from bnlab.types import Array
@@ -184,14 +185,19 @@ class Tester:
     the rows in which an experiment set either of its pair.
     """
 
-    def __init__(self, data: Dataset) -> None:
+    def __init__(self, data: Dataset, counter: ExtensionCounter | None = None) -> None:
         if data.weights is not None and (data.weights % 1).any():
             # Such weights count no cases. Uneven ones tell less than their total (Kish 1965).
             data = data.weighted(data.weights * min(1, data.total_weight / (data.weights**2).sum()))
+            counter = None
         self._was_set, data = data.interventions, with_interventions(data, {})
         self.data, self._names = data, node_names(data)
         self.is_set = np.array([name in self._was_set for name in self._names])
-        self.whole = None if has_missing(data) or not data.n_rows else Scorer(data, LogLikelihood())
+        self.whole = (
+            None
+            if has_missing(data) or not data.n_rows
+            else Scorer(data, LogLikelihood(), counter=counter)
+        )
         self._sees_every_state = self.whole is not None and all(
             np.bincount(data.states(variable.name), minlength=variable.n_states).all()
             for variable in data.discrete

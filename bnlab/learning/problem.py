@@ -18,7 +18,15 @@ from bnlab.errors import BnlabError, unknown
 from bnlab.graph.dag import DAG
 from bnlab.graph.equivalence import PartialGraph
 from bnlab.learning.independence import Test, Tester, find_test
-from bnlab.learning.scorer import NO_FORMS, Forms, Graph, Scorer, node_names, possible_arcs
+from bnlab.learning.scorer import (
+    NO_FORMS,
+    Forms,
+    Graph,
+    Scorer,
+    has_missing,
+    node_names,
+    possible_arcs,
+)
 from bnlab.learning.scores import Score
 from bnlab.learning.separations import Separation, Separator
 from bnlab.types import Array, Progress
@@ -232,7 +240,7 @@ class SearchProblem:
 
     @cached_property
     def _tester(self) -> Tester:
-        return Tester(self.data)
+        return Tester(self.data, None if has_missing(self.data) else self._scorer.counter)
 
     @cached_property
     def _separator(self) -> Separator:

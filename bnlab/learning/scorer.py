@@ -69,14 +69,19 @@ class Scorer:
     """
 
     def __init__(
-        self, data: Dataset, score: Score, allowed: Array | None = None, forms: Forms = NO_FORMS
+        self,
+        data: Dataset,
+        score: Score,
+        allowed: Array | None = None,
+        forms: Forms = NO_FORMS,
+        counter: ExtensionCounter | None = None,
     ) -> None:
         check_scorable(data, score, forms)
         self.data, self.score, self.forms = data, score, forms
         self.n_discrete, self._names = len(data.discrete), node_names(data)
         self.n_nodes = len(self._names)
         self.arc_penalty = score.arc_penalty(self.n_nodes)
-        self.counter = ExtensionCounter(data)
+        self.counter = counter or ExtensionCounter(data)
         # By node: the counter of the rows in which it was not set, or None if there are none.
         self.counters: list[ExtensionCounter | None] = [self.counter] * self.n_nodes
         for name in data.interventions:

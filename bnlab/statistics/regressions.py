@@ -39,8 +39,8 @@ class RegressionCounter:
         self._codes, self._n_states = data.codes, data.slots - 1
         self._weights = data.row_weights
         values = np.array([column - column[0] for column in data.numbers.values()])
-        values -= np.average(values, axis=1, weights=self._weights)[:, None]
-        self.deviations = np.sqrt(np.average(values**2, axis=1, weights=self._weights))
+        values -= np.average(values, axis=1, weights=data.weights)[:, None]
+        self.deviations = np.sqrt(np.average(values**2, axis=1, weights=data.weights))
         values /= np.where(self.deviations > 0, self.deviations, 1)[:, None]
         self._values = np.vstack([values, np.ones(data.n_rows)])  # Column -1 is the intercept's.
         kept = max(_CACHED_BYTES // (16 * data.n_rows), 1)
