@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -117,8 +118,8 @@ def learn_structure(
 
     A warning says when a named score would give more arcs by chance than there are columns. With
     more than half as many numeric columns as rows, a few of them can fit any other closely, so
-    ``max_parents`` is 2 unless it is set. An exact linear relation scores as one whose residual is
-    10⁻¹¹ of the column's variance.
+    ``max_parents`` is rows / (4 ln columns), and at least 2, unless it is set. An exact linear
+    relation scores as one whose residual is 10⁻¹¹ of the column's variance.
 
     Examples
     --------
@@ -289,7 +290,9 @@ class Search:
                 "an arc by chance alone. Use the default score, or leave columns out."
             )
         is_free = not has_limit and not getattr(method, "is_optimal", False)
-        most = max(map(len, problem.start)) + _WIDE_PARENTS
+        # Picking k parents from p columns takes several times k log p rows.
+        affordable = int(data.total_weight / (4 * math.log(len(problem.start) + 1)))
+        most = max(map(len, problem.start)) + max(affordable, _WIDE_PARENTS)
         if 2 * len(data.numbers) > data.total_weight and is_free and most < len(problem.start) - 1:
             problem = replace(problem, max_parents=most)
             notices.append(

@@ -286,3 +286,9 @@ def test_a_code_for_missing_that_swamps_a_column_is_named():
     frame.loc[0, "0"] = -999
     with pytest.warns(BnlabWarning, match="extreme values .* of '0'"):
         learn_structure(frame)
+
+
+def test_a_wide_table_can_still_give_a_node_several_parents():
+    weights = np.zeros((60, 60))
+    weights[1:5, 0] = 1
+    assert learn_structure(linear_rows(weights, 100, 0)).parents("0") == ("1", "2", "3", "4")
