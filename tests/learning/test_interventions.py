@@ -125,3 +125,12 @@ def test_a_dose_that_cures_is_never_drawn_backwards(cells, method):
         learn(trial)
     assert learn(trial, numeric={"dose": "quantile"}).arcs == (("dose", "cured"),)
     assert not learn(trial.assign(cured=rng.random(2000) < 0.5)).arcs
+
+
+def test_a_node_that_is_always_set_is_fitted_as_it_was_set():
+    rows = linear_rows([[0, 1], [0, 0]], 200, 0).add(50).assign(set="0")
+    for table in rows, bnlab.Chunks(lambda: iter([rows[:80], rows[80:]])):
+        fitted = Network.fit({1: [0]}, table, interventions="set")
+        assert fitted.table("0")["mean"].item() == pytest.approx(rows["0"].mean())
+    with pytest.raises(BnlabError, match="'0' was set in every row"):
+        Network.fit({0: [1]}, rows, interventions="set")

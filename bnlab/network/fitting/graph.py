@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from bnlab.data.columns import ColumnChoice
 from bnlab.data.dataset import Dataset, Source, with_interventions
 from bnlab.data.partitions import PartitionedTable, column_of_weights, is_partitioned
@@ -53,7 +55,31 @@ def fit_graph(
         nodes = fit_incomplete(source, dag, families, smoothing)
     else:
         nodes = fit_families(source, families, smoothing)
+    if interventions is not None:
+        nodes = _with_nodes_always_set(source, nodes, smoothing)
     return _without_unseen_states(source, nodes)
+
+
+def _with_nodes_always_set(
+    source: Source, nodes: list[Distribution], smoothing: Smoothing
+) -> list[Distribution]:
+    """No row shows what such a node would do by itself, so it is described as it was set."""
+    n_free = source.total(partial(_rows_not_set, names=[node.name for node in nodes]))
+    for place, node in enumerate(nodes):
+        if n_free[place]:
+            continue
+        if node.family.parents:
+            raise BnlabError(
+                f"{node.name!r} was set in every row, so none shows how it follows its parents. "
+                "Give it none, or add rows in which it was only observed."
+            )
+        (statistic,) = source.total(partial(_counts_in_all_rows, roots=[node.family]))
+        nodes[place] = node.family.kind.estimate(node.family, statistic, smoothing)
+    return nodes
+
+
+def _rows_not_set(data: Dataset, names: Sequence[str]) -> list[int]:
+    return [data.n_rows - int(np.sum(data.interventions.get(name, 0))) for name in names]
 
 
 def has_incomplete_parent(family: Family, survey: Survey) -> bool:
