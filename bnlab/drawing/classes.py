@@ -4,12 +4,11 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from bnlab.drawing.sketch import Arc, Node, Sketch
+from bnlab.drawing.sketch import MAX_LABELLED_ARCS, Arc, Node, Sketch
 from bnlab.drawing.style import BLUE, ORANGE, PURPLE, SLATE, percent
 from bnlab.errors import unknown
 from bnlab.graph.equivalence import CPDAG, as_class, compare_arcs
 
-_MOST_LABELS = 75
 _COLOURS = {"found": SLATE, "open": SLATE, "reversed": PURPLE, "missing": BLUE, "extra": ORANGE}
 _WIDTHS = {
     "nats": "Width shows what the score would lose without the edge.",
@@ -39,7 +38,7 @@ def sketch_class(model: Any, target: str | None, least_share: float | None) -> S
         if (strength := graph.strengths.get(pair)) is None:
             return plain
         if graph.unit == "share":
-            label = percent(strength) * (len(graph.strengths) <= _MOST_LABELS)
+            label = percent(strength) * (len(graph.strengths) <= MAX_LABELLED_ARCS)
             remark = f"in {percent(strength)} of the resamples"
             return replace(plain, weight=0.8 * strength**3, label=label, remark=remark)
         # Gains differ by orders of magnitude.

@@ -6,12 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from bnlab.drawing.classes import is_class, sketch_class
-from bnlab.drawing.sketch import Arc, Node, Pair, Sketch
+from bnlab.drawing.sketch import MAX_LABELLED_ARCS, Arc, Node, Pair, Sketch
 from bnlab.drawing.style import GREEN, GREY, MIST, NAVY, SLATE, percent, shortened, tint
 from bnlab.errors import BnlabError, unknown
 from bnlab.graph.dag import DAG
 
-MAX_LABELLED_ARCS = 75
 MAX_MERGED_ARCS = 2_000
 _ARCS_PER_NODE = 1.2
 _FEW_ARCS = 5

@@ -7,6 +7,8 @@ from bnlab.drawing.style import SLATE
 
 Pair = tuple[str, str]
 
+MAX_LABELLED_ARCS = 75
+
 
 @dataclass(frozen=True)
 class Card:

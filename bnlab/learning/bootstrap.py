@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import compress
 from typing import Any
 
@@ -59,9 +59,8 @@ class ArcConfidence(Drawable):
         number = self._number = {name: node for node, name in enumerate(names)}
         votes: Counter[tuple[str, str]] = Counter()  # In halves.
         for graph in graphs:
-            shared = PartialGraph.of_class(
-                graph, search.known_arcs(graph), partial(_is_shown, search.problem, graph)
-            )
+            is_shown = cache(partial(_is_shown, search.problem, graph))
+            shared = PartialGraph.of_class(graph, search.known_arcs(graph), is_shown)
             for child, name in enumerate(names):
                 tails = [*shared.parents[child], *shared.parents[child], *shared.undirected[child]]
                 votes.update((names[tail], name) for tail in tails)
@@ -89,7 +88,7 @@ class ArcConfidence(Drawable):
         CPDAG
             With the strengths. Being a vote, it need not be the class of any one graph.
         """
-        kept = self.table[self.table["strength"] >= check_threshold(threshold)]
+        kept = self._strong(threshold)
         pairs = list(zip(kept["parent"], kept["child"], strict=True))
         is_clear = kept["direction"] > CLEAR_DIRECTION
         arcs, edges = (tuple(compress(pairs, chosen)) for chosen in (is_clear, ~is_clear))
@@ -113,7 +112,7 @@ class ArcConfidence(Drawable):
             The averaged graph.
         """
         problem, number = self._search.problem, self._number
-        kept = self.table[self.table["strength"] >= check_threshold(threshold)]
+        kept = self._strong(threshold)
         arcs = [(number[p], number[c]) for p, c in zip(kept["parent"], kept["child"], strict=True)]
         graph = PartialGraph(len(number), arcs)
         for child, parents in enumerate(problem.required):
@@ -138,6 +137,9 @@ class ArcConfidence(Drawable):
         if lost:
             warn(f"The averaged graph lacks {listing(lost)}, to avoid a cycle or too many parents.")
         return self._search.named(parents_of)
+
+    def _strong(self, threshold: float) -> pd.DataFrame:
+        return self.table[self.table["strength"] >= check_threshold(threshold)]
 
     def __repr__(self) -> str:
         shown = self.table.to_string(index=False, float_format="{:.2f}".format, max_rows=60)

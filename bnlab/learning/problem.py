@@ -16,7 +16,6 @@ from bnlab.data.interventions import set_apart
 from bnlab.docstrings import documented
 from bnlab.errors import BnlabError, unknown
 from bnlab.graph.dag import DAG
-from bnlab.graph.equivalence import PartialGraph
 from bnlab.learning.independence import Test, Tester, find_test
 from bnlab.learning.scorer import (
     NO_FORMS,
@@ -213,16 +212,15 @@ class SearchProblem:
         """
         self._progress(done, total)
 
-    def _equivalence_class(self, graph: Graph) -> PartialGraph:
-        """The graphs that the rows cannot tell from this one, and that the rules allow."""
+    def _known_arcs(self, graph: Graph, barred: Array) -> list[tuple[int, int]]:
+        """Those whose direction an experiment shows, or whose reverse is ``barred``."""
         names, masks = self.names, self.data.interventions
-        known = [
+        return [
             (parent, child)
             for child, parents in enumerate(graph)
             for parent in parents
-            if not self.allowed[child, parent] or set_apart(masks, names[parent], names[child])
+            if barred[child, parent] or set_apart(masks, names[parent], names[child])
         ]
-        return PartialGraph.of_class(graph, known)
 
     def _others(self, nodes: Iterable[int], *beside: int) -> tuple[int, ...]:
         """The nodes in rising order, once they and those ``beside`` them are known to be valid."""

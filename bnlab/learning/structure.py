@@ -13,7 +13,6 @@ from bnlab import registry
 from bnlab.checks import check_whole, checked_alpha
 from bnlab.data.columns import ColumnChoice
 from bnlab.data.dataset import Dataset
-from bnlab.data.interventions import set_apart
 from bnlab.docstrings import documented
 from bnlab.errors import BnlabError, unknown, warn
 from bnlab.graph.dag import DAG, GraphLike, graph_of
@@ -333,16 +332,9 @@ class Search:
 
     def known_arcs(self, graph: Graph) -> list[tuple[int, int]]:
         """Those whose direction an experiment or a rule of the user's settles."""
-        problem, names = self.problem, self.problem.names
+        problem = self.problem
         banned = problem._unbanned & ~problem.allowed
-        return [
-            (parent, child)
-            for child, parents in enumerate(graph)
-            for parent in parents
-            if parent in problem.required[child]
-            or banned[child, parent]
-            or set_apart(problem.data.interventions, names[parent], names[child])
-        ]
+        return problem._known_arcs(graph, banned | adjacency(problem.required).T)
 
     def named(self, graph: Graph) -> DAG:
         names = self.problem.names

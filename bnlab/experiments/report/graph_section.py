@@ -8,8 +8,8 @@ import pandas as pd
 from bnlab.classifiers.explaining.summary import network_tables
 from bnlab.drawing.differences import pick_out_differences
 from bnlab.drawing.drawing import Drawing
-from bnlab.drawing.models import MAX_LABELLED_ARCS, graphs_of, sketch_model
-from bnlab.drawing.sketch import Sketch
+from bnlab.drawing.models import graphs_of, sketch_model
+from bnlab.drawing.sketch import MAX_LABELLED_ARCS, Sketch
 from bnlab.drawing.style import percent
 from bnlab.errors import BnlabError
 from bnlab.experiments.comparison import Comparison

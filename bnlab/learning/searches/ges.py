@@ -39,7 +39,7 @@ def ges(problem: SearchProblem) -> Graph:
 
 
 def _best_step(problem: SearchProblem, graph: Graph, phase: Steps) -> Graph | None:
-    members = problem._equivalence_class(graph)
+    members = PartialGraph.of_class(graph, problem._known_arcs(graph, ~problem.allowed))
     steps = [
         step
         for child, compelled in enumerate(members.parents)
