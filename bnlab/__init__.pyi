@@ -12,6 +12,7 @@ from .classifiers.models.given_graph import NetworkClassifier
 from .classifiers.models.hidden_nb import HiddenNaiveBayes
 from .classifiers.models.joined_nb import JoinedNaiveBayes
 from .classifiers.models.kdb import KDB, SelectiveKDB
+from .classifiers.models.multinet import Multinet
 from .classifiers.models.naive_bayes import NaiveBayes
 from .classifiers.models.searched import BAN, UnrestrictedNetwork
 from .classifiers.models.selective_nb import SelectiveNaiveBayes
@@ -107,6 +108,7 @@ __all__ = [
     "MEstimate",
     "MajorityClass",
     "Mixture",
+    "Multinet",
     "NaiveBayes",
     "Network",
     "NetworkClassifier",

@@ -15,7 +15,7 @@ from bnlab.experiments.report.curves import (
     precision_recall,
     roc,
 )
-from bnlab.experiments.report.ranks import critical_difference, gains
+from bnlab.experiments.report.ranks import critical_difference, gains, scatter
 from bnlab.experiments.report.scores import confusion, intervals
 from bnlab.experiments.report.trends import bias_variance, learning_curves, recovery, sweep
 from bnlab.types import FilePath
@@ -36,6 +36,7 @@ __all__ = [
     "recovery",
     "roc",
     "save",
+    "scatter",
     "sweep",
     "tornado",
     "weight_of_evidence",

@@ -4,12 +4,21 @@ import json
 import math
 import re
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 # Control characters, what XML forbids, and the marks that reverse the text after them.
 _INVISIBLE = re.compile(
     "[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 _NUMBER = re.compile(r"[-+−<>]?\s?[\d.,]+(e[-+]?\d+)?\s?(%|s|ms)?|[-–]?")
+
+
+class Cells(NamedTuple):
+    """A table as `aligned_table` takes it."""
+
+    header: Sequence[object]
+    rows: Sequence[Sequence[object]]
+    n_labels: int | None = None
 
 
 def format_log(log_value: float) -> str:
@@ -67,3 +76,14 @@ def as_json(record: object) -> str:
     """Strict JSON for people to read. An undefined number is null, and any odd value its text."""
     with_nulls = json.loads(json.dumps(record, default=str), parse_constant=lambda _: None)
     return json.dumps(with_nulls, indent=2)
+
+
+def shortened(text: object, most: int = 40) -> str:
+    """One visible line. The middle goes, since long names tend to differ at their ends."""
+    line = visible(text).replace("\n", " ")
+    return line if len(line) <= most else f"{line[: most // 2]}…{line[1 - (most + 1) // 2 :]}"
+
+
+def without_controls(text: str) -> str:
+    """With a space for each line break and other control character."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", text)

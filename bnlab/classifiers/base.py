@@ -10,14 +10,22 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import ClassifierMixin
 
 from bnlab.classifiers.costs import Costs, cost_matrix, least_cost
 from bnlab.classifiers.estimator import TableEstimator
-from bnlab.classifiers.explaining.explanation import Explanation, completed, explain_case, one_row
+from bnlab.classifiers.explaining.contributions import contribute, contributing_columns
+from bnlab.classifiers.explaining.explanation import (
+    Explanation,
+    completed,
+    explain_case,
+    one_row,
+    revealing_order,
+)
 from bnlab.classifiers.explaining.importance import drawn_rows, importances
 from bnlab.classifiers.explaining.summary import Summary, completed_summary, summarise
-from bnlab.classifiers.options import ClassPrior, Options
+from bnlab.classifiers.options import ClassPrior, Options, is_counted
 from bnlab.classifiers.records import read_value, stand_in, value_record, with_columns
 from bnlab.classifiers.training import Training, given_prior
 from bnlab.data.columns import ColumnChoice, by_row_labels, is_dask
@@ -28,11 +36,12 @@ from bnlab.data.labelled import Labelled, class_column
 from bnlab.data.survey import Survey
 from bnlab.data.table import TableLike, as_weights
 from bnlab.data.variables import DiscreteVariable, Variable, label_array, sorted_states
-from bnlab.distributions.smoothing import Smoothing
+from bnlab.distributions.smoothing import Smoothing, proportions
 from bnlab.drawable import Drawable
 from bnlab.elimination.normalising import log_sum, normalise, safe_log, softmax
 from bnlab.errors import BnlabError, listing, warn
 from bnlab.graph.dag import DAG
+from bnlab.kernels.gather import level_ties
 from bnlab.network.evidence import encode_case, find_discrete, find_state
 from bnlab.network.fitting.schema import Numeric, settle_schema
 from bnlab.network.inference.base import checked_logs
@@ -44,7 +53,7 @@ from bnlab.types import Array, FilePath, Record, State
 # The fitted attributes that every record holds, and scikit-learn's own settings.
 _RECORDED = {"header_", "variables_", "target_", "class_variable_", "classes_", "_class_order"}
 _RECORDED |= {"networks_", "arc_strengths_", "_encoder", "_importances", "_metadata_request"}
-_RECORDED |= {"_all_classes", "_keeps_rows"}
+_RECORDED |= {"_all_classes", "_keeps_rows", "_class_counts"}
 
 
 class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
@@ -57,13 +66,14 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
     Parameters
     ----------
     numeric : str, callable, list or mapping
-        How to treat numeric columns. "gaussian" and "kernel" are densities. "mdl" cuts a column
-        into intervals where the class changes, "quantile" into intervals of equal counts, and
-        "uniform" into intervals of equal width. It may also be a registered name, a function
-        ``(values, classes)`` that gives cut points, the cut points themselves, or a mapping of
-        these by column.
-    class_prior : "uniform" or mapping
-        The classes' probabilities, as ``{class: probability}``. By default they are learned.
+        How to treat numeric columns. "gaussian" and "kernel" are densities, and "shared-variance"
+        is a Gaussian with one variance for all classes. "mdl" cuts a column into intervals where
+        the class changes, "quantile" into intervals of equal counts, and "uniform" into intervals
+        of equal width. It may also be a registered name, a function ``(values, classes)`` that
+        gives cut points, the cut points themselves, or a mapping of these by column.
+    class_prior : {"counted", "uniform"} or mapping
+        The classes' probabilities: their plain shares of the rows, equal shares, or
+        ``{class: probability}``. By default their counts are smoothed, as all others are.
     unseen_classes : {"keep", "drop"}
         A class that is declared, as a category, but that no row has is never predicted. "keep"
         leaves it in ``classes_`` with probability zero. "drop", which scikit-learn's scorers need,
@@ -76,7 +86,7 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
     Attributes
     ----------
     classes_ : ndarray
-        The classes, sorted.
+        The classes, sorted. Tables, explanations and the class node have them in this order too.
     networks_ : tuple of Network
         The fitted networks. Where there is just one, it is also ``network_``.
     target_ : str
@@ -107,6 +117,7 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
     _registered_as: ClassVar[str] = "classifier"
     _transient: ClassVar[tuple[str, ...]] = ()  # Fitted attributes that no answer depends on.
     _importances: Array | None = None
+    _class_counts: Mapping[State, float] | None = None  # Kept only for a counted prior.
     _keeps_rows = False  # Whether a subclass may have stored training rows. See `holds_rows`.
     weighs_attributes: ClassVar[bool] = False
 
@@ -286,10 +297,46 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
         >>> import bnlab
         >>> model = bnlab.NaiveBayes().fit(bnlab.load_dataset("weather"), "play")
         >>> model.explain({"outlook": "overcast"}).factors.loc["outlook"].round(3).to_dict()
-        {'yes': 0.417, 'no': 0.125}
+        {'no': 0.125, 'yes': 0.417}
         """
         case = one_row(self._fitted(), row)
         return completed(explain_case(self, case), self, case)
+
+    def contributions(self, X: Any, label: Any = None, against: Any = None) -> Any:
+        """Split each row's move from prior to posterior among its attributes.
+
+        A value is the attribute's weight of evidence, as in ``explain(row).weights_of_evidence()``:
+        what it adds to the log-odds of one class against another. A missing attribute adds 0.
+
+        Parameters
+        ----------
+        label : hashable
+            The class. By default it is each row's prediction.
+        against : hashable
+            The other class. By default it is each row's most probable other class.
+
+        Returns
+        -------
+        DataFrame
+            In nats, with a row for each row and a column for each attribute. A row sums to the
+            posterior log-odds less the prior log-odds. It is lazy for a Dask DataFrame.
+
+        Examples
+        --------
+        >>> import bnlab
+        >>> weather = bnlab.load_dataset("weather")
+        >>> model = bnlab.NaiveBayes().fit(weather, "play")
+        >>> model.contributions(weather, "yes").head(2).round(2)
+           outlook  temperature  humidity  windy
+        0    -0.69        -0.41     -0.67   0.40
+        1    -0.69        -0.41     -0.67  -0.45
+        """
+        columns = contributing_columns(self._fitted())
+        if is_dask(X):
+            return self._lazily(X, "contributions", columns, float, label=label, against=against)
+        weights = by_chunk(lambda rows: contribute(self, self.encode(rows), label, against), X)
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        return pd.DataFrame(weights, index, columns, copy=False)
 
     @property
     def feature_importances_(self) -> Array:
@@ -333,7 +380,8 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
         where no cut point was worth making.
         """
         variables = self._fitted().variables_
-        connected = (variables[name] for name in variables.keys() & self._connected_to_class())
+        linked = variables.keys() if self._has_own_log_joint() else self._linked_to_class()
+        connected = (variables[name] for name in variables.keys() & linked)
         used = {column_name(v) for v in connected if getattr(v, "n_states", 2) > 1}
         used.difference_update(self.header_.blank)
         return tuple(name for name in self.header_.names if name not in used)
@@ -360,6 +408,44 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
 
         check_no_rows(self._fitted(), include_rows)
         save_classifier(self, path)
+
+    def to_sql(
+        self, table: str | Sequence[str], *, dialect: str = "duckdb", keep: str | Sequence[str] = ()
+    ) -> str:
+        """Write one SELECT that gives each row's class and probabilities inside a database.
+
+        Cut points, missing values, unseen states and costs are as in `predict`. It takes any model
+        that is one network of discrete and Gaussian nodes, and refuses the others.
+
+        Parameters
+        ----------
+        table : str or sequence of str
+            The name of a table or a view, or its parts, as in ``("schema", "table")``. It needs a
+            column for each attribute that the model uses.
+        dialect : {"duckdb", "postgresql", "sqlite"}
+            The database.
+        keep : str or sequence of str
+            Columns to put in front of the answers, such as an ID.
+
+        Returns
+        -------
+        str
+            A SELECT of ``prediction``, and of a column ``P(class)`` for each class.
+
+        Examples
+        --------
+        >>> import sqlite3
+        >>> import bnlab
+        >>> weather, database = bnlab.load_dataset("weather"), sqlite3.connect(":memory:")
+        >>> _ = weather.to_sql("days", database)
+        >>> query = bnlab.TAN().fit(weather, "play").to_sql("days", dialect="sqlite")
+        >>> database.execute(query).fetchone()[0]
+        'no'
+        >>> database.close()
+        """
+        from bnlab.formats.sql.query import to_sql
+
+        return to_sql(self._fitted(), table, dialect, keep)
 
     # The hooks of a subclass.
 
@@ -482,6 +568,10 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
         """Rows such as the model expects to meet."""
         return drawn_rows(self.saved_networks(), n_rows, rng, self._network_shares())
 
+    def _revealing_orders(self) -> list[list[str]]:
+        """The orders of the attributes over which an explanation is averaged."""
+        return [revealing_order(self)[1]]
+
     def _columns(self, labelled: Labelled, header: Header) -> tuple[str, Sequence[str] | None]:
         """The class node's name, and the columns to read, or None for all."""
         return labelled.target, None
@@ -493,7 +583,7 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
         self, table: TableLike, survey: Survey, header: Header, target: str, options: Options
     ) -> None:
         declared = options.declared_classes(survey, target)
-        survey = survey.without_unseen_classes(target)
+        survey = survey.with_settled_classes(target)
         schema = settle_schema(table, survey, options.columns, target)
         training = Training(
             schema,
@@ -504,8 +594,7 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
             survey,
             type(self).__name__,
         )
-        if options.class_prior is not None:
-            given_prior(training.class_variable, options.class_prior)
+        self._settle_prior(training, {})
         self.arc_strengths_: dict[tuple[str, str], float] = {}
         self.learn(training)
         self._check_networks()
@@ -517,6 +606,30 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
         self._keeps_rows = "encoded" in vars(training) and self._stores_much(training.encoded)
         header = replace(header, blank=tuple(name for name in header.names if name in survey.blank))
         self._adopt(header, target, with_columns(used, header, target), declared)
+
+    def _settle_prior(self, training: Training, earlier: Mapping[State, float]) -> None:
+        """Check ``class_prior``, and turn "counted" into shares, with any ``earlier`` counts."""
+        self._class_counts = None
+        if is_counted(training.class_prior):
+            states = training.class_variable.states
+            counts = training.counts(training.target) + [earlier.get(s, 0) for s in states]
+            self._class_counts = dict(zip(states, counts.tolist(), strict=True))
+            training.class_prior = dict(zip(states, proportions(counts).tolist(), strict=True))
+        if training.class_prior is not None:
+            given_prior(training.class_variable, training.class_prior)
+
+    def _given_prior(self) -> Array:
+        """What ``class_prior`` stands for, in the order of the class node's states."""
+        if not is_counted(self.class_prior):
+            return given_prior(self.class_variable_, self.class_prior)
+        return proportions(
+            np.array([self._counts_so_far()[s] for s in self.class_variable_.states])
+        )
+
+    def _counts_so_far(self) -> Mapping[State, float]:
+        if self._class_counts is None:
+            raise BnlabError("class_prior='counted' was set after the fit. Fit the model again.")
+        return self._class_counts
 
     def _stores_much(self, rows: Dataset) -> bool:
         """Whether a subclass that has read these rows stores enough to hold some of them."""
@@ -570,7 +683,7 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
         if self.class_prior is not None:
             # Exchange the rule's own prior for the given one, unless it has already done so.
             own = softmax(self._own_log_joint(encode_case({}, {})))[0]
-            if not np.allclose(own, given_prior(self.class_variable_, self.class_prior), 1e-6, 0):
+            if not np.allclose(own, self._given_prior(), 1e-6, 0):
                 scores = scores + self._log_prior_ratio(own)
         return scores
 
@@ -580,8 +693,7 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
 
     def _log_prior_ratio(self, learned: Array) -> Array:
         """What a log joint gains when ``class_prior`` takes the place of the ``learned`` prior."""
-        given = given_prior(self.class_variable_, self.class_prior)
-        return safe_log(given / np.maximum(learned, np.finfo(float).tiny))
+        return safe_log(self._given_prior() / np.maximum(learned, np.finfo(float).tiny))
 
     def _has_own_log_joint(self) -> bool:
         return type(self).log_joint is not BayesClassifier.log_joint
@@ -620,9 +732,7 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
         weights = getattr(self, "network_weights_", np.ones(len(self.saved_networks())))
         return np.asarray(np.divide(weights, np.sum(weights)))
 
-    def _connected_to_class(self) -> set[str]:
-        if self._has_own_log_joint():
-            return set(self.variables_)
+    def _linked_to_class(self) -> set[str]:
         neighbours: dict[str, set[str]] = {}
         for parent, child in {arc for network in self.networks_ for arc in network.dag.arcs}:
             neighbours.setdefault(parent, set()).add(child)
@@ -662,7 +772,7 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
         def of_rows(rows: Any) -> Array:
             return self._by_class(self._log_scores(self.encode(rows)))
 
-        log_joint = by_chunk(of_rows, X)
+        level_ties(log_joint := by_chunk(of_rows, X))
         if check and log_joint.min(initial=0) == -np.inf:
             impossible = np.flatnonzero(log_joint.max(axis=1) == -np.inf)
             if len(impossible):

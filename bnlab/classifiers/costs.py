@@ -10,12 +10,12 @@ import pandas as pd
 from bnlab.checks import as_number
 from bnlab.data.variables import DiscreteVariable, as_state
 from bnlab.errors import BnlabError, listing, unknown
+from bnlab.kernels.gather import TIE
 from bnlab.types import Array, State
 
 Costs = Any  # {true class: {predicted class: cost}}, a DataFrame, a square array, or text.
 
 _ENTRY = re.compile(r"(.+?)=\s*([-+]?(?:[\d.]+(?:e[-+]?\d+)?|nan|inf))\s*(?:[,+]|$)", re.IGNORECASE)
-_TIE = 1e-12
 
 
 def cost_matrix(costs: Costs, classes: Sequence[State]) -> Array:
@@ -45,7 +45,7 @@ def least_cost(probabilities: Array, matrix: Array, among: Any = True) -> Array:
     A tie goes to the first. ``among`` is a mask of the classes that may be predicted.
     """
     expected = np.where(among, np.einsum("rt,tp->rp", probabilities, matrix), np.inf)
-    return np.asarray((expected <= expected.min(axis=1, keepdims=True) * (1 + _TIE)).argmax(axis=1))
+    return np.asarray((expected <= expected.min(axis=1, keepdims=True) * (1 + TIE)).argmax(axis=1))
 
 
 def _entries(costs: Costs, classes: DiscreteVariable) -> Iterator[tuple[Any, Any, Any]]:

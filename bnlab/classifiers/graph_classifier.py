@@ -16,7 +16,7 @@ from bnlab.classifiers.base import BayesClassifier
 from bnlab.classifiers.fitting.batches import Watch, further_training, read_batch
 from bnlab.classifiers.fitting.conditional import fit_conditionally
 from bnlab.classifiers.fitting.hidden import MAX_HIDDEN_STATES, fit_with_hidden_node
-from bnlab.classifiers.options import Options
+from bnlab.classifiers.options import Options, is_counted
 from bnlab.classifiers.training import Training, arc_strengths
 from bnlab.data.columns import as_categories
 from bnlab.data.labelled import Labelled
@@ -251,8 +251,9 @@ class GraphClassifier(BayesClassifier):
         table, watch = replace(table, is_part=True), self._watch or Watch.over(self)
         survey = table.survey() + promised
         declared = *self._all_classes.states, *options.declared_classes(survey, self.target_)
-        survey = survey.without_unseen_classes(self.target_)
+        survey = survey.with_settled_classes(self.target_)
         training = further_training(self, table, survey, options)
+        self._settle_prior(training, self._counts_so_far() if is_counted(self.class_prior) else {})
         new = [name for name in training.attributes if name not in self.variables_]
         blank = tuple(name for name in self.header_.blank if name in training._survey.blank)
         same_nodes = not new and blank == self.header_.blank
@@ -262,7 +263,7 @@ class GraphClassifier(BayesClassifier):
         else:
             star = {name: [self.target_] for name in new}
             graphs = [{n: net.dag.parents(n) for n in net.dag} | star for net in self.networks_]
-            self.networks_, self._pairs = training.networks(list(map(DAG, graphs))), None
+            self.networks_, self._pairs = self._counted(training, list(map(DAG, graphs))), None
         header = replace(self.header_, blank=blank)
         self._adopt(header, self.target_, training.schema.variables, declared)
         if fixed := " and ".join(self._beyond_counts(options)):

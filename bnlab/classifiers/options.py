@@ -17,6 +17,10 @@ from bnlab.types import State
 ClassPrior = str | Mapping[Any, float] | None
 
 
+def is_counted(class_prior: ClassPrior) -> bool:
+    return isinstance(class_prior, str) and class_prior == "counted"
+
+
 @dataclass(frozen=True)
 class Options:
     """The options that all classifiers share, checked, with names turned into what they name."""

@@ -31,6 +31,7 @@ _COLUMNS = ("names", "width", "named", "blank")
 def classifier_record(model: "BayesClassifier") -> Record:
     """All of the model but its variables and `saved_networks`."""
     unseen = list(compress(model._all_classes.states, ~model._has_rows()))
+    counts = model._class_counts
     return {
         "model": model_name(model),
         "options": {k: value_record(v, stand_in) for k, v in model._saved_options().items()},
@@ -39,6 +40,7 @@ def classifier_record(model: "BayesClassifier") -> Record:
         "arc_strengths": [[*arc, nats] for arc, nats in model.arc_strengths_.items()],
         "learned": json.loads(json.dumps(model.learned())),  # As it will be read back.
         **({"unseen_classes": list(map(label_record, unseen))} if unseen else {}),
+        **({"class_counts": [counts[s] for s in model.class_variable_.states]} if counts else {}),
         **({"holds_rows": True} if model._keeps_rows else {}),
     }
 
@@ -61,6 +63,10 @@ def read_classifier(
     model._adopt(header, target, with_columns(variables, header, target), unseen)
     model.arc_strengths_ = {(a, b): float(nats) for a, b, nats in record["arc_strengths"]}
     model._keeps_rows = bool(record.get("holds_rows"))
+    if counts := record.get("class_counts"):
+        model._class_counts = dict(
+            zip(model.class_variable_.states, map(float, counts), strict=True)
+        )
     model.restore(networks, record["learned"])
     return model
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
@@ -10,18 +10,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlab.data.dataset import Dataset, NeedsRowsError, Source
+from bnlab.data.dataset import Dataset, NeedsRowsError, Source, Total
 from bnlab.data.labelled import Labelled
 from bnlab.data.survey import Survey
 from bnlab.data.table import TableLike
-from bnlab.data.variables import ContinuousVariable, DiscreteVariable, TextVariable
+from bnlab.data.variables import ContinuousVariable, DiscreteVariable, TextVariable, Variable
 from bnlab.distributions.base import Distribution, check_table_size
 from bnlab.distributions.smoothing import Smoothing, given_probabilities, proportions
 from bnlab.distributions.tables import DenseTable
 from bnlab.docstrings import documented
 from bnlab.errors import BnlabError, unknown
 from bnlab.graph.dag import DAG, graph_of
-from bnlab.network.evidence import find_node
+from bnlab.network.evidence import find_node, find_state
 from bnlab.network.fitting.counting import count_families, fit_families
 from bnlab.network.fitting.graph import fit_incomplete, has_incomplete_parent
 from bnlab.network.fitting.schema import ColumnOptions, Schema, settle_schema
@@ -47,7 +47,8 @@ def given_prior(classes: DiscreteVariable, class_prior: Any) -> Array:
     if isinstance(class_prior, str) and class_prior == "uniform":
         return np.full(classes.n_states, 1 / classes.n_states)
     raise BnlabError(
-        f"class_prior must be None, 'uniform' or {{class: probability}}; got {class_prior!r}."
+        "class_prior must be None, 'counted', 'uniform' or {class: probability}; "
+        f"got {class_prior!r}."
     )
 
 
@@ -68,7 +69,7 @@ class Training:
     smoothing : float, MEstimate, BDeu, Backoff or callable
         The classifier's option, with any name looked up.
     class_prior : str, mapping or None
-        The classifier's option.
+        The classifier's option, with "counted" turned into each class's share.
 
     Examples
     --------
@@ -261,6 +262,27 @@ class Training:
             for dag in graphs
         )
 
+    def of_class(self, label: State) -> Training:
+        """Narrow the rows to those of one class, with the same nodes and cut points.
+
+        Parameters
+        ----------
+        label : hashable
+            The class.
+
+        Returns
+        -------
+        Training
+            Its counts and mutual information are of that class's rows alone.
+        """
+        source, target, code = self._source, self.target, find_state(self.class_variable, label)
+
+        def chosen(rows: Dataset) -> Dataset:
+            return rows.take(np.flatnonzero(rows.states(target) == code))
+
+        is_whole = isinstance(source, Dataset)
+        return self._part(source.total(chosen) if is_whole else _OfClass(source, chosen))
+
     @cached_property
     def _source(self) -> Source:
         """The encoded rows, in memory or in parts."""
@@ -295,7 +317,7 @@ class Training:
             known[family.names] = statistic
         return [known[family.names] for family in families]
 
-    def _part(self, rows: Dataset) -> Training:
+    def _part(self, rows: Source) -> Training:
         """The same with some of the encoded rows, and the class prior that those give."""
         part = replace(self, class_prior=None, _pairs=None)
         part._source = rows
@@ -319,6 +341,21 @@ class Training:
                 "training.rows and training.mutual_information take them uncut."
             )
         return variable
+
+
+@dataclass(frozen=True, eq=False)
+class _OfClass:
+    """The rows of one class, from a table in parts."""
+
+    source: Source
+    chosen: Callable[[Dataset], Dataset]
+
+    @property
+    def variables(self) -> Mapping[str, Variable]:
+        return self.source.variables
+
+    def total(self, statistic: Callable[[Dataset], Total]) -> Total:
+        return self.source.total(lambda part: statistic(self.chosen(part)))
 
 
 @dataclass(frozen=True, eq=False)

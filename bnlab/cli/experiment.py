@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
     say(f"{result.title}\n")
     print_paragraph(result.verdict)
     say()
-    for table in main_tables(result):
+    for table in main_tables(result).values():
         print_paragraph(f"{table.caption}:")
         print_frame(table.cells)
     print_paragraph(result.details)

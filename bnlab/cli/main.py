@@ -24,6 +24,7 @@ from bnlab.cli import (
     experiment,
     explain,
     explore,
+    export,
     findings,
     fit,
     learn,
@@ -44,7 +45,7 @@ from bnlab.output import ending_tidily, keeping_inputs
 # By job, as the help lists them. Each imports what is heavy only when it runs.
 JOBS = {
     "Look at a table": (explore, describe, cluster),
-    "Classify": (fit, show, explain, predict),
+    "Classify": (fit, show, explain, predict, export),
     "Compare classifiers": (compare, experiment, rank),
     "Learn a network": (learn, check, update),
     "Ask a network": (query, findings, value_of_information, sensitivity, adjust, sample),

@@ -31,6 +31,14 @@ def register(commands: Commands) -> None:
     )
     add("--target", metavar="NODE", help="the node of a network to predict")
     add_costs(parser)
+    add(
+        "--reasons",
+        type=int,
+        nargs="?",
+        const=3,
+        metavar="N",
+        help="add the N values that speak most for each prediction, and their weights (default: 3)",
+    )
     choose = parser.add_mutually_exclusive_group().add_argument
     choose("--rank", metavar="CLASS", help="order the rows by their log-odds of this class")
     choose("--log-likelihood", action="store_true", help="print each row's log probability")
@@ -39,21 +47,29 @@ def register(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from bnlab.checks import check_whole
     from bnlab.formats.networks.files import load_network, load_probabilities
     from bnlab.formats.tables import predictions
 
     check_rows_output(args.output, args.data, args.model)
+    if args.reasons is not None:
+        check_whole("The number of --reasons", args.reasons, 1)
+    unsuited = [
+        f"--{name}" for name in ("target", "costs", "reasons") if vars(args)[name] is not None
+    ]
     answer: predictions.Answer
     if not (args.impute or args.log_likelihood):
         model = load_probabilities(args.model)
-        answer = predictions.Predictor(model, args.target, args.rank, costs_from(args))
-    elif args.target is None and args.costs is None:
+        answer = predictions.Predictor(
+            model, args.target, args.rank, costs_from(args), args.reasons or 0
+        )
+    elif not unsuited:
         model = load_network(args.model)
         answer = partial(
             predictions.imputations if args.impute else predictions.log_likelihoods, model
         )
     else:
-        flag = "--target" if args.costs is None else "--costs"
+        flag = unsuited[-1]
         raise BnlabError(f"--impute and --log-likelihood are about every node. Leave out {flag}.")
     # Rows that scroll by on the terminal are their own sign of progress.
     on_screen = not args.output and sys.stdout.isatty()

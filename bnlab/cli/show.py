@@ -24,7 +24,7 @@ def register(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from bnlab.classifiers.explaining.summary import Summary, network_tables
+    from bnlab.classifiers.explaining.summary import summarise_nodes
     from bnlab.formats.networks.files import load_any
     from bnlab.graph.dag import DAG
     from bnlab.network.network import Network
@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> None:
         print_parents(model)
     elif isinstance(model, Network):
         lines = [f"Network: {size_of(model.dag)}, {model.n_parameters:,} parameters."]
-        say(Summary(lines, network_tables(model)))
+        say(summarise_nodes(lines, model.distributions.values()))
     else:
         say(model.summary())
 

@@ -77,10 +77,11 @@ class Survey:
             return DiscreteVariable(name, tuple(sorted(self.codes[name])))
         return self.variables[name]
 
-    def without_unseen_classes(self, target: str) -> Survey:
+    def with_settled_classes(self, target: str) -> Survey:
+        """Only the classes that have rows, in the sorted order that scikit-learn relies on."""
         declared = self.variables[target]
         assert isinstance(declared, DiscreteVariable)
-        seen = tuple(state for state in declared.states if state in self.classes_seen)
+        seen = sorted_states(state for state in declared.states if state in self.classes_seen)
         return replace(self, variables=self.variables | {target: DiscreteVariable(target, seen)})
 
     def __add__(self, other: Survey) -> Survey:

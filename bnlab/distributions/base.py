@@ -285,8 +285,20 @@ class Distribution(ABC):
         """What a reader wants to see of the node: by default, its parameters."""
         return self.to_frame()
 
+    def worked_summary(self) -> pd.DataFrame | None:
+        """What to print in place of `summary`, if the arithmetic of its numbers can be shown."""
+        return None
+
+    def workings(self, columns: Columns, size: int) -> list[tuple[str, float]]:
+        """For rows of the family's values: how the factor comes about, as in "2/9", and its log."""
+        return []
+
     def word_terms(self, case: Dataset) -> pd.DataFrame | None:
         """For a text: what each word of a case adds to each configuration's log likelihood."""
+        return None
+
+    def word_workings(self, case: Dataset) -> pd.DataFrame | None:
+        """For a text: each word's factor with its arithmetic, by configuration."""
         return None
 
     def record(self) -> Record:

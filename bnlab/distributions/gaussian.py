@@ -34,13 +34,18 @@ _NARROWEST = 10  # Under a hidden parent, a variance is at least the column's ov
 _NO_WEIGHT = 1e-100
 _ROUNDING = 1e-14  # A deviation this small beside the mean is rounding error.
 
+SHARED_VARIANCE = "shared-variance"
 MAX_BLOCK_CONTEXTS = 1_000_000
 _BATCH_CELLS = 2**21
 
 
+@register(SHARED_VARIANCE)
 @register("gaussian")
 class Gaussian(Density):
-    """An intercept, slopes and a variance for each configuration of the discrete parents."""
+    """An intercept, slopes and a variance for each configuration of the discrete parents.
+
+    In the form "shared-variance", all configurations have one variance.
+    """
 
     takes_numeric_parents = can_be_parent = True
     saved_arrays = ("intercept", "slopes", "variance")
@@ -101,9 +106,15 @@ class Gaussian(Density):
         too_few = (weight <= len(moments.names)) & (residual <= 1e-9 * scatter[:, -1, -1])
         slopes = np.where(too_few[:, None], 0, slopes)
         residual = np.where(too_few, scatter[:, -1, -1], residual)
-        freedom = np.maximum(weight - np.where(too_few, 1, len(moments.names)), weight / 2)
+        spent = np.where(too_few, 1, len(moments.names))
+        freedom = np.maximum(weight - spent, weight / 2)
         variance = residual / np.where(weight > 0, freedom, 1)
-        if column_scatter[-1, -1] > 0:
+        if family.form == SHARED_VARIANCE and column_scatter[-1, -1] > 0:
+            freedom = np.maximum(weight - spent, 0).sum() or total
+            has_spread = scatter[:, -1, -1].sum() > _NO_SPREAD * overall * total
+            pooled = residual.sum() / freedom if has_spread else overall / max(total, 1)
+            variance = np.full(len(seen), max(pooled, _EXACT * overall))
+        elif column_scatter[-1, -1] > 0:
             spread = scatter[:, -1, -1] > _NO_SPREAD * overall * weight
             typical = overall if (weight <= len(moments.names)).all() else 0
             if spread.any():
@@ -151,11 +162,14 @@ class Gaussian(Density):
         varying = ~(is_flat[:, :, None] | is_flat[:, None, :])
         slopes, residual = regress(expected.scatter[seen] * varying)
         slopes = np.where(is_flat[:, :-1], self.slopes, slopes)
+        variance = np.where(reached, residual / np.where(reached, weight, 1), self.variance)
+        if self.family.form == SHARED_VARIANCE and reached.any():
+            variance[:] = np.average(variance, weights=weight)
         return Gaussian(
             self.family,
             np.where(reached, mean[:, -1] - (slopes * mean[:, :-1]).sum(axis=1), self.intercept),
             np.where(reached[:, None], slopes, self.slopes),
-            np.where(reached, residual / np.where(reached, weight, 1), self.variance),
+            variance,
         )
 
     def refitted(self, statistic: Moments, smoothing: Smoothing) -> Gaussian:
@@ -173,7 +187,7 @@ class Gaussian(Density):
         deviation, step = np.sqrt(self.variance), step.reshape(self.n_contexts, -1)
         per_slope = deviation[:, None] / np.where(unit > 0, unit, np.inf)
         tilt = step[:, :-2] * per_slope
-        slopes, variance = self.slopes + tilt, self.variance * np.exp(step[:, -1])
+        slopes, variance = self.slopes + tilt, self.variance * np.exp(self._tied(step[:, -1]))
         intercept = self.intercept + step[:, -2] * deviation - tilt @ centre
 
         def gradient(moments: Moments) -> Array:
@@ -188,7 +202,7 @@ class Gaussian(Density):
             parts = (
                 by_slope * per_slope,
                 weight * bias * deviation,
-                (squares - weight * variance) / 2,
+                self._tied((squares - weight * variance) / 2),
             )
             return np.ravel(np.column_stack(parts) / variance[:, None])
 
@@ -208,9 +222,19 @@ class Gaussian(Density):
     def log_likelihood(self, case: Dataset, columns: Columns, size: int) -> Array:
         if self.is_constant:
             return super().log_likelihood(case, columns, size)
-        mean, variance = self._given_parents(columns, size)
-        squares = (case.numbers[self.name] - mean) ** 2 / variance
-        return np.asarray(-(squares + np.log(math.tau * variance)) / 2)
+        return _log_density(case.numbers[self.name], *self._given_parents(columns, size))
+
+    def workings(self, columns: Columns, size: int) -> list[tuple[str, float]]:
+        if self.is_constant:
+            return []
+        worked, given = [], self._given_parents(columns, size)
+        for value, mean, variance in zip(columns[self.name], *given, strict=True):
+            deviation = math.sqrt(variance)
+            # A mean far from zero needs more digits to show how far the value is from it.
+            digits = min(4 + int(math.log10(max(abs(mean) / deviation / 3, 1))), 15)
+            working = f"N({value:.15g}; {mean:.{digits}g}, {deviation:.4g})"
+            worked.append((working, float(_log_density(value, mean, variance))))
+        return worked
 
     def with_parents(self, parents: Sequence[Variable], joint: Callable[[Axes], Array]) -> Gaussian:
         """A new numeric parent has the slope zero."""
@@ -249,7 +273,8 @@ class Gaussian(Density):
 
     @property
     def n_parameters(self) -> int:
-        return 0 if self.is_constant else self.n_contexts * (2 + len(self.inputs))
+        variances = 1 if self.family.form == SHARED_VARIANCE else self.n_contexts
+        return 0 if self.is_constant else self.n_contexts * (1 + len(self.inputs)) + variances
 
     def add_log_likelihood(self, data: Dataset, rows: slice, total: Array) -> None:
         """Rows that lack a numeric parent add nothing here; `GaussianGroup` integrates it out."""
@@ -293,12 +318,22 @@ class Gaussian(Density):
         stored.require(node.is_constant or node.variance.all(), "variance")
         return node
 
+    def _tied(self, by_configuration: Array) -> Array:
+        """A shared variance moves by the mean of the configurations' steps."""
+        if self.family.form != SHARED_VARIANCE:
+            return by_configuration
+        return np.full(self.n_contexts, by_configuration.mean())
+
     def _given_parents(self, columns: Columns, size: int) -> tuple[Array, Array]:
         configurations = self.configurations(columns, size)
         mean = self.intercept[configurations]
         for slopes, name in zip(self.slopes.T, self.inputs, strict=True):
             mean += slopes[configurations] * columns[name]
         return mean, self.variance[configurations]
+
+
+def _log_density(values: Array, mean: Array, variance: Array) -> Array:
+    return np.asarray(-((values - mean) ** 2 / variance + np.log(math.tau * variance)) / 2)
 
 
 class GaussianGroup:

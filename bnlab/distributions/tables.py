@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ import pandas as pd
 from bnlab.data.variables import DiscreteVariable
 from bnlab.distributions.base import Columns, Distribution, check_table_size
 from bnlab.distributions.categorical import Categorical, checked_cpt, full_counts, observed_cells
+from bnlab.distributions.fractions import equations, fractions, m_prior
 from bnlab.distributions.labelled import typed_array
 from bnlab.distributions.smoothing import (
     Backoff,
@@ -26,10 +28,13 @@ from bnlab.distributions.smoothing import (
 )
 from bnlab.distributions.stored import Stored, statistic_record
 from bnlab.elimination.factors import Trie
+from bnlab.elimination.normalising import safe_log
 from bnlab.registry import register
 from bnlab.statistics.counts import Axes, Counts, SparseCounts, slot_shape
 from bnlab.statistics.families import Family
 from bnlab.types import Array, Record
+
+_MOST_WORKED_CELLS = 2_000  # Far more than is printed.
 
 
 @register("table")
@@ -101,6 +106,33 @@ class DenseTable(Categorical):
             [counts.add_prefix("count "), frame.rename(columns="P({})".format)], axis=1
         )
 
+    def worked_summary(self) -> pd.DataFrame | None:
+        """With several parents, the fractions take the place of the counts."""
+        if self.statistic is None or self.probabilities.size > _MOST_WORKED_CELLS:
+            return None
+        states = range(self.node.n_states)
+        worked = np.array([self._fractions(row, states) for row in range(self.n_contexts)], object)
+        if not worked.any():
+            return None
+        by_column = worked.T if len(self.axes) > 1 else worked
+        frame = self.summary()
+        numbers = frame.iloc[:, -len(by_column) :].map("{:.4g}".format)
+        for place, own in enumerate(by_column):
+            numbers.isetitem(place, equations(own, numbers.iloc[:, place]))
+        if len(self.axes) > 1:
+            return numbers
+        return pd.concat([frame.iloc[:, : -len(by_column)], numbers], axis=1)
+
+    def workings(self, columns: Columns, size: int) -> list[tuple[str, float]]:
+        if self.statistic is None:
+            return []
+        cells = zip(self.configurations(columns, size), columns[self.name], strict=True)
+        cpt_rows = self.probabilities.reshape(-1, self.node.n_states)
+        return [
+            (self._fractions(row, [state])[0], float(safe_log(cpt_rows[row, state])))
+            for row, state in cells
+        ]
+
     @classmethod
     def read(cls, family: Family, stored: Stored) -> Categorical:
         if stored.part("contexts"):
@@ -110,6 +142,24 @@ class DenseTable(Categorical):
         cpt_rows = stored.array("probabilities", math.prod(shape[:-1]), shape[-1])
         counts = counted and Counts(axes, counted.array("values", *slot_shape(axes)))
         return cls(family, checked_cpt(stored.node, cpt_rows, axes[:-1]).reshape(shape), counts)
+
+    def _fractions(self, cpt_row: int, states: Iterable[int]) -> list[str]:
+        place = np.unravel_index(cpt_row, self.probabilities.shape[:-1])
+        counts, own = self.statistic.observed[place], self.probabilities[place]
+        return fractions(counts, own, self.pseudo_total, states, is_m_estimate=self._is_m_estimate)
+
+    @cached_property
+    def _is_m_estimate(self) -> bool:
+        """Whether all CPT rows lean on one prior, or back off by a fixed m."""
+        if not (m := self.pseudo_total):
+            return False
+        priors = m_prior(self.statistic.observed, self.probabilities, m)
+        priors = priors.reshape(-1, self.node.n_states)
+        if priors.min() >= 0 and np.allclose(priors, priors[0], 0, 1e-7):
+            return True
+        return np.allclose(
+            backed_off_table(self.statistic, Backoff(m)), self.probabilities, 1e-9, 0
+        )
 
 
 class SparseTable(Categorical):
@@ -187,6 +237,18 @@ class SparseTable(Categorical):
         probability = self.probabilities[self._contexts(list(cells[:-1])), cells[-1]]
         index = pd.MultiIndex(labels, cells, names=self.family.names)
         return pd.DataFrame({"count": counts, "probability": probability}, index)
+
+    def workings(self, columns: Columns, size: int) -> list[tuple[str, float]]:
+        if self.statistic is None:
+            return []
+        (cells, values), worked = observed_cells(self.statistic), []
+        for row, context in enumerate(self.configurations(columns, size)):
+            *given, state = (columns[name][row] for name in self.family.names)
+            own, cpt_row = np.equal(cells[:-1].T, given).all(axis=1), self.probabilities[context]
+            counts = np.bincount(cells[-1, own], values[own], self.node.n_states)
+            (working,) = fractions(counts, cpt_row, self.pseudo_total, [state])
+            worked.append((working, float(safe_log(cpt_row[state]))))
+        return worked
 
     def record(self) -> Record:
         return {**super().record(), "contexts": statistic_record(self.trie)}

@@ -5,14 +5,17 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
 from bnlab.data.dataset import Dataset
 from bnlab.data.variables import TextVariable
+from bnlab.data.words import Words
 from bnlab.distributions.base import Columns, check_table_size, context_index
 from bnlab.distributions.density import Density
+from bnlab.distributions.fractions import equations, fractions
 from bnlab.distributions.smoothing import (
     Backoff,
     Smoothing,
@@ -31,12 +34,14 @@ from bnlab.registry import register
 from bnlab.statistics.counts import WordCounts, slot_shape, take_word_counts
 from bnlab.statistics.families import Family, spread_slots
 from bnlab.statistics.moments import observed_slots
+from bnlab.text import format_log
 from bnlab.types import Array
 
 TEXT_MODELS = ("multinomial", "bernoulli", "complement")
 
 _NEARLY = 1e-15  # Where a form divides by a probability, it is kept this far from 0 and 1.
 _TYPICAL_WORDS = 10
+_MOST_WORKED = 4  # Configurations, whose fractions stand side by side.
 
 
 @register("multinomial")
@@ -87,21 +92,12 @@ class WordModel(Density):
 
     @classmethod
     def estimate(cls, family: Family, statistic: WordCounts, smoothing: Smoothing) -> WordModel:
-        seen = observed_slots(statistic.axes)
-        counts = statistic.counts[seen]
-        if family.form == "bernoulli":
-            absent = np.maximum(statistic.documents[seen, None] - counts, 0)
-            both = np.stack([counts, absent], axis=-1)
-            if callable(smoothing):
-                cpt_rows = smoothed(both, smoothing, family.node)
-            else:
-                cpt_rows = proportions(both + pseudo_counts_of(smoothing, 2, len(seen)))
-            node = cls(family, cpt_rows[..., 0], statistic)
+        counts = _cpt_counts(family, statistic)
+        if family.form == "bernoulli" and not callable(smoothing):
+            cpt_rows = proportions(counts + pseudo_counts_of(smoothing, 2, len(counts)))
         else:
-            if family.form == "complement":
-                counts = np.maximum(counts.sum(axis=0) - counts, 0)
             cpt_rows = smoothed(counts, smoothing, family.node)
-            node = cls(family, cpt_rows, statistic)
+        node = cls(family, cpt_rows[..., 0] if family.form == "bernoulli" else cpt_rows, statistic)
         # Words have no parents to back off from, so back-off adds one to each count.
         return node.smoothed_by(
             1.0 if isinstance(smoothing, Backoff) else smoothing, cpt_rows.shape[-1]
@@ -155,13 +151,38 @@ class WordModel(Density):
         first, end = counts.indptr[:-1][rows], counts.indptr[1:][rows]
         add_word_terms(first, end, counts.indices, counts.data, by_word, total)
 
+    def terms_of_words(self, words: Words) -> Array:
+        """``[entry, configuration]``: what each stored count adds to its text's log likelihood."""
+        times = 1 if self.family.form == "bernoulli" else words.counts.data[:, None]
+        return np.asarray(self._terms[0][words.counts.indices] * times)
+
     def word_terms(self, data: Dataset) -> pd.DataFrame:
         """For the first row: what each of its words adds to each configuration's log likelihood."""
-        words = data.words[self.name]
-        document = (words.occurrences() if self.family.form == "bernoulli" else words.counts)[0]
-        terms = self._terms[0][document.indices] * document.data[:, None]
-        names = [self.vocabulary[word] for word in document.indices]
-        return pd.DataFrame(terms, pd.Index(names, name=self.name), context_index(self.axes))
+        first = data.words[self.name][:1]
+        names = pd.Index([self.vocabulary[word] for word in first.counts.indices], name=self.name)
+        return pd.DataFrame(self.terms_of_words(first), names, context_index(self.axes))
+
+    def word_workings(self, case: Dataset) -> pd.DataFrame:
+        """A word that comes several times has a power. Bernoulli's absent words share a row."""
+        form, document = self.family.form, case.words[self.name].counts[0]
+        words = document.indices
+        powers = np.ones(len(words)) if form == "bernoulli" else document.data
+        powers = -powers if form == "complement" else powers
+        names = [str(self.vocabulary[word]) for word in words]
+        logs = self._terms[0][words] * np.abs(powers)[:, None]
+        if form == "bernoulli":
+            present = safe_log(self.probabilities[:, words].T)
+            odds = np.subtract(logs, present, np.zeros_like(logs), where=present > -np.inf)
+            logs = np.vstack([present, self._terms[1] + odds.sum(axis=0)])
+            names.append(f"({len(self.vocabulary) - len(words):,} absent words)")
+        columns = []
+        for context, own in enumerate(logs.T):
+            worked = zip(self._fractions(context, words), powers, strict=True)
+            raised = [f"({w})^{power:g}" if w and power != 1 else w for w, power in worked]
+            raised += [""] * (len(own) - len(raised))
+            columns.append(equations(raised, map(format_log, own)))
+        index = pd.Index(names, name=self.name)
+        return pd.DataFrame(columns, context_index(self.axes), index).T
 
     def to_frame(self) -> pd.DataFrame:
         words = pd.Index(self.vocabulary, name=self.name)
@@ -169,21 +190,32 @@ class WordModel(Density):
 
     def summary(self) -> pd.DataFrame:
         """For each configuration, the words that do most to set it apart from the average."""
-        own, usual = self.probabilities, self.probabilities.mean(axis=0)
-        if self.family.form == "complement":
-            own, usual = np.broadcast_to(usual, own.shape), own
-        surprise = own * (np.log(np.maximum(own, 1e-300)) - np.log(np.maximum(usual, 1e-300)))
-        is_typical = surprise >= 0
-        if self.statistic is not None:
-            # In a small class, smoothing alone can raise a word's probability.
-            is_typical &= self.statistic.counts[observed_slots(self.axes)] > 0
-        ranked = np.argsort(np.where(is_typical, -surprise, np.inf), axis=1, kind="stable")
         words = [
-            ", ".join(str(self.vocabulary[word]) for word in best if typical[word])
-            for best, typical in zip(ranked[:, :_TYPICAL_WORDS], is_typical, strict=True)
+            ", ".join(str(self.vocabulary[word]) for word in own) for own in self._typical_words()
         ]
         title = f"most typical of {len(self.vocabulary):,} words"
         return pd.DataFrame({title: words}, context_index(self.axes))
+
+    def worked_summary(self) -> pd.DataFrame | None:
+        """Every word of a small vocabulary, as in a textbook, or else the most typical."""
+        if self.statistic is None or len(self.axes) != 1 or self.n_contexts > _MOST_WORKED:
+            return None
+        words, title = np.arange(len(self.vocabulary)), "word"
+        if len(words) > _TYPICAL_WORDS * self.n_contexts:
+            words = np.array(list(dict.fromkeys(chain(*self._typical_words()))), int)
+            title = f"most typical of {len(self.vocabulary):,} words"
+        given = "P | not" if self.family.form == "complement" else "P |"
+        columns = {
+            f"{given} {state}": equations(
+                self._fractions(at, words), map("{:.4g}".format, row[words])
+            )
+            for at, (state, row) in enumerate(
+                zip(self.axes[0].states, self.probabilities, strict=True)
+            )
+        }
+        return pd.DataFrame(
+            columns, pd.Index([self.vocabulary[word] for word in words], name=title)
+        )
 
     @classmethod
     def read(cls, family: Family, stored: Stored) -> WordModel:
@@ -199,6 +231,28 @@ class WordModel(Density):
         return cls(
             family, stored.array("probabilities", n_contexts, n_words, least=0, most=1), counts
         )
+
+    def _typical_words(self) -> list[Array]:
+        own, usual = self.probabilities, self.probabilities.mean(axis=0)
+        if self.family.form == "complement":
+            own, usual = np.broadcast_to(usual, own.shape), own
+        surprise = own * (np.log(np.maximum(own, 1e-300)) - np.log(np.maximum(usual, 1e-300)))
+        is_typical = surprise >= 0
+        if self.statistic is not None:
+            # In a small class, smoothing alone can raise a word's probability.
+            is_typical &= self.statistic.counts[observed_slots(self.axes)] > 0
+        ranked = np.argsort(np.where(is_typical, -surprise, np.inf), axis=1, kind="stable")
+        first = zip(ranked[:, :_TYPICAL_WORDS], is_typical, strict=True)
+        return [best[typical[best]] for best, typical in first]
+
+    def _fractions(self, context: int, words: Array) -> list[str]:
+        if self.statistic is None:
+            return [""] * len(words)
+        counts, own = _cpt_counts(self.family, self.statistic)[context], self.probabilities[context]
+        if self.family.form != "bernoulli":
+            return fractions(counts, own, self.pseudo_total, words)
+        both = np.column_stack([own, 1 - own])
+        return [fractions(counts[word], both[word], self.pseudo_total, [0])[0] for word in words]
 
     @cached_property
     def _terms(self) -> tuple[Array, Array]:
@@ -217,3 +271,12 @@ class WordModel(Density):
 def _text(family: Family) -> TextVariable:
     assert isinstance(family.node, TextVariable)
     return family.node
+
+
+def _cpt_counts(family: Family, statistic: WordCounts) -> Array:
+    """``[configuration, word]``. Bernoulli's has a last axis for texts with and without it."""
+    seen = observed_slots(statistic.axes)
+    counts = statistic.counts[seen]
+    if family.form == "bernoulli":
+        return np.stack([counts, np.maximum(statistic.documents[seen, None] - counts, 0)], axis=-1)
+    return np.maximum(counts.sum(axis=0) - counts, 0) if family.form == "complement" else counts

@@ -1,19 +1,22 @@
 """What every matplotlib chart shares: its axes, its look, and users' text kept as text."""
 
-from collections.abc import Iterable, Sequence
+import io
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import matplotlib
-from matplotlib import font_manager
+from matplotlib import font_manager, style
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.figure import Figure
 
-from bnlab.drawing.style import GREY, SLATE, shortened, tint
+from bnlab.drawing.style import GREY, SLATE, tint
 from bnlab.errors import BnlabError
 from bnlab.output import replacing
+from bnlab.text import shortened
 from bnlab.types import FilePath
 
 _UNDATED: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": None}
@@ -97,3 +100,13 @@ def add_legend(
 def _installed_fonts() -> tuple[str, ...]:
     installed = set(font_manager.get_font_names())
     return tuple(name for name in _OTHER_SCRIPTS if name in installed)
+
+
+def chart_svg(draw: Callable[[Axes], object], inches: tuple[float, float]) -> str:
+    """A chart as SVG, drawn with no window and whatever the user's settings."""
+    text = io.StringIO()
+    with style.context("default"), matplotlib.rc_context({"svg.hashsalt": "bnlab"}):
+        figure = Figure(inches, layout="constrained")
+        draw(figure.subplots())
+        figure.savefig(text, format="svg", metadata=_UNDATED["svg"])
+    return text.getvalue()

@@ -27,6 +27,7 @@ MAX_NODES = 3_000
 MAX_ARCS = 10_000
 MAX_PIXELS = 40_000_000
 MAX_PIXELS_A_SIDE = 30_000
+_MOST_TREES = 6  # A multinet with more classes is drawn as one picture of all its arcs.
 _DOTS_PER_INCH = 192
 
 
@@ -181,7 +182,14 @@ def draw(
             "A picture against the truth has no room for a difference or for evidence."
         )
     sketches = []
+    is_plain = evidence is None and truth is None and min_frequency is None and not difference
     for name, model in named_models(models):
+        if is_plain and len(getattr(model, "trees_", ())) in range(1, _MOST_TREES + 1):
+            for label, tree in model.trees_.items():
+                title_of_tree = f"{name}{name and ', '}{model.target_} = {label}"
+                sketch = sketch_model(tree, target=target or model.target_)
+                sketches.append(replace(sketch, title=title_of_tree))
+            continue
         if truth is None:
             sketch = sketch_model(model, target=target, min_frequency=min_frequency)
         else:

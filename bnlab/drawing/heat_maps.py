@@ -11,8 +11,9 @@ from matplotlib.image import AxesImage
 
 from bnlab.docstrings import documented
 from bnlab.drawing.charts import axes_for, literal, name_rows
-from bnlab.drawing.style import BLUE, GREY, INK, NAVY, ORANGE, SLATE, shortened, tint
+from bnlab.drawing.style import BLUE, GREY, INK, NAVY, ORANGE, SLATE, tint
 from bnlab.errors import BnlabError
+from bnlab.text import shortened
 
 MAX_ATTRIBUTES = 40
 _LONGEST_NAME = 34

@@ -7,9 +7,10 @@ from typing import Any
 
 from bnlab.drawing.classes import is_class, sketch_class
 from bnlab.drawing.sketch import MAX_LABELLED_ARCS, Arc, Node, Pair, Sketch
-from bnlab.drawing.style import GREEN, GREY, MIST, NAVY, SLATE, percent, shortened, tint
+from bnlab.drawing.style import GREEN, GREY, MIST, NAVY, SLATE, percent, tint
 from bnlab.errors import BnlabError, unknown
 from bnlab.graph.dag import DAG
+from bnlab.text import shortened
 
 MAX_MERGED_ARCS = 2_000
 _ARCS_PER_NODE = 1.2

@@ -15,10 +15,10 @@ from bnlab.drawing.style import (
     PAPER,
     SLATE,
     WHITE,
-    shortened,
     tint,
     wrapped,
 )
+from bnlab.text import shortened
 
 _LINE = 14
 _BAR = complex(50, 8)

@@ -9,7 +9,8 @@ from bnlab.drawing.nodes import node_shapes
 from bnlab.drawing.placement import place
 from bnlab.drawing.shapes import Group, Path, Scene, Shape, Text, box, text_width
 from bnlab.drawing.sketch import Arc, Sketch
-from bnlab.drawing.style import SLATE, shortened, wrapped
+from bnlab.drawing.style import SLATE, wrapped
+from bnlab.text import shortened
 
 _GAP = 36
 _MARGIN = 11

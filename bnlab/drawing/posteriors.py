@@ -9,10 +9,11 @@ import pandas as pd
 
 from bnlab.drawing.models import graphs_of
 from bnlab.drawing.sketch import Card, Sketch
-from bnlab.drawing.style import AMBER, BLUE, PURPLE, shortened
+from bnlab.drawing.style import AMBER, BLUE, PURPLE
 from bnlab.errors import BnlabError
 from bnlab.network.evidence import find_node, is_range
 from bnlab.network.network import Network
+from bnlab.text import shortened
 
 MAX_BARS = 8
 

@@ -28,12 +28,6 @@ FONT = "Arial,Liberation Sans,Helvetica,sans-serif"
 _LONGEST_WORD = 44
 
 
-def shortened(text: object, most: int = 40) -> str:
-    """One visible line. The middle goes, since long names tend to differ at their ends."""
-    line = visible(text).replace("\n", " ")
-    return line if len(line) <= most else f"{line[: most // 2]}…{line[1 - (most + 1) // 2 :]}"
-
-
 def wrapped(text: object, width: int) -> list[str]:
     """Visible lines, broken at spaces and hyphens. Only a very long word is split."""
     lines, step = [], max(width, _LONGEST_WORD)

@@ -9,11 +9,14 @@ from matplotlib.axes import Axes
 
 from bnlab.classifiers.explaining.explanation import Explanation
 from bnlab.docstrings import documented
-from bnlab.drawing.charts import axes_for, name_rows, set_title, tidy
-from bnlab.drawing.style import BLUE, GREY, INK, NAVY, ORANGE, SLATE, shortened
+from bnlab.drawing.charts import axes_for, chart_svg, name_rows, set_title, tidy
+from bnlab.drawing.style import BLUE, GREY, INK, NAVY, ORANGE, SLATE
 from bnlab.errors import BnlabError
+from bnlab.text import shortened
 
 Step = tuple[str, float]
+
+_USUAL_BARS = 12
 
 
 @documented
@@ -22,7 +25,7 @@ def weight_of_evidence(
     *,
     label: object = None,
     against: object = None,
-    most: int = 12,
+    most: int = _USUAL_BARS,
     ax: Axes | None = None,
 ) -> Axes:
     """How the prior and each attribute add up to the log-odds of one class against another.
@@ -58,7 +61,7 @@ def weight_of_evidence(
     far = 1.3 * max(np.abs(sizes[np.isfinite(sizes)]).sum(), 1)
     ends = np.cumsum(np.nan_to_num(sizes, posinf=far, neginf=-far))
     starts = np.append(0.0, ends[:-1])
-    ax = axes_for(ax, (7, 1.2 + 0.3 * (len(steps) + 1)))
+    ax = axes_for(ax, _inches(steps))
     tidy(ax, "log-odds (nats)", grid="x")
     colours = [GREY, *(BLUE if size > 0 else ORANGE for size in sizes[1:]), NAVY]
     bars = zip([*starts, 0], [*ends, ends[-1]], [*sizes, total], colours, strict=True)
@@ -83,6 +86,19 @@ def weight_of_evidence(
     ax.spines["left"].set_visible(False)
     set_title(ax, f"{shortened(weights.name, 44)}: {_odds(total)}")
     return ax
+
+
+def waterfall_svg(explanation: Explanation) -> str | None:
+    """For a notebook. There is none if the two likeliest classes have no odds."""
+    steps = _steps(explanation, explanation.weights_of_evidence(), _USUAL_BARS)
+    try:
+        return chart_svg(lambda ax: weight_of_evidence(explanation, ax=ax), _inches(steps))
+    except BnlabError:
+        return None
+
+
+def _inches(steps: list[Step]) -> tuple[float, float]:
+    return 7, 1.2 + 0.3 * (len(steps) + 1)
 
 
 def _steps(explanation: Explanation, weights: pd.Series, most: int) -> list[Step]:

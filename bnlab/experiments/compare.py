@@ -1,6 +1,6 @@
 """Which classifier is better on a table, and is the difference more than noise?"""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from bnlab.errors import BnlabError, pass_on, warn
 from bnlab.experiments.comparison import Comparison
 from bnlab.experiments.cross_validation import ModelFailure, counting, cross_validate
 from bnlab.experiments.decomposition import DRAWS, decompose_all, on_halves_of_a_pool
-from bnlab.experiments.metrics.standard import MetricChoice, find_metrics
+from bnlab.experiments.metrics.standard import MetricChoice, find_metrics, metrics_with_noise
 from bnlab.experiments.models.candidates import (
     Candidate,
     Encode,
@@ -21,7 +21,7 @@ from bnlab.experiments.models.candidates import (
 )
 from bnlab.experiments.preparation import make_task
 from bnlab.experiments.splits.resampling import Folds
-from bnlab.experiments.sweeps import training_sizes, with_fewer_rows
+from bnlab.experiments.sweeps import interval_columns, training_sizes, with_fewer_rows
 from bnlab.experiments.task import Task
 from bnlab.types import FilePath, Progress
 
@@ -192,13 +192,21 @@ def compare(
         warn(refusal)
     pass_on({model: evaluation.notes for model, evaluation in evaluations.items()})
     ran = {name: Candidate(name, each.model, each.encoded) for name, each in evaluations.items()}
-    curves = _learning_curves(task, ran, sizes, after_fit) if sizes else None
+    curves = (
+        _learning_curves(task, ran, sizes, metrics_with_noise(metrics), after_fit)
+        if sizes
+        else None
+    )
     parts = decompose_all(pooled, ran, after_fit) if pooled else None
     return Comparison(task, evaluations, metrics[0].name, baseline, random_state, curves, parts)
 
 
 def _learning_curves(
-    task: Task, models: Mapping[str, Candidate], sizes: list[int], after_fit: Callable[[], None]
+    task: Task,
+    models: Mapping[str, Candidate],
+    sizes: list[int],
+    banded: Sequence[str],
+    after_fit: Callable[[], None],
 ) -> pd.DataFrame:
     smaller, rows = {size: with_fewer_rows(task, size) for size in sizes}, []
     for name, candidate in models.items():
@@ -206,6 +214,7 @@ def _learning_curves(
             try:
                 evaluation = cross_validate(smaller[size], candidate, after_fit)
                 scores = {metric: evaluation.score(metric) for metric in task.metrics}
+                scores |= interval_columns({name: evaluation.interval(name) for name in banded})
             except BnlabError as error:
                 warn(f"A learning curve has no point at {size:,} rows. {error}")
                 scores = dict.fromkeys(task.metrics, np.nan)

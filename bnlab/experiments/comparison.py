@@ -3,7 +3,6 @@
 import platform
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from html import escape
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -15,11 +14,12 @@ from sklearn.base import clone
 import bnlab
 from bnlab.docstrings import documented
 from bnlab.errors import BnlabError, unknown
-from bnlab.experiments.evaluation import Contrast, Evaluation, contrast, name_test
+from bnlab.experiments.evaluation import Evaluation, contrast, name_test
 from bnlab.experiments.metrics.standard import headline_metrics
 from bnlab.experiments.models.candidates import describe_model
 from bnlab.experiments.models.controls import find_controls, worth_drawing
 from bnlab.experiments.models.estimators import class_positions, fit_copy, is_network_classifier
+from bnlab.experiments.significance.paired import Contrast
 from bnlab.experiments.task import Task
 from bnlab.experiments.verdict import Conclusions, choices_note, draw_conclusions, encoding_note
 from bnlab.text import as_json
@@ -50,7 +50,8 @@ class Comparison:
         The seed.
     learning_curves : DataFrame
         If they were asked for: a row for each model and training size, with the columns ``model``,
-        ``rows`` and one for each metric.
+        ``rows`` and one for each metric. Those such as ``accuracy_low`` and ``accuracy_high`` are
+        the ends of a 95% interval.
     bias_variance : DataFrame
         If it was asked for: what `bnlab.bias_variance` gives.
     """
@@ -346,8 +347,9 @@ class Comparison:
         return f"{self.verdict}\n\n{table}\n\n{self.details}".rstrip()
 
     def _repr_html_(self) -> str:
-        table = self._overview.to_html(float_format="{:.3f}".format, na_rep="-")
-        return f"<p>{escape(self.verdict)}</p>{table}<p>{escape(self.details)}</p>"
+        from bnlab.experiments.report.comparison_page import comparison_cell
+
+        return comparison_cell(self)
 
     @property
     def _overview(self) -> pd.DataFrame:

@@ -14,17 +14,12 @@ from bnlab.classifiers.models.baselines import MajorityClass
 from bnlab.errors import BnlabError
 from bnlab.experiments.metrics.predictions import Predictions
 from bnlab.experiments.metrics.standard import METRICS, Metric, MetricChoice
+from bnlab.experiments.significance.paired import Contrast, Pair, Score, contrast_scores
 from bnlab.experiments.significance.tests import (
-    ALPHA,
     ROUNDING,
-    Measurement,
-    Noise,
-    mcnemar,
     score_interval,
-    t_test,
 )
 from bnlab.experiments.task import Task
-from bnlab.learning.null_distributions import holm
 from bnlab.types import Arc, Floats, Integers
 
 _ROWS_DEALT = 5_000
@@ -60,6 +55,7 @@ class Evaluation:
     ignored: NDArray[np.bool_] | None = field(default=None, repr=False)
     again: Callable[[Task], "Evaluation"] | None = field(default=None, repr=False)
     _by_fold: dict[Metric, Floats] = field(default_factory=dict, init=False, repr=False)
+    _scores: dict[Metric, Score] = field(default_factory=dict, init=False, repr=False)
     _by_batch: dict[Metric, Floats] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -115,50 +111,51 @@ class Evaluation:
     def interval(self, metric: MetricChoice | Metric) -> tuple[float, float]:
         """A 95% interval for the score that the model would get on new rows."""
         metric = self.task.metric(metric)
-        score, noises = self.score(metric), self.noises(metric)
+        found = self.with_noise(metric)
+        score, noises = found.value, found.noises()
         if np.isnan(score) or not noises:
             return np.nan, np.nan
         if isinstance(self.model, MajorityClass) and np.ptp(self._left_out(metric)) < ROUNDING:
             return score, score  # Such as its AUC, which no row can move.
-        step = self.task.uncertainty.step(metric)
         if self._is_by_fold(metric) and 0 < np.mean(self.fold_scores(metric) == 0.5) < 1:
             # Constant predictions all score the same, which understates the variance over folds.
             sizes = np.unique(self.task.truth, return_counts=True)[1]
             noises.append(noises[0]._replace(variance=(1 / sizes.min() + 1 / sizes.max()) / 12))
-        ends = np.array([score_interval(score, noise, step, metric.bounds) for noise in noises])
-        low, high = np.add([ends.min(), ends.max()], self.bias(metric)).clip(*metric.bounds)
+        ends = np.array(
+            [score_interval(score, noise, found.step, metric.bounds) for noise in noises]
+        )
+        low, high = np.add([ends.min(), ends.max()], found.bias()).clip(*metric.bounds)
         return float(low), float(high)
 
-    def noises(self, metric: Metric, against: Self | None = None) -> list[Noise]:
-        """Estimates of the variance of the score, or of its difference from another model's."""
-        uncertainty, by_fold = self.task.uncertainty, None
-        share = self._counted.any(axis=0).mean() or 1.0
-        if self.task.resampling.design == "folds":
-            by_fold = self.fold_scores(metric) - (against.fold_scores(metric) if against else 0)
-            # The classes' shares, which the folds hide, do not move an AUC.
-            if metric.is_by_fold and (noises := uncertainty.noises(metric, by_fold, None, share)):
-                return noises
-        left_out = self._left_out(metric) - (against._left_out(metric) if against else 0)
-        both = (self, against or self)
-        hit = min(abs(uncertainty.one_more_hit(metric, each.predictions[0])) for each in both)
-        more = max(hit**2 - uncertainty.step(metric) ** 2, 0)
-        noises = uncertainty.noises(metric, by_fold, left_out, share)
-        return [each._replace(variance=each.variance + more) for each in noises]
-
-    def bias(self, metric: Metric, against: Self | None = None) -> tuple[float, float]:
-        """The least and the most that should be added to the score to undo a known bias.
-
-        On a table with no signal, the held-out and the training rows are anticorrelated. So
-        a score below chance may come of the splitting, unless the model ``against`` finds a link.
-        """
-        tilt = metric.sign * self.task.uncertainty.tilt(metric, 1 - self.score(METRICS["accuracy"]))
-        tested = [said for said in self.predictions if len(said.rows)]
-        excess = _mean(list(map(metric.excess, tested))) if metric.excess else 0.0
-        lost = max(-self._above_chance(metric), 0.0)
-        if lost and against:
-            lost = max(lost - max(against._above_chance(metric), 0.0), 0.0)
-        lost *= metric.sign
-        return min(tilt, lost, 0.0) - excess, max(tilt, lost, 0.0)
+    def with_noise(self, metric: MetricChoice | Metric) -> Score:
+        """The score, with all that its interval and its tests are worked out from."""
+        if (metric := self.task.metric(metric)) in self._scores:
+            return self._scores[metric]
+        uncertainty, splits = self.task.uncertainty, self.task.resampling
+        by_fold = self.fold_scores(metric) if splits.design == "folds" else np.empty(0)
+        # The classes' shares, which the folds hide, do not move an AUC.
+        needs_rows = not metric.is_by_fold or np.count_nonzero(~np.isnan(by_fold)) < 2
+        # A ranking changes little from split to split, so a third repeat adds almost nothing.
+        is_steady = splits.overlap and metric.reads == "ranks"
+        first, tested = self.predictions[0], [said for said in self.predictions if len(said.rows)]
+        hits = np.packbits(first.predicted == first.truth).tobytes().hex
+        self._scores[metric] = Score(
+            value=self.score(metric),
+            sign=metric.sign,
+            by_fold=by_fold.tolist() or None,
+            left_out=self._left_out(metric).tolist() if needs_rows else None,
+            overlap=float(splits.overlap),
+            most_folds=2 * (1 + 1 / splits.overlap) if is_steady else np.inf,
+            is_one_split=splits.design == "one split",
+            step=uncertainty.step(metric),
+            share=float(self._counted.any(axis=0).mean()) or 1.0,
+            hit=abs(uncertainty.one_more_hit(metric, first)),
+            tilt=uncertainty.tilt(metric, 1 - self.score(METRICS["accuracy"])),
+            excess=_mean(list(map(metric.excess, tested))) if metric.excess else 0.0,
+            above_chance=self._above_chance(metric),
+            hits=hits() if _suits_mcnemar(self.task, metric.name) else None,
+        )
+        return self._scores[metric]
 
     @cached_property
     def arc_frequencies(self) -> dict[Arc, float]:
@@ -248,41 +245,22 @@ def _mean(values: Iterable[float]) -> float:
     return float(np.mean(defined)) if defined else np.nan
 
 
-@dataclass(frozen=True)
-class Contrast:
-    """One model against another.
-
-    ``difference`` is between the scores, ``model`` minus ``against``. The 95% interval
-    and the tests are those that `name_test` names. ``p_value`` has Holm's adjustment, and
-    ``outcome`` is "better" or "worse" where it is below 0.05, or else "unclear". Where tested
-    rows have copies in training, a difference must be clear both with and without them.
-    """
-
-    model: str
-    against: str
-    difference: float
-    low: float
-    high: float
-    unadjusted_p_value: float
-    p_value: float
-    outcome: str
-
-
 def contrast(
     evaluations: Mapping[str, Evaluation], pairs: Sequence[tuple[str, str]], metric: str
 ) -> dict[str, Contrast]:
     """Test each (model, against) pair, as one family. The result is keyed by model."""
     task = next(iter(evaluations.values())).task
-    tests = [_test(evaluations[model], evaluations[against], metric) for model, against in pairs]
-    adjusted = holm([test.p_value for test in tests])
-    contrasts = {}
-    for (model, against), test, p_value in zip(pairs, tests, adjusted, strict=True):
-        difference = evaluations[model].score(metric) - evaluations[against].score(metric)
-        direction = "better" if difference * task.metric(metric).sign > 0 else "worse"
-        outcome = direction if p_value < ALPHA else "unclear"
-        found = (difference, test.low, test.high, test.p_value, p_value, outcome)
-        contrasts[model] = Contrast(model, against, *found)
-    return contrasts
+
+    def without_copies(names: Pair) -> list[Score]:
+        if not task.copied.any():
+            return []
+        pair = [evaluations[name].without_copies for name in names]
+        if pair[0].task is not pair[1].task:  # One of them failed under the other splits.
+            pair = [replace(evaluations[name], ignored=task.copied) for name in names]
+        return [each.with_noise(metric) for each in pair]
+
+    scores = {name: evaluations[name].with_noise(metric) for pair in pairs for name in pair}
+    return contrast_scores(scores, pairs, without_copies)
 
 
 def name_test(task: Task, metric: str) -> str:
@@ -299,32 +277,4 @@ def _suits_mcnemar(task: Task, metric: str) -> bool:
     """It counts hits of one fitted model on rows that are independent and weigh the same."""
     splits = task.resampling
     on_rows = splits.design == "one split" and splits.units is None
-    return on_rows and metric == "accuracy" and task.tested.weights is None
-
-
-def _test(ours: Evaluation, theirs: Evaluation, metric: str) -> Measurement:
-    found = _test_of_rows(ours, theirs, metric)
-    if not found.p_value < ALPHA or not ours.task.copied.any():
-        return found
-    pair = [ours.without_copies, theirs.without_copies]
-    if pair[0].task is not pair[1].task:  # One of them failed under the other splits.
-        pair = [replace(each, ignored=each.task.copied) for each in (ours, theirs)]
-    others = _test_of_rows(pair[0], pair[1], metric)
-    agrees = (found.low + found.high) * (others.low + others.high) > 0
-    p_value = max(found.p_value, others.p_value) if agrees else 1.0
-    # With no other rows to go by, the whole lead may be the copies'.
-    ends = [found.low, found.high, *np.nan_to_num([others.low, others.high]).tolist()]
-    return Measurement(min(ends), max(ends), p_value)
-
-
-def _test_of_rows(ours: Evaluation, theirs: Evaluation, name: str) -> Measurement:
-    metric = ours.task.metric(name)
-    difference = ours.score(metric) - theirs.score(metric)
-    our_least, our_most = ours.bias(metric, theirs)
-    their_least, their_most = theirs.bias(metric, ours)
-    least, most = difference + our_least - their_most, difference + our_most - their_least
-    found = t_test(least, most, ours.noises(metric, theirs))
-    if not _suits_mcnemar(ours.task, name):
-        return found
-    hits = (each.predictions[0].predicted == each.predictions[0].truth for each in (ours, theirs))
-    return replace(found, p_value=mcnemar(*hits))
+    return on_rows and metric in ("accuracy", "error_rate") and task.tested.weights is None

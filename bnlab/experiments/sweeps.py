@@ -1,6 +1,6 @@
 """Harder versions of a task: with fewer training rows, missing values or wrong labels."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import Any, NamedTuple
@@ -101,6 +101,15 @@ SWEEPS = {
     "holes": Sweep(with_missing, "share of cells emptied"),
     "noise": Sweep(with_label_noise, "share of wrong training labels"),
 }
+
+
+def interval_columns(intervals: Mapping[str, Sequence[float]]) -> dict[str, float]:
+    """A point's 95% intervals by metric, as ``accuracy_low``, ``accuracy_high`` and so on."""
+    return {
+        f"{metric}_{end}": value
+        for metric, interval in intervals.items()
+        for end, value in zip(("low", "high"), interval, strict=True)
+    }
 
 
 def check_sweep_value(sweep: str, value: Any) -> None:

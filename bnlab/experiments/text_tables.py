@@ -1,14 +1,14 @@
 """A comparison as tables of text, for the terminal and the report."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bnlab.experiments.comparison import PER_CLASS_METRICS, Comparison
-from bnlab.experiments.evaluation import Contrast
 from bnlab.experiments.metrics.standard import Metric
+from bnlab.experiments.significance.paired import Contrast
 from bnlab.experiments.significance.tests import format_p
 from bnlab.text import counted
 
@@ -19,6 +19,17 @@ class TextTable(NamedTuple):
     caption: str
     cells: pd.DataFrame
     best: frozenset[tuple[str, str]] = frozenset()
+
+    def rows(self, escape: Callable[[str], str], bold: Callable[[str], str]) -> list[list[str]]:
+        """The header and then each row, in some markup."""
+        rows = [[escape(heading) for heading in (self.cells.index.name, *self.cells.columns)]]
+        for label, row in self.cells.iterrows():
+            cells = (
+                bold(escape(cell)) if (label, column) in self.best else escape(cell)
+                for column, cell in row.items()
+            )
+            rows.append([escape(label), *cells])
+        return rows
 
 
 def formatted(scores: pd.DataFrame, metrics: Iterable[Metric]) -> pd.DataFrame:

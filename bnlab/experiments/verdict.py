@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +10,8 @@ import pandas as pd
 
 from bnlab.classifiers.models.baselines import MajorityClass
 from bnlab.experiments.cross_validation import ModelFailure, cross_validate
-from bnlab.experiments.evaluation import Contrast, Evaluation, contrast
-from bnlab.experiments.metrics.standard import Metric
+from bnlab.experiments.evaluation import Evaluation, contrast
+from bnlab.experiments.metrics.standard import METRICS, Metric
 from bnlab.experiments.models.candidates import Candidate
 from bnlab.experiments.models.controls import (
     control_of,
@@ -20,10 +20,12 @@ from bnlab.experiments.models.controls import (
     is_naive_bayes,
 )
 from bnlab.experiments.models.titles import model_titles
+from bnlab.experiments.significance.paired import Contrast
 from bnlab.experiments.significance.tests import ROUNDING, quote_p
 from bnlab.text import capitalised, in_words
 
 _MOST_CHOICES = 3
+_UNEVEN = 2  # The commonest class has at least this many times the rows of the rarest.
 
 _CONTROL = "naive Bayes with its options"
 
@@ -43,6 +45,28 @@ class Copied(NamedTuple):
     n_tested: int
     scores: Mapping[str, float]
     are_apart: bool  # Whether those are of all the rows, under splits that keep copies apart.
+
+
+class Uneven(NamedTuple):
+    """The ``score`` of always answering the commonest class, and the rare rows ``found``."""
+
+    commonest: object
+    metric: Metric
+    score: float
+    rare: object
+    n_rare: float
+    found: Mapping[str, float]
+
+    def sentence(self) -> str:
+        counts = [f"{name} {_rows(count)}" for name, count in self.found.items()]
+        counts[:1] = [f"{name} finds {_rows(count)}" for name, count in [*self.found.items()][:1]]
+        found = (
+            f" Of the {_rows(self.n_rare)} rows of {self.rare}, {in_words(counts)}."
+            if counts
+            else ""
+        )
+        always = f"always answering {self.commonest} {_scoring(self.metric, self.score)}"
+        return f"The classes are uneven: {always}.{found}"
 
 
 @dataclass(frozen=True)
@@ -67,6 +91,7 @@ class Conclusions:
     against_majority: Contrast | None
     copies: Copied | None
     choices: Mapping[str, list[str]]
+    uneven: Uneven | None
 
     @property
     def advised(self) -> str:
@@ -79,6 +104,9 @@ class Conclusions:
 
     def verdict(self) -> str:
         """Which model to use, by how much it wins, and why, with no statistics."""
+        return " ".join([self._judgement(), *([self.uneven.sentence()] if self.uneven else [])])
+
+    def _judgement(self) -> str:
         if np.isnan(self.scores[self.leader]):
             return f"No model can be advised: {self.metric.label} is undefined on the tested rows."
         on_copies = [self._on_copies(self.copies)] if self.copies else []
@@ -180,9 +208,22 @@ class Conclusions:
         return self.metric.format(self.scores[model])
 
     def _score(self, model: str) -> str:
-        shown = self._shown(model)
-        forms = {"accuracy": f"is right on {shown} of rows", "cost": f"costs {shown} a row"}
-        return forms.get(self.metric.name, f"scores {shown} in {self.metric.label}")
+        return _scoring(self.metric, self.scores[model])
+
+
+def _scoring(metric: Metric, score: float) -> str:
+    shown = metric.format(score)
+    forms = {
+        "accuracy": f"is right on {shown} of rows",
+        "error_rate": f"is wrong on {shown} of rows",
+        "cost": f"costs {shown} a row",
+    }
+    return forms.get(metric.name, f"scores {shown} in {metric.label}")
+
+
+def _rows(weight: float) -> str:
+    """Weights and repeats make fractions of rows."""
+    return f"{weight:,.1f}".removesuffix(".0")
 
 
 def with_name(titles: Mapping[str, str], model: str) -> str:
@@ -275,6 +316,7 @@ def draw_conclusions(
         against_majority=against_majority,
         copies=_copies(evaluations, against_majority or lead, metric),
         choices={name: e.fold_choices for name, e in evaluations.items() if e.fold_choices},
+        uneven=_uneven(evaluations, list(ranked.index), task.metrics[metric]),
     )
 
 
@@ -307,6 +349,32 @@ def _unbeaten_majority(
         return None
     found = contrast(evaluations, [(name, constant[0]) for name in others], metric)
     return None if any(test.outcome == "better" for test in found.values()) else found[others[0]]
+
+
+def _uneven(
+    evaluations: Mapping[str, Evaluation], ranked: list[str], metric: Metric
+) -> Uneven | None:
+    """The rare class is the positive one, unless that is not rare."""
+    first = evaluations[ranked[0]]
+    said, sizes = first.predictions[0], first.confusion.sum(axis=1)
+    common, rare = int(sizes.argmax()), int(np.where(sizes > 0, sizes, np.inf).argmin())
+    if sizes[common] < _UNEVEN * sizes[rare]:
+        return None
+    if said.positive is not None and 0 < _UNEVEN * sizes[said.positive] <= sizes[common]:
+        rare = said.positive
+    constant = [
+        replace(own, predicted=np.full_like(own.truth, common)) for own in first.predictions
+    ]
+    # A bare answer has no probabilities to score.
+    metric = (
+        metric
+        if metric.reads == "classes" and metric.name in (*METRICS, "cost")
+        else METRICS["accuracy"]
+    )
+    score = float(np.mean(list(map(metric.measure_part, constant))))
+    others = (name for name in ranked if not isinstance(evaluations[name].model, MajorityClass))
+    found = {name: evaluations[name].confusion[rare, rare] for name in others}
+    return Uneven(said.classes[common], metric, score, said.classes[rare], sizes[rare], found)
 
 
 def _copies(

@@ -13,11 +13,12 @@ from bnlab.drawing.page import arc_paths
 from bnlab.drawing.placement import as_drawn, place
 from bnlab.drawing.shapes import text_width
 from bnlab.drawing.sketch import Arc, Card, Node, Pair, Sketch
-from bnlab.drawing.style import ORANGE, PURPLE, shortened
+from bnlab.drawing.style import ORANGE, PURPLE
 from bnlab.drawing.svg import path_data
 from bnlab.explorer.grid import in_a_grid
 from bnlab.explorer.labels import histogram_edges, state_labels
 from bnlab.explorer.models import PageModel
+from bnlab.text import shortened
 from bnlab.types import Record
 
 # web/view/card.js draws the cards by these.

@@ -234,4 +234,8 @@ def _curves(node: Any) -> Record:
 
 
 # The forms that web/engine/numbers.js knows.
-_DENSITIES: dict[str, Callable[[Any], Record]] = {"gaussian": _parameters, "kernel": _curves}
+_DENSITIES: dict[str, Callable[[Any], Record]] = {
+    "gaussian": _parameters,
+    "shared-variance": _parameters,
+    "kernel": _curves,
+}

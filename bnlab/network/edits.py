@@ -134,7 +134,7 @@ def reversed_pair(
     others = [
         v for v in dict.fromkeys((*child.family.parents, *parent.family.parents)) if v != above
     ]
-    if not ((parent.tables and child.tables) or parent.family.form == child.family.form):
+    if not ((parent.tables and child.tables) or type(parent) is type(child)):
         raise BnlabError(
             f"The arc {parent.name!r} -> {child.name!r} cannot be reversed, since "
             f"{child.name!r} is not discrete, and so cannot be a parent of a node of this kind."

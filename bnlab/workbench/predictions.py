@@ -17,18 +17,18 @@ from bnlab.formats.tables.expected import expected_columns
 from bnlab.formats.tables.options import ReadOptions
 from bnlab.formats.tables.raw import Declared, Kind
 from bnlab.formats.tables.reader import find_table
+from bnlab.formats.tables.reasons import NEGLIGIBLE
 from bnlab.network.network import Network
 from bnlab.types import Array, Progress, Record
 from bnlab.workbench.drafts import Draft
 from bnlab.workbench.models import classifier_of
-from bnlab.workbench.reasons import findings, weights_of_evidence
+from bnlab.workbench.reasons import reasons
 from bnlab.workbench.store import Store
 from bnlab.workbench.tables import KINDS, Rows, source_of
 from bnlab.workbench.work import Drawn, Model, Predictions, Table, Work, versions
 
 ROWS_A_PAGE = 100
 N_REASONS = 3
-_NEGLIGIBLE = 0.005
 _ROWS_TO_JUDGE = 1000
 _CERTAIN = 1e300  # JSON has no infinity.
 
@@ -51,15 +51,14 @@ def predict(work: Work, progress: Progress, source: Model | Drawn, table: Table)
     others[np.arange(len(X)), best] = -np.inf
     rival = others.argmax(axis=1)
     with collecting_warnings():  # Each step would repeat what has been said of the rows.
-        weights = weights_of_evidence(model, X, best, rival, progress)
-        said = findings(model, X, list(weights)[1:], best, rival)
+        weights, said = reasons(model, X, best, rival, progress)
     truth = _truth(frame, DiscreteVariable(target, tuple(classes.tolist())))
     parts = {
         "cell": cells.astype("string"),
         "class": pd.DataFrame({"best": best, "rival": rival, "true": truth}),
         "probability": pd.DataFrame(np.exp(logs)),
         "finding": said,
-        "weight": pd.DataFrame(weights),
+        "weight": weights,
     }
     numbered = {
         name: part.set_axis(map(str, range(part.shape[1])), axis=1) for name, part in parts.items()
@@ -108,12 +107,12 @@ def as_table(work: Work, item: Predictions) -> pd.DataFrame:
     """The file's own columns as they were typed, and then the answers."""
     stored = _stored(work.store.path(item.file))
     best = pd.Series(np.array(item.classes, object)[stored["class", "0"]], name="prediction")
-    reasons = pd.DataFrame(_reasons(stored)).replace("", None).reindex(columns=range(N_REASONS))
+    main = pd.DataFrame(_reasons(stored)).replace("", None).reindex(columns=range(N_REASONS))
     parts = [
         stored["cell"].set_axis(item.columns, axis=1),
         best,
         stored["probability"].set_axis([f"P({label})" for label in item.classes], axis=1),
-        reasons.rename(columns=lambda place: f"reason {place + 1}"),
+        main.rename(columns=lambda place: f"reason {place + 1}"),
     ]
     own, answers = parts[0], pd.concat(parts[1:], axis=1)
     return pd.concat([own, answers.rename(columns=lambda n: free_name(n, item.columns))], axis=1)
@@ -175,7 +174,7 @@ def _reasons(stored: pd.DataFrame) -> Array:
     places = np.argsort(-weights, axis=1, kind="stable")[:, :N_REASONS]
     top, said = (np.take_along_axis(a, places, 1) for a in (weights, _findings(stored)))
     figures = np.char.mod(" (%+.2f)", top).astype(object)
-    return np.asarray(np.where(top > _NEGLIGIBLE, said + figures, ""))
+    return np.asarray(np.where(top > NEGLIGIBLE, said + figures, ""))
 
 
 @lru_cache(maxsize=2)

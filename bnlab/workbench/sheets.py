@@ -12,6 +12,7 @@ import pandas as pd
 from bnlab.data.variables import DiscreteVariable
 from bnlab.distributions.base import Distribution
 from bnlab.distributions.deterministic import DeterministicNode
+from bnlab.distributions.gaussian import Gaussian
 from bnlab.distributions.noisy import NOISY_FORMS, NoisyMaxNode
 from bnlab.distributions.noisy_fitting import absent_state
 from bnlab.errors import BnlabError
@@ -26,6 +27,8 @@ Unfinished = Mapping[str, list[float]]
 
 
 def kind_of(node: Distribution) -> str:
+    if isinstance(node, Gaussian):
+        return "gaussian"
     return "noisy" if node.family.form in NOISY_FORMS else node.family.form
 
 

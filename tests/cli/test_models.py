@@ -37,7 +37,7 @@ def parsed(text):
 def test_the_textbook_day(run):
     assert "Target: play (the last column)" in run("fit weather -m nb:smoothing=0 -o m.json")
     shown = [line.split() for line in run("show m.json").splitlines()]
-    assert ["sunny", "2", "3", "0.2222", "0.6"] in shown
+    assert ["sunny", "3", "2", "3/5", "=", "0.6", "2/9", "=", "0.2222"] in shown
     day = "explain m.json temperature=cool humidity=high windy=TRUE"
     assert "0.204583" in run(f"{day} outlook=sunny")
     assert "0.409836" in run(f"{day} outlook=?")
@@ -202,3 +202,28 @@ def test_failures_give_one_message_and_leave_files_alone(run, tmp_path, line, me
     assert message in run.err
     assert run.err.count("\n") == 1
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_reasons_are_the_largest_contributions_to_each_prediction(run):
+    run("fit iris -m tan:numeric=gaussian -o m.json")
+    iris, found = bnlab.load_dataset("iris"), parsed(run("predict m.json iris --reasons 2"))
+    assert list(found)[4:] == ["against", "reason 1", "weight 1", "reason 2", "weight 2"]
+    model = bnlab.load_classifier("m.json")
+    for row in (0, 70, 133):
+        weights = model.explain(iris.iloc[row, :-1]).weights_of_evidence()
+        assert weights.name == "{prediction} against {against}".format(**found.loc[row])
+        name = weights.iloc[1:].idxmax()
+        assert found.loc[row, "reason 1"] == f"{name} = {iris.loc[row, name]:g}"
+        assert float(found.loc[row, "weight 1"]) == pytest.approx(weights[name])
+    run("predict m.json iris --reasons 0", status=2)
+    run("predict m.json iris --reasons --impute", status=2)
+
+
+def test_reasons_name_words_stay_text_and_never_speak_against(run):
+    mail = 'body,=a,c\nwin cash now,"x,1",spam\ncash prize,y,spam\nlunch at noon,y,ham\n'
+    run("fit mail.csv --text body -o m.json", mail=mail)
+    new = 'body,=a\ncash cash win lunch,"x,1"\nlunch,"x,1"\n?,?\n'
+    found = parsed(run("predict m.json new.csv --reasons --rank spam", new=new)).set_index("row")
+    assert found.loc[1, ["reason 1", "reason 2"]].tolist() == ["body has cash, win", "'=a = x,1"]
+    assert found.loc[3, ["reason 1", "weight 1"]].tolist() == ["", ""]
+    assert list(found)[-1] == "log_odds"

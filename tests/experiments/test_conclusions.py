@@ -1,5 +1,6 @@
 """Small cases in which a comparison or a study could conclude what is not so."""
 
+import re
 import tracemalloc
 
 import numpy as np
@@ -182,3 +183,21 @@ def test_many_states_do_not_pass_for_dependence():
     assert plain.loc["wide", "wider"] > plain.loc["a", "b"]
     assert (plain - fair).loc["wide", "wider"] == pytest.approx(2 * 81 / 2000, abs=0.01)
     assert fair.loc["wide", "wider"] < fair.loc["a", "b"]
+
+
+@pytest.mark.filterwarnings("ignore::bnlab.BnlabWarning")
+def test_with_uneven_classes_the_verdict_counts_the_rare_rows_found():
+    rng = np.random.default_rng(0)
+    y = np.where(np.arange(400) < 40, "fraud", "fair")
+    table = pd.DataFrame({"u": rng.normal(size=400) + 2 * (y == "fraud"), "y": y})
+    result = bnlab.compare(table, models=["majority", "nb", "tan"])
+    assert "always answering fair is right on 90.0% of rows" in result.verdict
+    found = re.search(
+        r"Of the 40 rows of fraud, (\w+) finds (\d+) and (\w+) (\d+)\.$", result.verdict
+    )
+    for model, count in found.group(1, 2), found.group(3, 4):
+        assert (result.predictions(model)[:40] == "fraud").sum() == int(count)
+    costly = bnlab.compare(table, models=["nb"], costs={"fraud": {"fair": 5}})
+    assert "always answering fair costs 0.500 a row" in costly.verdict
+    assert "right on 90.0%" in bnlab.compare(table, models=["nb"], metric="auc").verdict
+    assert "uneven" not in bnlab.compare(table[:100], models=["nb"]).verdict

@@ -15,12 +15,13 @@ from bnlab.classifiers.base import BayesClassifier
 from bnlab.classifiers.ensemble.pool import Pool
 from bnlab.classifiers.ensemble.record import over_all, pool_record, read_pool
 from bnlab.classifiers.ensemble.training import fit_pool
+from bnlab.classifiers.explaining.contributions import contributing_columns
 from bnlab.classifiers.explaining.explanation import Explanation, completed, one_row, shown_value
 from bnlab.classifiers.explaining.importance import drawn_rows
 from bnlab.classifiers.explaining.shapley import Revealing, random_ranks
 from bnlab.classifiers.explaining.summary import Summary, completed_summary
 from bnlab.classifiers.options import Options
-from bnlab.classifiers.training import Training, given_prior
+from bnlab.classifiers.training import Training
 from bnlab.data.columns import chosen_columns
 from bnlab.data.dataset import Dataset
 from bnlab.data.encoding import column_name
@@ -91,6 +92,12 @@ class NetworkEnsemble(BayesClassifier):
         prior = DenseTable(Family(pool.target, (), "table"), pool.prior)
         network = over_all(pool.fixed.naive or Network([prior]), self._read)
         return with_training_rows(pool, drawn_rows([network], n_rows, rng), rng)
+
+    def _revealing_orders(self) -> list[list[str]]:
+        names, ranks = _drawn_ranks(self)
+        by_column = ([names[place] for place in order] for order in ranks.argsort(axis=1))
+        nodes = self.variables_.items()
+        return [[n for c in order for n, v in nodes if column_name(v) == c] for order in by_column]
 
     def summary(self) -> Summary:
         """Show the weights, and the arcs that members draw most often."""
@@ -188,7 +195,7 @@ class NetworkEnsemble(BayesClassifier):
         """Compute the log posterior, since a pool has no joint distribution."""
         prior = self._pool.prior
         if self.class_prior is not None:
-            prior = given_prior(self.class_variable_, self.class_prior)
+            prior = self._given_prior()
         with one_blas_thread():
             scores = self._pool.log_likelihood(rows) + safe_log(prior)
         return np.asarray(scores - log_sum(scores)[:, None])
@@ -220,11 +227,8 @@ def explain_pool(model: BayesClassifier, pool: Pool, case: Dataset) -> Explanati
     log factors are averaged over random orders and their reverses. That estimates their Shapley
     values, and they still add up exactly.
     """
-    labels, unused = model.class_variable_.labels, model.unused_attributes_
-    columns = list(dict.fromkeys(map(column_name, model.variables_.values())))
-    names = [name for name in columns if name not in unused]
-    n_orders = int(np.clip(_ROWS_TO_SPEND // (len(names) + 1), 2, _MOST_ORDERS)) // 2 * 2
-    ranks = random_ranks(n_orders, len(names), np.random.default_rng(0))
+    labels, columns = model.class_variable_.labels, contributing_columns(model)
+    names, ranks = _drawn_ranks(model)
     running = Revealing(model, case, names).along(0, ranks)
     before, after = running[:, :-1], running[:, 1:]
     changes = np.subtract(after, before, np.zeros_like(after), where=before > -np.inf)
@@ -240,6 +244,14 @@ def explain_pool(model: BayesClassifier, pool: Pool, case: Dataset) -> Explanati
         pd.DataFrame(changes, names, labels).reindex(columns, fill_value=0.0),
         pd.concat(words) if words else None,
     )
+
+
+def _drawn_ranks(model: BayesClassifier) -> tuple[list[str], Array]:
+    """The columns that are used, and ``[order, column]`` the turn of each."""
+    unused = model.unused_attributes_
+    names = [name for name in contributing_columns(model) if name not in unused]
+    n_orders = int(np.clip(_ROWS_TO_SPEND // (len(names) + 1), 2, _MOST_ORDERS)) // 2 * 2
+    return names, random_ranks(n_orders, len(names), np.random.default_rng(0))
 
 
 def with_training_rows(pool: Pool, drawn: Dataset, rng: np.random.Generator) -> Dataset:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cmp_to_key
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from bnlab import notebook
 from bnlab.classifiers.costs import least_cost
 from bnlab.classifiers.explaining import shapley
 from bnlab.classifiers.explaining.shapley import Revealing, masked
@@ -16,20 +18,25 @@ from bnlab.data.columns import is_dask
 from bnlab.data.dataset import Dataset
 from bnlab.data.encoding import column_name
 from bnlab.data.variables import DiscreteVariable, name_key, sorted_states
+from bnlab.distributions.base import Distribution
+from bnlab.distributions.fractions import equations
 from bnlab.docstrings import documented
 from bnlab.elimination.normalising import log_sum
 from bnlab.errors import BnlabError
 from bnlab.graph.dag import DAG
+from bnlab.kernels.gather import TIE
 from bnlab.network.evidence import encode_case, find_state, impossible
-from bnlab.text import aligned_table, format_log, one_line
+from bnlab.text import Cells, aligned_table, format_log, one_line
 from bnlab.types import Array, RandomState, State
 
 if TYPE_CHECKING:
     from bnlab.classifiers.base import BayesClassifier
 
 
-_WORDS_SHOWN = 10
+_WORDS_SHOWN = 20
+_WORKED_CLASSES = 3
 _NAMED_PARENTS = 3
+_DENSITY = "N(x; mean, deviation) is the Gaussian density at x."
 _TIED = "A factor here is the change that an attribute makes after those before it in the graph."
 
 
@@ -40,8 +47,8 @@ class Explanation:
 
     A factor is the probability, or density, of the attribute's value given the class and the
     attributes before it in the graph. Where its parents are observed, that is a cell of its table.
-    A missing attribute has the factor 1. Classes are in their declared order, without any that had
-    no rows.
+    A missing attribute has the factor 1. Classes are in the order of ``classes_``, without any that
+    had no rows.
 
     Parameters
     ----------
@@ -63,6 +70,12 @@ class Explanation:
         The attributes that cannot change an answer.
     costs : DataFrame
         The model's costs, with a row for each true class, if it has any.
+    workings : DataFrame
+        How the prior, in the first row, and each factor come about: a fraction of counts such as
+        "(2 + 1)/(9 + 3)", or a Gaussian density "N(value; mean, deviation)". It is empty for a
+        factor that is no single cell of a counted table.
+    word_workings : DataFrame
+        For a text: each word's fraction and factor, by class.
     """
 
     target: str
@@ -74,6 +87,8 @@ class Explanation:
     notes: Sequence[str] = ()  # What the model says of itself.
     unused: Sequence[str] = ()  # The attributes that cannot change an answer.
     costs: pd.DataFrame | None = None  # true class × predicted class
+    workings: pd.DataFrame | None = None
+    word_workings: pd.DataFrame | None = None
     _queries: Revealing | None = None
 
     @property
@@ -189,56 +204,100 @@ class Explanation:
         return pd.Series(gaps, ["prior", *self.log_factors.index], name=name)
 
     def __str__(self) -> str:
-        def line(title: str, log_values: pd.Series) -> list[str]:
-            return [title, *map(format_log, log_values)]
+        blocks: list[str] = []
+        for part in self._parts():
+            is_table = isinstance(part, Cells)
+            blocks.append(aligned_table(*part) if is_table else "\n".join(map(one_line, part)))
+        return "\n\n".join(blocks)
 
-        rows = [line("prior", self.log_prior)]
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        from bnlab.drawing.waterfall import waterfall_svg
+
+        parts = [
+            notebook.table(*part) if isinstance(part, Cells) else notebook.paragraph(" ".join(part))
+            for part in self._parts()
+        ]
+        chart = waterfall_svg(self) if len(self.log_prior) > 1 else None
+        return notebook.together([*parts, notebook.picture(chart, "The weights of evidence")])
+
+    def _parts(self) -> Iterator[Cells | list[str]]:
+        """The tables, and the sentences between them."""
+        yield self._arithmetic()
+        lines = []
+        if self.costs is not None:
+            yield self._cost_table(self.costs)
+            lines.append("The prediction is the class of least expected cost.")
+        chance = self.posterior.iloc[self._rivals(None, None)[0]]
+        yield [
+            *lines,
+            f"Prediction: {self.prediction}, with probability {chance:.4f}.",
+            *self.notes,
+        ]
+        if self.words is not None and not self.words.empty:
+            yield self._weightiest_words(self.words)
+            if (others := len(self.words) - _WORDS_SHOWN) > 0:
+                yield [f"... and {others:,} more words"]
+
+    def _worked_classes(self) -> list[int]:
+        """With many classes, only the likeliest have room for their fractions."""
+        states = self.log_prior.index.tolist()
+        likeliest = dict.fromkeys([self.prediction, *self._ranked()])
+        return sorted(map(states.index, list(likeliest)[:_WORKED_CLASSES]))
+
+    def _arithmetic(self) -> Cells:
+        titles = ["prior"]
         for name, value in self.values.items():
             parents = (self.given or {}).get(name, ())
             parents = parents if len(parents) <= _NAMED_PARENTS else [f"{len(parents)} others"]
             unknown = f"{name}: unknown" if name.endswith(" is missing") else f"{name} is missing"
             title = unknown if value is None else f"{name} = {value}"
             title += f" | {', '.join(parents)}" if parents and value is not None else ""
-            title = f"{name} is unused" if name in self.unused else title
-            rows.append(line(f"× {title}", self.log_factors.loc[name]))
-        rows.append(line("= joint", self.log_joint))
-        rows.append(["posterior", *(f"{p:.6f}" for p in self.posterior)])
-        lines = [aligned_table([self.target, *map(str, self.log_prior.index)], rows, 1), ""]
-        chance = self.posterior.iloc[self._rivals(None, None)[0]]
-        lines += self._cost_lines()
-        lines.append(f"Prediction: {self.prediction}, with probability {chance:.4f}.")
-        return "\n".join([*lines, *map(one_line, self.notes), *self._weightiest_words()])
+            titles.append(f"× {name} is unused" if name in self.unused else f"× {title}")
+        logs = np.vstack([self.log_prior, self.log_factors.loc[list(self.values)], self.log_joint])
+        columns, worked = [[*titles, "= joint", "posterior"]], self._worked_classes()
+        for place, chance in enumerate(self.posterior):
+            numbers = [*map(format_log, logs[:, place]), f"{chance:.6f}"]
+            if self.workings is not None and place in worked:
+                numbers = equations([*self.workings.iloc[:, place], "", ""], numbers)
+            columns.append(numbers)
+        header = [self.target, *map(str, self.log_prior.index)]
+        return Cells(header, list(zip(*columns, strict=True)), 1)
 
-    __repr__ = __str__
-
-    def _cost_lines(self) -> list[str]:
-        if self.costs is None:
-            return []
+    def _cost_table(self, costs: pd.DataFrame) -> Cells:
         rows = []
         for place, label in enumerate(self.log_prior.index):
-            terms = zip(self.costs.iloc[:, place], self.posterior, self.costs.index, strict=True)
+            terms = zip(costs.iloc[:, place], self.posterior, costs.index, strict=True)
             parts = [f"{cost:g} × {p:.4f} ({true})" for cost, p, true in terms if cost]
             total = f"{self.expected_costs.iloc[place]:.4f}"
             rows.append([str(label), " + ".join(parts) or "0", total])
-        table = aligned_table(["predict", "cost × P(true class)", "expected cost"], rows, 2)
-        return [table, "", "The prediction is the class of least expected cost."]
+        return Cells(["predict", "cost × P(true class)", "expected cost"], rows, 2)
 
-    def _weightiest_words(self) -> list[str]:
-        if self.words is None or self.words.empty:
-            return []
+    def _weightiest_words(self, words: pd.DataFrame) -> Cells:
         ours, theirs = self._rivals(None, None)
-        odds = (self.words.iloc[:, ours] - self.words.iloc[:, theirs]).dropna()
-        informative = odds.iloc[np.argsort(-odds.abs().to_numpy(), kind="stable")[:_WORDS_SHOWN]]
-        labels = self.log_prior.index
-        header = ["Weightiest words", f"log-odds of {labels[ours]} against {labels[theirs]}"]
-        return [
-            "",
-            aligned_table(header, [[str(w), f"{gap:+.2f}"] for w, gap in informative.items()]),
+        odds = (words.iloc[:, ours] - words.iloc[:, theirs]).to_numpy()
+        places = np.argsort(-np.abs(odds), kind="stable")[:_WORDS_SHOWN].tolist()
+        shown = words.iloc[:, :0]
+        if self.word_workings is not None:
+            shown = self.word_workings.iloc[:, self._worked_classes()]
+        rows = [
+            [shown.index[at], *shown.iloc[at], f"{odds[at]:+.2f}" if at < len(odds) else ""]
+            for at in (*places, *range(len(words), len(shown)))
         ]
+        labels = self.log_prior.index
+        against = f"log-odds of {labels[ours]} against {labels[theirs]}"
+        return Cells(["Weightiest words", *shown.columns, against], rows, 1)
 
     def _ranked(self) -> list[State]:
+        """The classes, likeliest first. A tie goes to the first, as in `predict`."""
         log_joint = dict(zip(self.log_prior.index.tolist(), self.log_joint, strict=True))
-        return sorted(sorted_states(log_joint), key=lambda label: -log_joint[label])
+
+        def gap(ours: State, theirs: State) -> int:
+            first, second = log_joint[ours], log_joint[theirs]
+            return (second > first + TIE) - (first > second + TIE)
+
+        return sorted(sorted_states(log_joint), key=cmp_to_key(gap))
 
     def _rivals(self, label: Any, against: Any) -> tuple[int, int]:
         classes = DiscreteVariable(self.target, tuple(self.log_prior.index.tolist()))
@@ -276,22 +335,58 @@ def explain_case(model: BayesClassifier, case: Dataset) -> Explanation:
         model.target_ in dag and dag.parents(model.target_)
     )
     labels = model.class_variable_.labels
+    log_factors = pd.DataFrame(changes, order, labels).loc[names]
     texts = [
-        terms
+        (node, terms)
         for network in (model.networks_[:1] if case.words else ())
         for node in network.distributions.values()
         if node.name in case.words and node.family.names[:-1] == (model.target_,)
         if (terms := node.word_terms(case)) is not None
     ]
+    workings = _workings(model, case, np.vstack([log_prior, log_factors]))
+    has_densities = any(own.startswith("N(") for own in workings.to_numpy().flat)
     return Explanation(
         model.target_,
         values,
         pd.Series(log_prior, labels, name="prior"),
-        pd.DataFrame(changes, order, labels).loc[names],
-        pd.concat(texts) if texts else None,
+        log_factors,
+        pd.concat([terms for _, terms in texts]) if texts else None,
         {name: [p for p in own if p in values] for name, own in parents.items()},
-        [_TIED] if tied else [],
+        [_TIED] * bool(tied) + [_DENSITY] * has_densities,
+        workings=workings,
+        word_workings=None if model._has_own_rule() else _word_workings(case, texts),
     )
+
+
+def _workings(model: BayesClassifier, case: Dataset, logs: Array) -> pd.DataFrame:
+    """``logs`` has the prior and then the factors. Only one that is a node's own gets a working."""
+    classes, names = model.class_variable_, [model.target_, *model.variables_]
+    workings, size = np.full(logs.shape, "", object), classes.n_states
+    known = [name for name in case.variables if shown_value(case, name) is not None]
+    cells = {name: case.states(name) for name in case.column} | case.numbers
+    columns = {name: np.repeat(cells[name], size) for name in known if name in cells}
+    columns[model.target_] = np.arange(size)
+    nodes = model.networks_[0].distributions if len(model.networks_) == 1 else {}
+    for place, node in enumerate(map(nodes.get, names)):
+        if node is None or not columns.keys() >= set(node.family.names):
+            continue
+        for label, (working, log_value) in enumerate(node.workings(columns, size)):
+            if np.isclose(log_value, logs[place, label], 1e-9, 1e-9):
+                workings[place, label] = working
+    return pd.DataFrame(workings, ["prior", *names[1:]], classes.labels)
+
+
+def _word_workings(
+    case: Dataset, texts: Sequence[tuple[Distribution, pd.DataFrame]]
+) -> pd.DataFrame | None:
+    """A row for each row of the texts' terms, and then any that are about no one word."""
+    words, others = [], []
+    for node, terms in texts:
+        if (worked := node.word_workings(case)) is None:
+            return None
+        words.append(worked.iloc[: len(terms)])
+        others += [worked.iloc[len(terms) :]] * bool(case.words[node.name].present[0])
+    return pd.concat(words + others) if words else None
 
 
 def revealing_order(model: BayesClassifier) -> tuple[DAG, list[str]]:

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from bnlab import notebook
 from bnlab.data.encoding import column_name
+from bnlab.distributions.base import Distribution
 from bnlab.docstrings import documented
+from bnlab.drawable import Drawable
 from bnlab.errors import listing
 from bnlab.graph.separation import markov_blanket
-from bnlab.network.network import Network
-from bnlab.text import aligned_table, one_line
+from bnlab.text import Cells, aligned_table, one_line
 
 if TYPE_CHECKING:
     from bnlab.classifiers.base import BayesClassifier
@@ -32,17 +35,36 @@ class Summary:
         The sentences.
     tables : dict of DataFrame
         The tables, by title.
+    worked : dict of DataFrame
+        What is shown in place of the tables that were counted: each number with its fraction.
     """
 
     lines: list[str]
     tables: dict[str, pd.DataFrame]
+    worked: dict[str, pd.DataFrame] = field(default_factory=dict)
+    _model: Drawable | None = None  # For a notebook to draw.
 
     def __str__(self) -> str:
         parts = ["\n".join(map(one_line, self.lines))]
-        parts += [f"{one_line(title)}\n{_as_text(table)}" for title, table in self.tables.items()]
+        for title, table, rest in self._shown():
+            parts.append(f"{one_line(title)}\n{aligned_table(*table)}\n{rest}".rstrip())
         return "\n\n".join(parts)
 
     __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        picture = self._model._repr_svg_() if self._model else None
+        parts = [*map(notebook.paragraph, self.lines), notebook.picture(picture, "The graph")]
+        for title, table, rest in self._shown():
+            parts += [notebook.table(*table, title=title), notebook.paragraph(rest)]
+        return notebook.together(parts)
+
+    def _shown(self) -> Iterator[tuple[str, Cells, str]]:
+        """Each table's title, its first rows as text, and a word on the others."""
+        for title, table in (self.tables | self.worked).items():
+            hidden = len(table) - _PRINTED_ROWS
+            rest = f"... and {hidden:,} more rows" if hidden > 0 else ""
+            yield title, _cells(table.head(_PRINTED_ROWS), title in self.worked), rest
 
 
 def summarise(model: BayesClassifier) -> Summary:
@@ -60,7 +82,7 @@ def summarise(model: BayesClassifier) -> Summary:
         blanket = model.variables_.keys() & markov_blanket(networks[0].dag, model.target_)
         if len(blanket) < n_columns and model.header_.names:
             lines.append(f"The class's Markov blanket holds {len(blanket)} of {n_columns} columns.")
-    return Summary(lines + model.notes(), network_tables(networks[0]))
+    return summarise_nodes(lines + model.notes(), networks[0].distributions.values())
 
 
 def completed_summary(model: BayesClassifier, summary: Summary) -> Summary:
@@ -72,35 +94,34 @@ def completed_summary(model: BayesClassifier, summary: Summary) -> Summary:
         lines.append("It predicts the class of least expected cost.")
         labels = pd.Index(model.classes_, name="true class", tupleize_cols=False)
         tables = {"Costs": pd.DataFrame(costs, labels, [f"predict {c}" for c in labels])} | tables
-    return Summary(lines, tables)
+    return replace(summary, lines=lines, tables=tables, _model=model)
 
 
-def network_tables(network: Network) -> dict[str, pd.DataFrame]:
+def summarise_nodes(lines: list[str], nodes: Iterable[Distribution]) -> Summary:
     """Each node's table under a title such as ``P(wet | rain)``."""
-    tables = {}
-    for name, node in network.distributions.items():
-        parents = ", ".join(network.dag.parents(name))
-        title = f"P({name} | {parents})" if parents else f"P({name})"
-        form = node.family.form
-        tables[title if form == "table" else f"{title}, {form}"] = node.summary()
-    return tables
+    tables, worked = {}, {}
+    for node in nodes:
+        parents, form = ", ".join(node.family.names[:-1]), node.family.form
+        title = f"P({node.name} | {parents})" if parents else f"P({node.name})"
+        title = title if form == "table" else f"{title}, {form}"
+        tables[title] = node.summary()
+        if (with_fractions := node.worked_summary()) is not None:
+            worked[title] = with_fractions
+    return Summary(lines, tables, worked)
 
 
-def _as_text(table: pd.DataFrame) -> str:
+def _cells(table: pd.DataFrame, is_worked: bool) -> Cells:
     def cell(value: object, column: object) -> str:
         if not isinstance(value, float):
             return str(value)
         in_full = str(column).startswith("count") or abs(value) >= 1e4
         return f"{value:.10g}" if in_full else f"{value:.4g}"
 
-    shown = table.head(_PRINTED_ROWS)
-    labels = [label if shown.index.nlevels > 1 else (label,) for label in shown.index]
+    labels = [label if table.index.nlevels > 1 else (label,) for label in table.index]
     rows = [
         [*map(str, label), *map(cell, values, table.columns)]
-        for label, values in zip(labels, shown.itertuples(index=False), strict=True)
+        for label, values in zip(labels, table.itertuples(index=False), strict=True)
     ]
     header = [*(str(name or "") for name in table.index.names), *map(str, table.columns)]
-    in_words = len(table) > 0 and isinstance(table.iloc[0, -1], str)
-    text = aligned_table(header, rows, None if in_words else table.index.nlevels)
-    hidden = len(table) - len(shown)
-    return f"{text}\n... and {hidden:,} more rows" if hidden else text
+    in_words = len(table) > 0 and isinstance(table.iloc[0, -1], str) and not is_worked
+    return Cells(header, rows, None if in_words else table.index.nlevels)

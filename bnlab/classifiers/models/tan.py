@@ -41,7 +41,7 @@ class TAN(GraphClassifier):
     def graphs(self, training: Training) -> list[DAG]:
         roots = chosen_columns(self.root, training.attributes)
         dependence = Dependence.of(training)
-        return [_heaviest_forest(training, dependence.names, dependence.nats, roots)]
+        return [heaviest_forest(training, dependence.names, dependence.nats, roots)]
 
 
 @register("fan")
@@ -68,7 +68,7 @@ class FAN(GraphClassifier):
         penalty = np.log(rows) / 2 if self.criterion == "bic" else 1
         gain = rows * dependence.nats - penalty * _added_parameters(training, dependence.names)
         worthwhile = np.where(gain > 0, gain / rows.max(initial=1), -np.inf)
-        return [_heaviest_forest(training, dependence.names, worthwhile, [])]
+        return [heaviest_forest(training, dependence.names, worthwhile, [])]
 
 
 def _added_parameters(training: Training, names: list[str]) -> Array:
@@ -79,7 +79,7 @@ def _added_parameters(training: Training, names: list[str]) -> Array:
     return np.asarray(training.class_variable.n_states * by_parent)
 
 
-def _heaviest_forest(training: Training, names: list[str], weights: Array, roots: list[str]) -> DAG:
+def heaviest_forest(training: Training, names: list[str], weights: Array, roots: list[str]) -> DAG:
     """The best choice of at most one parent each, from ``weights[parent, child]``.
 
     A number cannot be the parent of a category, so the problem falls in two: a forest over the

@@ -1,7 +1,7 @@
 """Measures of a set of predictions, in plain NumPy because they run once per model and fold."""
 
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -139,6 +139,12 @@ def headline_metrics(measured: Iterable[str], deciding: str) -> list[str]:
     )
 
 
+def metrics_with_noise(asked: Sequence[Metric]) -> tuple[str, ...]:
+    """Those that get error bars and tests in a study or a curve. All would take too long."""
+    names = [metric.name for metric in asked]
+    return tuple(sorted({*names, *headline_metrics(names, names[0]), "error_rate"}))
+
+
 def _standard(*aliases: str, **traits: Any) -> Callable[[Measure], Measure]:
     def add(measure: Measure) -> Measure:
         for name in (measure.__name__, *aliases):
@@ -153,6 +159,12 @@ def _standard(*aliases: str, **traits: Any) -> Callable[[Measure], Measure]:
 def accuracy(said: Predictions) -> float:
     """The share of rows whose predicted class is right."""
     return float(said.confusion.trace() / said.confusion.sum())
+
+
+@_standard("error", label="error rate", higher_is_better=False, percentage=True)
+def error_rate(said: Predictions) -> float:
+    """The share of rows whose predicted class is wrong."""
+    return 1 - accuracy(said)
 
 
 @_standard(label="log loss", bounds=(0.0, np.inf), reads="probabilities")

@@ -3,7 +3,7 @@
 import io
 import re
 import warnings
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -18,14 +18,15 @@ from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bnlab.drawing.charts import save_figure
+from bnlab import notebook
+from bnlab.drawing.charts import chart_svg, save_figure
 from bnlab.errors import BnlabWarning, unknown
 from bnlab.experiments.text_tables import TextTable
 from bnlab.output import OutputFolder, write_text
 from bnlab.text import visible
 from bnlab.types import FilePath
 
-_NUMBER = re.compile(r"[-+<>]?\s?[\d.,–]+(e[-+]?\d+)?%?( to .*)?|-|failed|")
+_NUMBER = re.compile(r"[-+<>]?\s?[\d.,–]+(e[-+]?\d+)?%?( (to|±|/) .*| [WL])?|-|failed|")
 
 
 @dataclass(frozen=True)
@@ -170,3 +171,16 @@ def _prose(text: str) -> Markup:
     """Escaped text that may break between a model's options, but not inside a p-value."""
     html = re.sub(r"[:,](?=[a-z])", r"\g<0><wbr>", str(escape(visible(text))))
     return Markup(re.sub(r"p (=|&lt;) [\d.]+", r"<span class=whole>\g<0></span>", html))
+
+
+def notebook_cell(
+    verdict: str, tables: Iterable[TextTable], charts: Mapping[str, Chart], details: str
+) -> str:
+    """A result in a notebook. ``charts`` are by their descriptions."""
+    parts = [notebook.paragraph(verdict)]
+    with without_repeated_notices():
+        parts += [notebook.picture(chart_svg(*each), title) for title, each in charts.items()]
+    for caption, cells, _ in tables:
+        header = [cells.index.name or "", *cells.columns]
+        parts.append(notebook.table(header, cells.itertuples(name=None), 1, title=caption))
+    return notebook.together([*parts, notebook.paragraph(details)])

@@ -25,6 +25,7 @@ from bnlab.experiments.report.blocks import (
     Chart,
     HtmlTable,
     html_table,
+    notebook_cell,
     picture,
     save_charts,
     without_repeated_notices,
@@ -292,3 +293,17 @@ def _notes(result: Comparison) -> list[str]:
     owners = by_message({name: each.notes for name, each in result.evaluations.items()})
     notes = [f"The column {name!r} was left out: {why}." for name, why in left_out.items()]
     return [*notes, *(f"{', '.join(names)}: {note}" for note, names in owners.items())][:MAX_LISTED]
+
+
+def comparison_cell(result: Comparison) -> str:
+    """For a notebook: the verdict, the scores and their intervals."""
+    shown = map(result.task.metric, headline_metrics(result.task.metrics, result.metric))
+    cells, metric = text_tables.scores_table(result, shown), result.task.metric(result.metric)
+    tables = [text_tables.TextTable(text_tables.describe_task(result), cells)]
+    if result.tests:
+        tables.append(text_tables.tests_table(result.tests, metric, "Each model"))
+    inches = (6.6, 0.7 + 0.3 * len(result.evaluations))
+    charts = {
+        "Scores and their intervals": Chart(lambda ax: scores.intervals(result, ax=ax), inches)
+    }
+    return notebook_cell(result.verdict, tables, charts, result.details)

@@ -9,13 +9,14 @@ from matplotlib.axes import Axes
 from bnlab.classifiers.costs import least_cost
 from bnlab.docstrings import documented, documented_like
 from bnlab.drawing.charts import add_legend, axes_for, set_title, tidy
-from bnlab.drawing.style import GREY, SLATE, shortened
+from bnlab.drawing.style import GREY, SLATE
 from bnlab.errors import BnlabError
 from bnlab.experiments.comparison import Comparison
 from bnlab.experiments.metrics.predictions import Predictions
 from bnlab.experiments.metrics.standard import CALIBRATION_BINS
 from bnlab.experiments.report.lines import ModelNames, choose_models, model_styles
 from bnlab.experiments.task import find_class
+from bnlab.text import shortened
 from bnlab.types import Floats
 
 Curve = tuple[Floats, Floats]

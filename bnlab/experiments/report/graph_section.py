@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from bnlab.classifiers.explaining.summary import network_tables
+from bnlab.classifiers.explaining.summary import summarise_nodes
 from bnlab.drawing.differences import pick_out_differences
 from bnlab.drawing.drawing import Drawing
 from bnlab.drawing.models import graphs_of, sketch_model
@@ -125,7 +125,7 @@ def _node_tables(
         if wanted.isdisjoint(network.nodes):
             continue
         source = model if len(networks) == 1 else f"network {number} of {model}"
-        tables = network_tables(network).items()
+        tables = summarise_nodes([], network.distributions.values()).tables.items()
         for name, (title, frame) in zip(network.distributions, tables, strict=True):
             if name in wanted:
                 wanted.remove(name)

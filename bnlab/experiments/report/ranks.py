@@ -8,13 +8,16 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from bnlab.docstrings import documented
-from bnlab.drawing.charts import add_legend, axes_for, literal, name_rows, tidy
-from bnlab.drawing.style import BLUE, GREY, INK, ORANGE, SERIES, SLATE, shortened
+from bnlab.drawing.charts import add_legend, as_percentages, axes_for, literal, name_rows, tidy
+from bnlab.drawing.style import BLUE, GREY, INK, ORANGE, SERIES, SLATE
 from bnlab.errors import BnlabError, unknown
+from bnlab.experiments.metrics.standard import find_metric
 from bnlab.experiments.significance.ranking import Ranking, rank_models
 from bnlab.experiments.study.result import TRUE_NETWORK, StudyResult
+from bnlab.text import shortened
 
 MARKERS = "osD^vPX"
+SCATTER_INCHES = (4.8, 4.8)
 
 Ranked: TypeAlias = StudyResult | Ranking | pd.DataFrame
 
@@ -140,6 +143,99 @@ def gains(
     ax.spines["left"].set_visible(False)
     add_legend(ax, entries, "upper left", bbox_to_anchor=(1.01, 1))
     return ax
+
+
+@documented
+def scatter(
+    result: StudyResult | pd.DataFrame,
+    x: str,
+    y: str,
+    *,
+    metric: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """One model's error against another's, with a point for each table.
+
+    For a study, a bar is one standard error to each side, and a point is filled and named if the
+    difference on that table is more than noise.
+
+    Parameters
+    ----------
+    result : StudyResult or DataFrame
+        A study, or scores with a row for each table and a column for each model.
+    x : str
+        The model along the bottom.
+    y : str
+        The model up the side.
+    metric : str
+        By default it is that of the study, with the error rate in place of accuracy.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+    """
+    shown = None
+    if isinstance(result, StudyResult):
+        name = metric or ("error_rate" if result.metric == "accuracy" else result.metric)
+        shown = result.metrics.get(name) or find_metric(name)
+        scores, errors = result.scores(name), result.standard_errors(name)
+    elif isinstance(result, pd.DataFrame):
+        scores, errors = result, result * np.nan
+    else:
+        raise BnlabError("This chart takes a study, or a DataFrame of scores.")
+    for model in (model for model in (x, y) if model not in scores):
+        raise unknown("model", model, scores)
+    if x == y or (scores := scores[[x, y]].dropna()).empty:
+        raise BnlabError("This chart takes two models that have scores on the same tables.")
+    errors, is_clear = errors.loc[scores.index].fillna(0), np.ones(len(scores), bool)
+    if isinstance(result, StudyResult) and errors[x].any() and {x, y} <= result.models.keys():
+        base, other = (y, x) if y == result.baseline else (x, y)
+        outcomes = result.tests(name, against=base)["outcome"].xs(other, level="model")
+        is_clear = outcomes.reindex(scores.index).isin(["better", "worse"]).to_numpy()
+    ax = axes_for(ax, SCATTER_INCHES)
+    tidy(ax, *(f"{shortened(model)}{f', {shown.label}' if shown else ''}" for model in (x, y)))
+    ax.errorbar(scores[x], scores[y], errors[y], errors[x], "none", ecolor=GREY, elinewidth=0.8)
+    faces = [BLUE if clear else "white" for clear in is_clear]
+    ax.scatter(scores[x], scores[y], 30, faces, edgecolors=BLUE, zorder=3)
+    ends = (min(ax.get_xlim() + ax.get_ylim()), max(ax.get_xlim() + ax.get_ylim()))
+    ax.axline((ends[0], ends[0]), slope=1, color=SLATE, linewidth=0.8)
+    ax.set(xlim=ends, ylim=ends, aspect="equal")
+    _name_points(ax, scores[is_clear], ends[1] - ends[0])
+    if shown:
+        above, below = (y, x) if shown.higher_is_better else (x, y)
+        for model, (across, up), ha, va in (
+            (above, (0.03, 0.97), "left", "top"),
+            (below, (0.97, 0.03), "right", "bottom"),
+        ):
+            words = f"{shortened(model, 24)} is better"
+            ax.text(
+                across,
+                up,
+                words,
+                transform=ax.transAxes,
+                ha=ha,
+                va=va,
+                size=9,
+                color=SLATE,
+                **literal(),
+            )
+    for axis in (ax.xaxis, ax.yaxis) if shown and shown.percentage else ():
+        as_percentages(axis)
+    return ax
+
+
+def _name_points(ax: Axes, points: pd.DataFrame, span: float) -> None:
+    """Those farthest from the diagonal come first, and a name that would touch one is left out."""
+    named, (x, y) = np.empty((0, 2)), points.to_numpy(float).T
+    for place in np.argsort(-np.abs(x - y), kind="stable"):
+        at, side = np.array([x[place], y[place]]), 1 if x[place] >= y[place] else -1
+        if (np.abs(named - at) < [span / 4, span / 20]).all(axis=1).any():
+            continue
+        named = np.vstack([named, at])
+        style = {"ha": "left" if side > 0 else "right", "va": "top" if side > 0 else "bottom"}
+        label, offset = shortened(points.index[place], 20), (3 * side, -3 * side)
+        ax.annotate(label, tuple(at), offset, "data", "offset points", size=8, **style, **literal())
 
 
 def gains_inches(scores: pd.DataFrame) -> float:

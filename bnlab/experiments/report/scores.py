@@ -7,9 +7,10 @@ from matplotlib.ticker import MaxNLocator
 from bnlab.docstrings import documented
 from bnlab.drawing.charts import as_percentages, axes_for, name_rows, set_title, tidy
 from bnlab.drawing.heat_maps import BLUES, heat_map, heat_map_inches, write_cells
-from bnlab.drawing.style import INK, SLATE, shortened
+from bnlab.drawing.style import INK, SLATE
 from bnlab.experiments.comparison import Comparison
 from bnlab.experiments.report.lines import ModelNames, choose_models, model_styles
+from bnlab.text import shortened
 
 MAX_NUMBERED_CLASSES = 30
 

@@ -13,6 +13,7 @@ from bnlab.experiments.report.blocks import (
     Chart,
     HtmlTable,
     html_table,
+    notebook_cell,
     picture,
     save_charts,
     without_repeated_notices,
@@ -70,6 +71,14 @@ def save_study_figures(result: StudyResult, folder: FilePath, kind: str) -> list
     return save_charts(_charts(result), OutputFolder(folder), kind)
 
 
+def study_cell(result: StudyResult) -> str:
+    """For a notebook: the verdict, the first chart and the main tables."""
+    charts = dict(list(_charts(result).items())[:1])
+    return notebook_cell(
+        result.verdict, paper_tables.main_tables(result).values(), charts, result.details
+    )
+
+
 def _charts(result: StudyResult) -> dict[str, Chart]:
     plots, scores, further = {}, result.scores(), paper_tables.further_tables(result)
     if result.ranking is not None:
@@ -77,6 +86,9 @@ def _charts(result: StudyResult) -> dict[str, Chart]:
         plots["critical-difference"] = partial(ranks.critical_difference), (7.2, height)
     if result.models and not ranks.differences(scores, result.baseline).empty:
         plots["gains"] = partial(ranks.gains), (7.2, ranks.gains_inches(scores))
+    if result.ranking is not None and result.baseline in result.ranked_scores:
+        rival = result.ranking.mean_ranks.index.drop(result.baseline)[0]
+        plots["scatter"] = partial(ranks.scatter, x=result.baseline, y=rival), ranks.SCATTER_INCHES
     for name in filter(further.__contains__, SWEEPS):
         plots[f"sweep-{name}"] = partial(trends.sweep, name=name), (5.4, 3.6)
     if "bias_variance" in further:

@@ -1,6 +1,6 @@
 """Charts of when a model wins: by rows, missing values and noise, and by bias and variance."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,34 +10,40 @@ from matplotlib.ticker import NullLocator
 
 from bnlab.docstrings import documented
 from bnlab.drawing.charts import add_legend, as_percentages, axes_for, name_rows, tidy
-from bnlab.drawing.style import BLUE, INK, ORANGE, SERIES, shortened
+from bnlab.drawing.style import BLUE, INK, ORANGE, SERIES
 from bnlab.errors import BnlabError, unknown
 from bnlab.experiments.comparison import Comparison
 from bnlab.experiments.metrics.standard import Metric, find_metric
 from bnlab.experiments.recovery import MEASURES
 from bnlab.experiments.report.lines import ModelNames, choose_models, line_style, model_styles
 from bnlab.experiments.report.ranks import MARKERS
-from bnlab.experiments.study.paper_tables import bias_variance_means, sweep_means
+from bnlab.experiments.study.paper_tables import bias_variance_means, sweep_bands, sweep_means
 from bnlab.experiments.study.result import StudyResult
 from bnlab.experiments.sweeps import SWEEPS
 from bnlab.experiments.text_tables import parts_of_error
-from bnlab.text import counted
+from bnlab.text import counted, shortened
 
 
 @documented
 def learning_curves(
     result: Comparison | StudyResult,
     *,
+    table: str | None = None,
     models: ModelNames = None,
     metric: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Each model's score against its training rows.
+    """Each model's score against its training rows, with a band for its 95% interval.
+
+    Every fold of every repeat draws its own training rows, so ``repeats`` sets how many draws a
+    point is the mean of.
 
     Parameters
     ----------
     result : Comparison or StudyResult
         From ``compare(..., learning_curves=True)``, or a study that sweeps the training size.
+    table : str
+        Of a study, the table to show. By default the chart is the mean over all.
     metric : str
         The metric to show. By default it is that of the verdict.
 
@@ -48,13 +54,15 @@ def learning_curves(
     """
     if isinstance(result, StudyResult):
         name = "training_share" if (result.sweeps["sweep"] == "training_share").any() else "rows"
-        return sweep(result, name, models=models, metric=metric, ax=ax)
+        return sweep(result, name, table=table, models=models, metric=metric, ax=ax)
     names, curves = choose_models(result, models), result.learning_curves
     if curves is None:
         raise BnlabError("This comparison has no learning curves. Pass learning_curves=True.")
     shown = result.task.metric(metric or result.metric)
     scores = curves.pivot(index="model", columns="rows", values=shown.name).loc[names]
-    return _lines(ax, scores, model_styles(result), "rows", shown, shown.label)
+    ends = (f"{shown.name}_{end}" for end in ("low", "high"))
+    band = [curves.pivot(index="model", columns="rows", values=e) for e in ends if e in curves]
+    return _lines(ax, scores, band, model_styles(result), "rows", shown, shown.label)
 
 
 @documented
@@ -67,7 +75,7 @@ def sweep(
     metric: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Each model's score along one of a study's sweeps.
+    """Each model's score along one of a study's sweeps, with a band for its 95% interval.
 
     Parameters
     ----------
@@ -98,7 +106,8 @@ def sweep(
         raise BnlabError(f"No table has every point of the sweep of {name!r}.")
     styles = {model: line_style(place) for place, model in enumerate(result.models)}
     where = f"on {shortened(table)}" if table else f"mean over {counted(count, 'table')}"
-    return _lines(ax, scores.loc[names], styles, name, shown, f"{shown.label}, {where}")
+    band = sweep_bands(result, name, shown.name, table) or ()
+    return _lines(ax, scores.loc[names], band, styles, name, shown, f"{shown.label}, {where}")
 
 
 @documented
@@ -183,17 +192,21 @@ def recovery(result: StudyResult, *, measure: str = "shd", ax: Axes | None = Non
 def _lines(
     ax: Axes | None,
     scores: pd.DataFrame,
+    band: Sequence[pd.DataFrame],
     styles: Mapping[str, dict[str, Any]],
     varied: str,
     metric: Metric,
     label: str,
 ) -> Axes:
-    """A line for each row of scores, whose columns are the values of a sweep."""
+    """A line for each row of scores, whose columns are a sweep's values, and any band."""
     ax, entries = axes_for(ax, (6.4, 4.2)), []
     for place, (name, curve) in enumerate(scores.iterrows()):
         marker = MARKERS[place % len(MARKERS)]  # So that the lines differ in black and white.
         (line,) = ax.plot(curve.index, curve, marker=marker, markersize=4.5, **styles[name])
         entries.append((line, shortened(name)))
+        if band:
+            low, high = (end.loc[name, curve.index].astype(float) for end in band)
+            ax.fill_between(curve.index, low, high, color=line.get_color(), alpha=0.14, lw=0)
     ticks = list(scores.columns)[:: -(-scores.shape[1] // 9)]
     if varied in ("rows", "training_share") and ticks[0] > 0:
         ax.set_xscale("log")

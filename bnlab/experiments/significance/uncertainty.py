@@ -8,7 +8,6 @@ import numpy as np
 from bnlab.classifiers.costs import least_cost
 from bnlab.experiments.metrics.predictions import Predictions
 from bnlab.experiments.metrics.standard import Metric
-from bnlab.experiments.significance.tests import Noise, corrected_variance, jackknife_variance
 from bnlab.experiments.splits.resampling import Resampling
 from bnlab.types import Floats, Integers
 
@@ -35,28 +34,6 @@ class Uncertainty:
             return np.asarray(units * min(count, units.max() + 1) // (units.max() + 1))
         random = np.random.default_rng([self.random_state, 4])
         return np.asarray((random.permutation(units.max() + 1) % count)[units])
-
-    def noises(
-        self, metric: Metric, by_fold: Floats | None, left_out: Floats | None, share: float
-    ) -> list[Noise]:
-        """The variance of a score or a difference, from its values by fold and without each batch.
-
-        The jackknife sees how the tested rows vary. Where they are training rows too, that is only
-        half of the noise: Nadeau and Bengio's correction doubles the variance of single rows.
-        Stratified folds hide how the classes' shares vary, so folds alone are not enough either.
-        All rows can agree by chance, so each estimate allows for one that does not. ``share`` of
-        the table's rows are counted.
-        """
-        found, least = [], (self.step(metric) / share) ** 2
-        overlap = self.resampling.overlap
-        # A ranking changes little from split to split, so a third repeat adds almost nothing.
-        most = 2 * (1 + 1 / overlap) if overlap and metric.reads == "ranks" else np.inf
-        if by_fold is not None and (noise := corrected_variance(by_fold, overlap, most)):
-            found.append(noise._replace(variance=max(noise.variance, least)))
-        factor = 1 if found or self.resampling.design == "one split" else 2
-        if left_out is not None and (noise := jackknife_variance(left_out, factor)):
-            found.append(noise._replace(variance=noise.variance + least))
-        return found
 
     def step(self, metric: Metric) -> float:
         """What one more wrong row changes a metric by, at most: the finest that it can measure."""

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from bnlab.errors import BnlabError
 from bnlab.experiments.comparison import versions
 from bnlab.experiments.decomposition import pool_sizes
-from bnlab.experiments.metrics.standard import METRICS
+from bnlab.experiments.metrics.standard import METRICS, metrics_with_noise
 from bnlab.experiments.study import jobs
 from bnlab.experiments.study.design import StudyDesign
 from bnlab.experiments.study.digests import digest
@@ -55,11 +55,12 @@ def lay_out_cells(design: StudyDesign) -> dict[Place, Cell]:
 
 def _parts(design: StudyDesign, task: Task) -> Iterator[tuple[str, Any, Any, tuple[Any, ...]]]:
     """The scores, then each further point for which the table has rows enough."""
-    yield SCORES, None, jobs.score_model, ()
+    noisy = metrics_with_noise(design.metrics)
+    yield SCORES, None, jobs.score_model, (noisy,)
     for sweep, values in design.sweeps.items():
         for value in values:
             if sweep != "rows" or value <= most_training_rows(task):
-                yield sweep, value, jobs.score_swept, (sweep, value)
+                yield sweep, value, jobs.score_swept, (noisy, sweep, value)
     usual, most = pool_sizes(task)
     for rows, repeats in design.bias_variance:
         if (rows or usual) <= most:

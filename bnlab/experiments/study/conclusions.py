@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from bnlab.experiments.evaluation import Contrast
 from bnlab.experiments.metrics.standard import Metric
+from bnlab.experiments.significance.paired import Contrast
 from bnlab.experiments.significance.ranking import Ranking, tables_needed
 from bnlab.experiments.significance.tests import ROUNDING, quote_p
 from bnlab.experiments.verdict import Causes, with_name, word_causes
@@ -100,8 +100,8 @@ def _contrast(ranking: Ranking, model: str, against: str, p_value: float) -> Con
     pair = ranking.pairs.loc[model, against]
     direction = "better" if pair.wins > pair.losses else "worse"
     outcome = direction if p_value < ranking.alpha else "unclear"
-    tests = (pair.unadjusted_p_value, p_value)
-    return Contrast(model, against, pair.difference, np.nan, np.nan, *tests, outcome)
+    tests = (float(pair.unadjusted_p_value), float(p_value))
+    return Contrast(model, against, float(pair.difference), np.nan, np.nan, *tests, outcome)
 
 
 def word_shortage(ranking: Ranking, baseline: str = "") -> str:

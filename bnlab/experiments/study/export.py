@@ -1,35 +1,21 @@
 """Writing a study's tables as CSV, Markdown and LaTeX, with users' names kept as text."""
 
 import re
-from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
 
-from bnlab.experiments.study.paper_tables import main_tables, scores_table
+from bnlab.experiments.study.latex import to_latex
+from bnlab.experiments.study.paper_tables import all_tables
 from bnlab.experiments.study.result import StudyResult
-from bnlab.experiments.text_tables import TextTable
 from bnlab.output import OutputFolder, write_text
+from bnlab.text import without_controls
 
 REPORT, FIGURES = "report.html", "figures"
 
 _ALWAYS = ("results", "times", "folds", "summary")
-_TABLES = (*_ALWAYS, "pairs", "sweeps", "bias_variance", "structures")
+_TABLES = (*_ALWAYS, "pairs", "tests", "sweeps", "bias_variance", "structures")
 _FILES = (*(f"{name}.csv" for name in _TABLES), "tables.md", "tables.tex")
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
-_LATEX = str.maketrans(
-    {sign: f"\\{sign}" for sign in "&%$#_{}"}
-    # After a row's closing \\, LaTeX would read a bare [ or * as an argument.
-    | {sign: f"{{{sign}}}" for sign in "[]*"}
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-    }
-)
 
 
 def results_folder(path: Path) -> OutputFolder:
@@ -54,11 +40,12 @@ def write_tables(result: StudyResult, folder: OutputFolder) -> None:
         "folds": result.fold_scores,
         "summary": result.summary.astype(counts).reset_index(),
         "pairs": result.ranking.pairs.reset_index() if result.ranking else None,
+        "tests": result.tests().reset_index(),
         "sweeps": result.sweeps.drop(columns="seconds"),
         "bias_variance": result.bias_variance.reset_index(),
         "structures": result.structures.drop(columns="seconds"),
     }
-    texts = {"tables.md": to_markdown(result), "tables.tex": to_latex(result)}
+    texts = {"tables.md": to_markdown(result), "tables.tex": to_latex(all_tables(result))}
     for name, frame in frames.items():
         if frame is not None and (len(frame) or name in _ALWAYS):
             texts[f"{name}.csv"] = _to_csv(frame)
@@ -73,8 +60,8 @@ def write_tables(result: StudyResult, folder: OutputFolder) -> None:
 def to_markdown(result: StudyResult) -> str:
     blocks = [f"# {_markdown(result.title)}", _markdown(result.verdict)]
     blocks += [_markdown(result.details)] if result.details else []
-    for table in _all_tables(result):
-        header, *rows = _rows(table, _markdown, "**{}**")
+    for table in all_tables(result).values():
+        header, *rows = table.rows(_markdown, "**{}**".format)
         rule = [":--", *["--:"] * (len(header) - 1)]
         lines = [f"| {' | '.join(row)} |" for row in (header, rule, *rows)]
         blocks += [f"{_markdown(table.caption)}:", "\n".join(lines)]
@@ -87,49 +74,8 @@ def to_markdown(result: StudyResult) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def to_latex(result: StudyResult) -> str:
-    blocks = [r"% Needs \usepackage{booktabs}."]
-    for table in _all_tables(result):
-        header, *rows = (" & ".join(row) + r" \\" for row in _rows(table, _latex, r"\textbf{{{}}}"))
-        lines = [
-            r"\begin{table}",
-            r"\centering",
-            rf"\caption{{{_latex(table.caption)}.}}",
-            rf"\begin{{tabular}}{{l{'r' * table.cells.shape[1]}}}",
-            r"\toprule",
-            header,
-            r"\midrule",
-            *rows,
-            r"\bottomrule",
-            r"\end{tabular}",
-            r"\end{table}",
-        ]
-        blocks.append("\n".join(lines))
-    return "\n\n".join(blocks) + "\n"
-
-
-def _all_tables(result: StudyResult) -> list[TextTable]:
-    others = [scores_table(result, metric) for metric in result.metrics if metric != result.metric]
-    return [*main_tables(result), *(others if result.models else [])]
-
-
-def _rows(table: TextTable, escape: Callable[[str], str], bold: str) -> list[list[str]]:
-    rows = [[escape(heading) for heading in (table.cells.index.name, *table.cells.columns)]]
-    for label, row in table.cells.iterrows():
-        cells = (
-            bold.format(escape(cell)) if (label, column) in table.best else escape(cell)
-            for column, cell in row.items()
-        )
-        rows.append([escape(label), *cells])
-    return rows
-
-
 def _markdown(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&~$#]", r"\\\g<0>", _CONTROLS.sub(" ", text))
-
-
-def _latex(text: str) -> str:
-    return _CONTROLS.sub(" ", text).translate(_LATEX)
+    return re.sub(r"[\\`*_\[\]<>|&~$#]", r"\\\g<0>", without_controls(text))
 
 
 def _to_csv(frame: pd.DataFrame) -> str:

@@ -1,6 +1,7 @@
 """What a cell of a study works out: one method on one table. Each job gives an outcome."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
 from typing import NamedTuple
 
 import pandas as pd
@@ -26,26 +27,43 @@ class Sample(NamedTuple):
     network: Network
 
 
-def outcome_of(evaluation: Evaluation) -> Outcome:
-    metrics = evaluation.task.metrics
-    on_others = metrics if evaluation.task.has_many_copies else ()
+def outcome_of(evaluation: Evaluation, noisy: Sequence[str]) -> Outcome:
+    """With what the tables' standard errors and tests need, for the ``noisy`` metrics."""
+    task, noise = evaluation.task, {}
+    for name in noisy:
+        scores = [evaluation.with_noise(name)]
+        if task.copied.any():
+            others = evaluation.without_copies
+            scores.append(replace(others.with_noise(name), has_own_splits=others.task is not task))
+        noise[name] = list(map(asdict, scores))
+    on_others = task.metrics if task.has_many_copies else ()
+    return replace(
+        _scores_of(evaluation),
+        fold_scores={metric: evaluation.fold_scores(metric).tolist() for metric in task.metrics},
+        without_copies={metric: evaluation.without_copies.score(metric) for metric in on_others},
+        noise=noise,
+    )
+
+
+def _scores_of(evaluation: Evaluation) -> Outcome:
     return Outcome(
-        scores={metric: evaluation.score(metric) for metric in metrics},
-        fold_scores={metric: evaluation.fold_scores(metric).tolist() for metric in metrics},
+        scores={metric: evaluation.score(metric) for metric in evaluation.task.metrics},
         parameters=evaluation.n_parameters,
         seconds=evaluation.fit_seconds + evaluation.predict_seconds,
         notes=evaluation.notes,
         encoded=evaluation.encoded,
-        without_copies={metric: evaluation.without_copies.score(metric) for metric in on_others},
     )
 
 
-def score_model(task: Task, candidate: Candidate) -> Outcome:
-    return outcome_of(cross_validate(task, candidate))
+def score_model(task: Task, candidate: Candidate, noisy: Sequence[str]) -> Outcome:
+    return outcome_of(cross_validate(task, candidate), noisy)
 
 
-def score_swept(task: Task, candidate: Candidate, sweep: str, value: float) -> Outcome:
-    return score_model(SWEEPS[sweep].vary(task, value), candidate)
+def score_swept(
+    task: Task, candidate: Candidate, noisy: Sequence[str], sweep: str, value: float
+) -> Outcome:
+    found = cross_validate(SWEEPS[sweep].vary(task, value), candidate)
+    return replace(_scores_of(found), intervals={name: [*found.interval(name)] for name in noisy})
 
 
 def split_error(task: Task, candidate: Candidate, rows: int, repeats: int) -> Outcome:

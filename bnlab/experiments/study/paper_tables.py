@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from bnlab.data.labelled import free_name
 from bnlab.experiments.recovery import MEASURES
 from bnlab.experiments.significance.tests import format_p
 from bnlab.experiments.study.result import TRUE_NETWORK, StudyResult
@@ -9,24 +10,45 @@ from bnlab.experiments.sweeps import SWEEPS
 from bnlab.experiments.text_tables import TextTable, formatted, parts_of_error
 from bnlab.text import counted
 
+RECORD = "W / L"  # The label of a last row that counts the marks.
+
+_MARKS = {"better": " W", "worse": " L", "unclear": ""}
+
 
 def scores_table(result: StudyResult, metric_key: str) -> TextTable:
     metric, scores = result.metrics[metric_key], result.scores(metric_key)
     merits = (scores[list(result.models)] * metric.sign).round(12)
     is_best = merits.eq(merits.max(axis=1), axis=0).stack()
-    cells = scores.map(metric.format)
+    cells, errors = scores.map(metric.format), result.standard_errors(metric_key)
+    spreads = errors.map(lambda error: f" ± {metric.format(error).removesuffix('%')}")
+    cells += spreads.where(errors.notna(), "")
+    outcomes = result.tests(metric_key)["outcome"]
+    marks = outcomes.map(_MARKS).unstack().reindex_like(cells).fillna("")
+    cells += marks if len(outcomes) else ""
     for table, model in result.failures.keys() & result.outcomes:
         cells.loc[table, model] = "failed"
     caption = f"{metric.label[0].upper()}{metric.label[1:]} on each table"
-    decided_by = "cost" if "cost" in result.metrics else "accuracy"
-    if TRUE_NETWORK in scores and metric_key in (decided_by, "log_loss", "brier"):
+    caption += ", ± its standard error" if errors.notna().to_numpy().any() else ""
+    if len(outcomes):
+        caption += (
+            f"; W and L mark a win or a loss against {result.baseline} that is more than noise"
+        )
+        tested = outcomes.index.unique("model")
+        record = {
+            model: f"{(marks[model] == ' W').sum()} / {(marks[model] == ' L').sum()}"
+            for model in tested
+        }
+        last = pd.DataFrame(record, pd.Index([free_name(RECORD, cells.index)], name="table"))
+        cells = pd.concat([cells, last.reindex(columns=cells.columns, fill_value="")])
+    decided_by = ("cost",) if "cost" in result.metrics else ("accuracy", "error_rate")
+    if TRUE_NETWORK in scores and metric_key in (*decided_by, "log_loss", "brier"):
         caption += "; no classifier can beat the true network in expectation"
     return TextTable(caption, cells, frozenset(is_best.index[is_best]))
 
 
 def summary_table(result: StudyResult) -> TextTable:
     summary = result.summary
-    shown = dict.fromkeys([result.metric, "accuracy", "log_loss", "brier"])
+    shown = dict.fromkeys([result.metric, "accuracy", "error_rate", "log_loss", "brier"])
     cells = formatted(summary, (result.metrics[key] for key in shown))
     if result.ranking is not None:
         cells["mean rank"] = summary["mean_rank"].map("{:.2f}".format)
@@ -56,12 +78,36 @@ def sweep_means(
     result: StudyResult, sweep: str, metric: str, table: str | None = None
 ) -> tuple[pd.DataFrame, int]:
     """By model and value: the mean over the tables that have every point, and their number."""
-    points = result.sweeps[result.sweeps["sweep"] == sweep]
-    points = points if table is None else points[points["table"] == table]
-    wide = points.pivot(index="table", columns=["model", "value"], values=metric)
-    wide = wide.dropna(axis=1, how="all").dropna()
+    wide = _complete_points(result, sweep, metric, table)
     models = [name for name in result.models if name in wide.columns.get_level_values("model")]
     return (wide.mean().unstack().loc[models] if wide.size else pd.DataFrame()), len(wide)
+
+
+def sweep_bands(
+    result: StudyResult, sweep: str, metric: str, table: str | None = None
+) -> tuple[pd.DataFrame, pd.DataFrame] | None:
+    """The ends of the 95% interval of each of `sweep_means`. Tables are independent."""
+    if f"{metric}_low" not in result.sweeps:
+        return None
+    scores = _complete_points(result, sweep, metric, table)
+    ends = []
+    for end, sign in ("low", -1), ("high", 1):
+        reach = _points(result, sweep, f"{metric}_{end}", table).reindex_like(scores) - scores
+        reach = (reach**2).sum(skipna=False) ** 0.5 / len(scores)
+        ends.append((scores.mean() + sign * reach).unstack())
+    return ends[0], ends[1]
+
+
+def _points(result: StudyResult, sweep: str, column: str, table: str | None) -> pd.DataFrame:
+    points = result.sweeps[result.sweeps["sweep"] == sweep]
+    points = points if table is None else points[points["table"] == table]
+    return points.pivot(index="table", columns=["model", "value"], values=column)
+
+
+def _complete_points(
+    result: StudyResult, sweep: str, metric: str, table: str | None
+) -> pd.DataFrame:
+    return _points(result, sweep, metric, table).dropna(axis=1, how="all").dropna()
 
 
 def sweep_table(result: StudyResult, sweep: str) -> TextTable:
@@ -119,7 +165,19 @@ def further_tables(result: StudyResult) -> dict[str, TextTable]:
     return {name: table for name, table in tables.items() if not table.cells.empty}
 
 
-def main_tables(result: StudyResult) -> list[TextTable]:
-    tables = [scores_table(result, result.metric), summary_table(result), tests_table(result)]
-    filled = [table for table in tables if table is not None and not table.cells.empty]
-    return [*filled, *further_tables(result).values()]
+def main_tables(result: StudyResult) -> dict[str, TextTable]:
+    """By a short name, which is a metric's for its scores."""
+    tables = {
+        result.metric: scores_table(result, result.metric),
+        "means": summary_table(result),
+        "tests": tests_table(result),
+    }
+    filled = {name: each for name, each in tables.items() if each and not each.cells.empty}
+    return filled | further_tables(result)
+
+
+def all_tables(result: StudyResult) -> dict[str, TextTable]:
+    tables = main_tables(result)
+    for metric in (name for name in result.metrics if result.models and name != result.metric):
+        tables[free_name(metric, list(tables))] = scores_table(result, metric)
+    return tables

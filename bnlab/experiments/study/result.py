@@ -1,7 +1,7 @@
 """The result of a study: a score for each table and model, and the statistics across tables."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,16 +10,17 @@ import numpy as np
 import pandas as pd
 
 from bnlab.docstrings import documented
-from bnlab.errors import listing
+from bnlab.errors import listing, unknown
 from bnlab.experiments.comparison import versions
 from bnlab.experiments.metrics.standard import METRICS, Metric, find_metric, headline_metrics
 from bnlab.experiments.recovery import MEASURES
+from bnlab.experiments.significance.paired import Contrast, Score, contrast_scores
 from bnlab.experiments.significance.ranking import Ranking, rank_models
 from bnlab.experiments.study.conclusions import tied_for_first, word_advice, word_tests
-from bnlab.experiments.sweeps import SWEEPS
+from bnlab.experiments.sweeps import SWEEPS, interval_columns
 from bnlab.experiments.verdict import encoding_note
 from bnlab.text import in_words
-from bnlab.types import FilePath
+from bnlab.types import FilePath, Record
 
 TRUE_NETWORK = "true network"
 SCORES, BIAS_VARIANCE, STRUCTURE = "scores", "bias and variance", "structure"
@@ -43,6 +44,8 @@ class Outcome:
     """One model on one table: pooled and per-fold scores by metric, or else the ``error``.
 
     If some tested rows have a copy in training, ``without_copies`` has the scores on the others.
+    For some metrics, ``noise`` has the record of a `Score` and then any of it without copies, and
+    ``intervals`` the ends of the score's 95% interval.
     """
 
     scores: dict[str, float] = field(default_factory=dict)
@@ -53,6 +56,8 @@ class Outcome:
     error: str | None = None
     encoded: bool = False
     without_copies: dict[str, float] = field(default_factory=dict)
+    noise: dict[str, list[Record]] = field(default_factory=dict)
+    intervals: dict[str, list[float]] = field(default_factory=dict)
 
 
 @documented
@@ -113,9 +118,14 @@ class StudyResult:
 
     @cached_property
     def sweeps(self) -> pd.DataFrame:
-        """Tidy: a row per table, model, ``sweep`` and ``value``, with the metrics."""
+        """Tidy: a row per table, model, ``sweep`` and ``value``, with the metrics.
+
+        Columns such as ``accuracy_low`` and ``accuracy_high`` are the ends of a 95% interval.
+        """
         labels = {"table": "table", "method": "model", "part": "sweep", "value": "value"}
-        return _tidy(self._further(*SWEEPS), self.metrics, **labels)
+        points = self._further(*SWEEPS)
+        bands = pd.DataFrame([interval_columns(each.intervals) for each in points.values()])
+        return _tidy(points, self.metrics, **labels).join(bands)
 
     @cached_property
     def bias_variance(self) -> pd.DataFrame:
@@ -177,11 +187,60 @@ class StudyResult:
             A row for each table and a column for each model, then one for the true network if there
             is any.
         """
-        metric = metric or self.metric
-        values = metric if metric in self.metrics else find_metric(metric).name
-        wide = self.results.pivot(index="table", columns="model", values=values)
+        wide = self.results.pivot(index="table", columns="model", values=self._name_of(metric))
         floor = [TRUE_NETWORK] if TRUE_NETWORK in wide else []
         return wide.reindex(index=self.tables.index, columns=[*self.models, *floor])
+
+    def standard_errors(self, metric: str | None = None) -> pd.DataFrame:
+        """The standard error of each of `scores`, which the tables show after ±.
+
+        Parameters
+        ----------
+        metric : str
+            One that the study names, or else accuracy, error rate, log loss, Brier score, kappa or
+            AUC. By default it is that of the study.
+
+        Returns
+        -------
+        DataFrame
+            A row for each table and a column for each model. For any other metric it is all NaN.
+        """
+        errors = self.scores(metric) * np.nan
+        for cell, (score, *_) in self._with_noise(metric).items():
+            errors.loc[cell] = score.standard_error
+        return errors
+
+    def tests(self, metric: str | None = None, *, against: str | None = None) -> pd.DataFrame:
+        """Test each model against the baseline on each table alone, as `compare` would.
+
+        Parameters
+        ----------
+        metric : str
+            As for `standard_errors`.
+        against : str
+            Another model to take as the baseline.
+
+        Returns
+        -------
+        DataFrame
+            By table and model: the ``difference``, its 95% interval from ``low`` to ``high``, the
+            ``p_value`` with Holm's adjustment within the table, and the ``outcome``, which is
+            "better", "worse" or "unclear".
+        """
+        baseline, found, rows = against or self.baseline, self._with_noise(metric), []
+        if against is not None and against not in self.models:
+            raise unknown("model in this study", against, self.models)
+        for table in self.tables.index:
+            own = {model: found[table, model] for model in self.models if (table, model) in found}
+            pairs = [(model, baseline) for model in own if model != baseline and baseline in own]
+            tests = contrast_scores(
+                {model: scores[0] for model, scores in own.items()},
+                pairs,
+                lambda pair, own=own: [score for model in pair for score in own[model][1:]],
+            )
+            rows += [{"table": table, **asdict(test)} for test in tests.values()]
+        columns = ["table", *(each.name for each in fields(Contrast))]
+        return pd.DataFrame(rows, columns=columns).set_index(["table", "model"])
 
     @cached_property
     def ranked_scores(self) -> pd.DataFrame:
@@ -292,6 +351,20 @@ class StudyResult:
         shown = self.summary.drop(columns=hidden) if self.models else self.structures
         table = shown.to_string(float_format="{:.3f}".format, na_rep="-")
         return f"{self.verdict}\n\n{table}\n\n{self.details}".rstrip()
+
+    def _repr_html_(self) -> str:
+        from bnlab.experiments.report.study_page import study_cell
+
+        return study_cell(self)
+
+    def _name_of(self, metric: str | None) -> str:
+        metric = metric or self.metric
+        return metric if metric in self.metrics else find_metric(metric).name
+
+    def _with_noise(self, metric: str | None) -> dict[tuple[str, str], list[Score]]:
+        name = self._name_of(metric)
+        measured = ((cell, each.noise.get(name)) for cell, each in self.outcomes.items())
+        return {cell: [Score(**own) for own in records] for cell, records in measured if records}
 
     def _rank(self, scores: pd.DataFrame) -> Ranking:
         higher = self.metrics[self.metric].higher_is_better

@@ -10,7 +10,7 @@ from joblib import cpu_count
 from bnlab.checks import check_whole
 from bnlab.docstrings import documented
 from bnlab.errors import pass_on
-from bnlab.experiments.metrics.standard import METRICS
+from bnlab.experiments.metrics.standard import METRICS, metrics_with_noise
 from bnlab.experiments.models.candidates import describe_model
 from bnlab.experiments.models.controls import find_controls, is_naive_bayes
 from bnlab.experiments.models.titles import model_titles
@@ -125,7 +125,9 @@ def _gather(design: StudyDesign, found: dict[Place, Outcome], reused: int) -> St
         for model in design.models if table.task else ():
             outcomes[table.name, model] = found[Place(table.name, model)]
         if table.floor is not None:
-            outcomes[table.name, TRUE_NETWORK] = outcome_of(table.floor)
+            outcomes[table.name, TRUE_NETWORK] = outcome_of(
+                table.floor, metrics_with_noise(design.metrics)
+            )
     models = {name: model.estimator for name, model in design.models.items()}
     has_numbers = any(table.task.has_numbers for table in design.tables if table.task)
     descriptions = {table.name: _describe(table) for table in design.tables}

@@ -19,9 +19,7 @@ def to_pgmpy(network: Network) -> Any:
     from pgmpy.factors.discrete import TabularCPD
     from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
 
-    gaussians: list[Any] = [
-        n for n in network.distributions.values() if n.family.form == "gaussian"
-    ]
+    gaussians: list[Any] = [n for n in network.distributions.values() if isinstance(n, Gaussian)]
     if len(gaussians) == len(network.nodes):
         model = LinearGaussianBayesianNetwork()
         cpds = [

@@ -20,6 +20,7 @@ from bnlab.formats.tables.expected import expected_columns
 from bnlab.formats.tables.raw import Declared, Kind
 from bnlab.network.evidence import find_discrete, find_state
 from bnlab.network.network import Network
+from bnlab.types import Array
 
 if TYPE_CHECKING:
     from bnlab.classifiers.base import BayesClassifier
@@ -66,12 +67,28 @@ def imputations(network: Network, chunk: pd.DataFrame) -> list[pd.Series]:
     return [_kept(filled, name) for name in filled if find_name(name, network.variables)]
 
 
+def as_classifier(
+    model: BayesClassifier | Network, target: str | None, hidden: Sequence[str] = ()
+) -> BayesClassifier:
+    """A classifier itself, or one of a network's ``target`` that reads all but the ``hidden``."""
+    from bnlab.classifiers.models.given_graph import NetworkClassifier
+
+    name = _classes(model, target).name
+    if isinstance(model, Network):
+        unread = [node for given in hidden for node in split_names(given, model.nodes)]
+        return NetworkClassifier.from_network(model, name, unread)
+    if hidden:
+        raise BnlabError("A classifier knows which of its nodes are hidden. Leave out --hidden.")
+    return model
+
+
 class Predictor:
     """Answers ``prediction`` and ``P(class)``, of a classifier or of a network's ``target``.
 
-    With ``costs``, or else the classifier's own, the prediction has the least expected cost. With
-    ``rank``, the ``log_odds`` of that class follow. Where the table has the class, ``right`` of
-    ``labelled`` predictions match it, and with costs their errors come to ``cost``.
+    With ``costs``, or else the classifier's own, the prediction has the least expected cost. So
+    many ``reasons`` for it follow, and with ``rank`` the ``log_odds`` of that class. Where the
+    table has the class, ``right`` of ``labelled`` predictions match it, and with costs their errors
+    come to ``cost``.
     """
 
     def __init__(
@@ -80,7 +97,9 @@ class Predictor:
         target: str | None,
         rank: str | None,
         costs: str | None,
+        reasons: int = 0,
     ) -> None:
+        self._reasons = reasons
         self._model, self._classes = model, _classes(model, target)
         self._rank = None if rank is None else find_state(self._classes, rank)
         self._has_own_predict = costs is None and _has_own_predict(model)
@@ -107,6 +126,8 @@ class Predictor:
         columns = [pd.Series(pd.Categorical.from_codes(best, labels), name="prediction")]
         for label, probabilities in zip(labels, posterior.T, strict=True):
             columns.append(pd.Series(probabilities, name=f"P({spelled(label)})"))
+        if self._reasons:
+            columns += self._main_reasons(chunk, best)
         if self._rank is None:
             return columns
         if isinstance(model, Network):
@@ -115,6 +136,17 @@ class Predictor:
         else:
             odds = model.log_odds(chunk, labels[self._rank])
         return [*columns, pd.Series(odds, name="log_odds")]
+
+    def _main_reasons(self, chunk: pd.DataFrame, best: Array) -> list[pd.Series]:
+        from bnlab.formats.tables.reasons import main_reasons
+
+        model = self._model
+        if isinstance(model, Network):
+            absent = [node for node in model.nodes if find_name(node, list(chunk)) is None]
+            model = as_classifier(model, self._classes.name, absent)
+            best = pd.Index(model.classes_).get_indexer(self._classes.labels)[best]
+        with collecting_warnings():  # They would repeat those of the prediction.
+            return main_reasons(model, chunk, best, self._reasons)
 
     def _score(self, chunk: pd.DataFrame, best: np.ndarray) -> None:
         if self._classes.cuts is None and (name := find_name(self._classes.name, list(chunk))):

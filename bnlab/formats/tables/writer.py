@@ -15,6 +15,7 @@ from bnlab.formats.tables.cells import looks_like_formula, spelled
 from bnlab.kernels.threads import blocks, in_threads, thread_count
 
 _NEEDS_QUOTES = re.compile(r'[,;\t"\r\n]')
+_MAY_CHANGE = rf"{_NEEDS_QUOTES.pattern}|^[^\pL\pN]"  # What `csv_cell` may not leave alone.
 _CELLS_AT_ONCE = 100_000
 _DIGITS = 10
 _EXPONENTS = range(-290, 290)  # Within these, a number can be scaled to its digits.
@@ -59,6 +60,10 @@ def _cells(column: pd.Series, decimal: str) -> Any:
         return numbers if decimal == "." else pc.replace_substring(numbers, ".", decimal)
     if column.dtype.kind in "iu":
         return pa.array(column)
+    if column.dtype == pd.ArrowDtype(pa.large_string()):
+        cells = pa.array(column)
+        if not pc.any(pc.match_substring_regex(cells, _MAY_CHANGE)).as_py():
+            return cells
     codes, distinct = pd.factorize(column)
     cells = pa.array(map(csv_cell, distinct.tolist()), pa.large_string())
     return cells.take(pa.array(codes, mask=codes < 0))

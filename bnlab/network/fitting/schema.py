@@ -229,7 +229,7 @@ def warn_of_codes(table: TableLike, schema: Schema, numeric: Any) -> None:
     coded = [
         name
         for name, numbers in survey.codes.items()
-        if schema.forms.get(name) == "gaussian" and name not in named
+        if schema.forms.get(name) in ("gaussian", "shared-variance") and name not in named
         if 1 < len(numbers) <= max(survey.n_rows, survey.weight) / _ROWS_A_CODE
     ]
     if coded:
