@@ -23,8 +23,8 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from scipy import special
 from scipy.signal import lfilter
-from scipy.special import expit, ndtri
 from sklearn.model_selection import KFold, ShuffleSplit
 
 import bnlab
@@ -32,6 +32,8 @@ from bnlab.cli.terminal import print_table, progress_bar
 from bnlab.data.table import Table
 from bnlab.experiments.evaluation import contrast
 from bnlab.experiments.recovery import sampled_kl_divergence
+from bnlab.experiments.study.design import read_design
+from bnlab.experiments.sweeps import with_fewer_rows
 
 FALSE_ALARM, COVERAGE, POWER = "false alarms", "coverage", "power"
 # How often an interval also covers the learner's mean score over all tables, which is not claimed.
@@ -77,7 +79,7 @@ class Population(NamedTuple):
         shared = noise[np.arange(rows) // self.group_size * self.group_size]
         if self.group_size > 1:
             noise = (shared + random.normal(size=noise.shape)) / math.sqrt(2)
-        positive = shared[:, 6] < ndtri(self.share)
+        positive = shared[:, 6] < special.ndtri(self.share)
         values = noise[:, :6] + self.shift * np.outer(positive - 0.5, [1, 1, 1, 1, 0, 0])
         frame = pd.DataFrame(values, columns=["a1", "a2", "b1", "b2", "c1", "c2"])
         frame = (frame > 0).astype("category") if self.coarse else frame
@@ -141,6 +143,30 @@ def two_models(population: Population, options: dict[str, Any], random: Random) 
             events[OVER_TABLES, metric] = low <= over_tables(population, sizes)[metric] <= high
         if population.shift and metric in ("accuracy", "log_loss", "auc"):
             events[POWER, metric] = contrast(found, [("a", "c")], metric)["a"].outcome == "better"
+    return events
+
+
+def error_bars(population: Population, options: dict[str, Any], random: Random) -> Events:
+    """A study's ± and its band at 20 rows, against the same fits' scores on new rows."""
+    table, seed = population.sample(random), int(random.integers(2**31))
+    design = {"tables": {"t": table}, "models": reading("a", population), "positive": "yes"}
+    design |= {"sweep": {"rows": [20]}, "seed": seed, **options}
+    study, events = bnlab.run_study(design, jobs=1), Events()
+    task = read_design(design).tables[0].task
+    assert task is not None
+
+    def truth(splits: list[Any]) -> pd.Series:
+        trained = [split.training_rows(len(table)) for split in splits]
+        return on_new_rows(population, table, trained, random)["a"]
+
+    whole = truth(task.resampling.splits[:10])
+    # Other draws than those of the curve, since its band is for any draw from this table.
+    drawn = truth(with_fewer_rows(replace(task, random_state=seed + 1), 20).resampling.splits)
+    for metric in ("accuracy", "log_loss", "brier", "kappa", "auc"):
+        score, error = (of(metric).iloc[0, 0] for of in (study.scores, study.standard_errors))
+        events[COVERAGE, f"± in {metric}"] = abs(score - whole[metric]) <= 2 * error
+        low, high = study.sweeps.loc[0, [f"{metric}_low", f"{metric}_high"]]
+        events[COVERAGE, f"band of {metric}"] = low <= drawn[metric] <= high
     return events
 
 
@@ -225,7 +251,9 @@ def mixed(rows: int, kinds: str, noise: str, n_states: int, random: Random) -> p
     z = {"": np.zeros(rows), "c": group - 1.0, "n": random.normal(size=rows)}[kinds[2:]]
     frame = pd.DataFrame({"z": z.astype(str) if kinds[2:] == "c" else z} if kinds[2:] else {})
     for name, kind in zip("xy", kinds, strict=False):
-        chances = expit(2 * z[:, None] * np.linspace(-1, 1, n_states)) * np.arange(1, n_states + 1)
+        chances = special.expit(2 * z[:, None] * np.linspace(-1, 1, n_states)) * np.arange(
+            1, n_states + 1
+        )
         chances /= chances.sum(axis=1, keepdims=True)
         frame[name] = z + NOISES[noise](random, rows) if kind == "n" else states(random, chances)
     is_tied = random.random(rows) < 4 / math.sqrt(rows)
@@ -426,6 +454,8 @@ def simulations() -> Iterator[Simulation]:
     }
     for name, (population, options) in splits.items():
         yield Simulation("splits", name, partial(two_models, population, options), 300)
+    for name in ("10 folds", "10 folds, rare class", "5 folds, 5 repeats"):
+        yield Simulation("bars", name, partial(error_bars, *splits[name]), 200)
     level: dict[str, tuple[int, dict[str, Any]]] = {
         "leave-one-out": (60, {"folds": "leave-one-out"}),
         "leave-one-out, two-state columns": (60, {"folds": "leave-one-out", "coarse": True}),

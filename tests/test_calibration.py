@@ -12,6 +12,7 @@ SIMULATIONS = {(each.part, each.name): each for each in simulations()}
     [
         ("splits", "10 folds, near perfect", 25, 0.9),
         ("splits", "time order, 5 periods", 40, 0),
+        ("bars", "10 folds", 8, 0),
         ("majority", "leave-one-out, two-state columns", 30, 0),
         ("verdicts", "noise, each row three times", 15, 0),
         ("studies", "8 tables, 2 models", 30, 0.5),

@@ -34,6 +34,16 @@ CLAIMS = {
         and {"critical-difference", "bias-variance", "sweep-training_share"}
         <= {path.stem for path in v["figures"]}
     ),
+    "friedman_1997": lambda v: (
+        len(Path(v["__file__"]).read_text().splitlines()) <= 40
+        and not v["study"].failures
+        and v["study"].tests().loc[("digits", "TAN"), "outcome"] == "better"
+    ),
+    "ng_jordan_2002": lambda v: (
+        len(Path(v["__file__"]).read_text().splitlines()) <= 40
+        and not v["study"].failures
+        and (v["errors"][10] > v["errors"][80]).all(axis=None)
+    ),
     "loan_decision": lambda v: (
         v["result"].summary["cost"].min() < 0.85 * v["by_accuracy"]
         and v["explanation"].prediction == "defaults"
@@ -55,3 +65,17 @@ def test_an_example_shows_what_it_says(script, tmp_path, monkeypatch):
     assert pyplot.imread(tmp_path / "new" / f"{script.stem}.png").std() > 0.05
     assert CLAIMS[script.stem](variables)
     assert script.name in (EXAMPLES / "README.md").read_text(encoding="utf-8")
+
+
+def test_the_notebook_runs_and_shows_tables_and_pictures(tmp_path):
+    client = pytest.importorskip("nbclient")
+    import nbformat
+
+    notebook = nbformat.read(EXAMPLES / "weather_to_tan.ipynb", as_version=4)
+    client.execute(notebook, cwd=tmp_path, timeout=300)
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
+    assert {output.output_type for output in outputs} == {"execute_result"}
+    shown = "".join(each.data.get("text/html") or each.data["image/svg+xml"] for each in outputs)
+    for expected in "2/9 = 0.2222", "0.204583", "(0 + 1)/(5 + 3)", "0.207902", "Use tree-augmented":
+        assert expected in shown
+    assert shown.count("<img") == 7

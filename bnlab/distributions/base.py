@@ -191,7 +191,7 @@ class Distribution(ABC):
         """A discrete node's full table: an axis for each parent, then one for the node."""
         raise BnlabError(f"{self.name!r} is not discrete, so it has no table of probabilities.")
 
-    def configurations(self, columns: Columns, size: int) -> Array:
+    def configurations(self, columns: Columns, size: int | tuple[int, ...]) -> Array:
         """For each row, the CPT row of the node's parameters that its discrete parents choose."""
         configurations = np.zeros(size, np.intp)
         for axis in self.axes:

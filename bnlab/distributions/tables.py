@@ -225,7 +225,7 @@ class SparseTable(Categorical):
     def with_probabilities(self, probabilities: Array) -> SparseTable:
         return SparseTable(self.family, probabilities, self.trie)
 
-    def configurations(self, columns: Columns, size: int) -> Array:
+    def configurations(self, columns: Columns, size: int | tuple[int, ...]) -> Array:
         return np.broadcast_to(self._contexts([columns[axis.name] for axis in self.axes]), size)
 
     def summary(self) -> pd.DataFrame:

@@ -43,6 +43,11 @@ def safe_log(probabilities: Array) -> Array:
         return np.asarray(np.log(probabilities))
 
 
+def log_ratio(above: Array, below: Array) -> Array:
+    """The difference of logarithms, which is 0 where both are of zero."""
+    return np.asarray(np.subtract(above, below, np.zeros(np.shape(above)), where=above != below))
+
+
 def softmax(scores: Array) -> Array:
     """Probabilities from logs, along the last axis."""
     posterior = np.array(scores, order="C")

@@ -27,6 +27,7 @@ _WORDS = {
     "skdb": "Selective KDB",
     "snb": "Selective naive Bayes",
     "wanbia": "Weighted naive Bayes",
+    "multinet": "Chow-Liu multinet",
     "hnb": "Hidden naive Bayes",
     "jnb": "Joined naive Bayes",
     "a2de": "Averaged two-dependence (A2DE)",

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bnlab.classifiers.explaining.contributions import contributing_columns, weights_of_evidence
+from bnlab.elimination.normalising import log_ratio
 from bnlab.experiments.models.estimators import is_network_classifier, log_posteriors
 from bnlab.formats.tables.reasons import Findings
 from bnlab.network.evidence import encode_case
@@ -24,7 +25,7 @@ def reasons(
         codes = np.take(model._class_order, [best, rival])
         # A class that had no rows is a rival only where all others are ruled out.
         pairs = np.where(codes < model.class_variable_.n_states, codes, codes[0]).astype(np.int32)
-        prior = _log_odds(model._log_scores(encode_case({}, {}))[0].take(pairs))
+        prior = log_ratio(*model._log_scores(encode_case({}, {}))[0].take(pairs))
         # One order is enough here. The ensemble's mean over many would take as many times as long.
         changes = weights_of_evidence(model, data, pairs, model._revealing_orders()[:1])
         weights, findings = np.vstack([prior, changes]), Findings(X, names, model, data, pairs)
@@ -44,9 +45,5 @@ def _by_imputing(
         progress(step, len(names) + 1)
         rows = X.assign(**{name: X[name].where(np.zeros(len(X), bool)) for name in names[step:]})
         logs = np.maximum(log_posteriors(model, rows, model.classes_), _LEAST_LOG)
-        odds.append(_log_odds(logs[np.arange(len(X)), [best, rival]]))
+        odds.append(log_ratio(*logs[np.arange(len(X)), [best, rival]]))
     return np.array([odds[0], *(after - before for before, after in pairwise(odds))])
-
-
-def _log_odds(logs: Array) -> Array:
-    return np.asarray(np.subtract(*logs, np.zeros(logs.shape[1]), where=np.not_equal(*logs)))

@@ -20,7 +20,7 @@ from bnlab.data.variables import DiscreteVariable
 from bnlab.distributions.base import Distribution, context_states
 from bnlab.elimination.factors import Factor
 from bnlab.elimination.lookups import Lookups, make_lookups
-from bnlab.elimination.normalising import log_sum, safe_log, softmax
+from bnlab.elimination.normalising import log_ratio, log_sum, safe_log, softmax
 from bnlab.errors import BnlabError
 from bnlab.kernels.gather import best_other, pick_by_row, pick_cells
 from bnlab.kernels.threads import blocks, in_threads
@@ -183,7 +183,8 @@ class _Cells:
             return False
         with np.errstate(invalid="ignore"):  # A zero shows in the sum, and is left to the walk.
             for name, own in zip(self.nodes, weights, strict=True):
-                np.subtract(*self.log_factors(name, data, pairs)[:, 0], own)
+                ours, theirs = self.log_factors(name, data, pairs)[:, 0]
+                np.subtract(ours, theirs, own)
                 if name not in self._positive and not np.isfinite(own.sum()):
                     return False
         return True
@@ -210,8 +211,10 @@ class _Cells:
             by_context = np.zeros((node.n_contexts, data.n_rows))
             node.densities[0].add_log_likelihood(data, slice(0, data.n_rows), by_context)
             logs = np.empty(shape)
-            is_plain = [axis.name for axis in node.axes] == [self.target] and not self.hidden
-            contexts = pairs if is_plain else node.configurations(states, shape).astype(np.int32)
+            if [axis.name for axis in node.axes] == [self.target, *(v.name for v in self.hidden)]:
+                contexts = pairs[:, None] * shape[1] + np.arange(shape[1], dtype=np.int32)[:, None]
+            else:
+                contexts = node.configurations(states, shape).astype(np.int32)
             pick_by_row(
                 by_context, contexts.reshape(-1, data.n_rows), logs.reshape(-1, data.n_rows)
             )
@@ -245,11 +248,7 @@ class _Walk:
         is_plain = name in cells.nodes and not (parents or cells.hidden)
         if before.min(initial=0) == -np.inf and not (is_plain and cells.prior.min() > -np.inf):
             self._behind_a_zero(name, parents, before, changes)
-        if changes.min(initial=0) > -np.inf:
-            return np.asarray(changes[0] - changes[1])
-        return np.asarray(
-            np.subtract(*changes, np.zeros(len(after[0])), where=np.not_equal(*changes))
-        )
+        return log_ratio(*changes)
 
     def _read(self, name: str, parents: Sequence[str]) -> tuple[Array, Array, Array | None]:
         """The changes by the node's table, the log joints then, and the rows where they fail."""

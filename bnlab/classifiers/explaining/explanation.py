@@ -21,7 +21,7 @@ from bnlab.data.variables import DiscreteVariable, name_key, sorted_states
 from bnlab.distributions.base import Distribution
 from bnlab.distributions.fractions import equations
 from bnlab.docstrings import documented
-from bnlab.elimination.normalising import log_sum
+from bnlab.elimination.normalising import log_ratio, log_sum
 from bnlab.errors import BnlabError
 from bnlab.graph.dag import DAG
 from bnlab.kernels.gather import TIE
@@ -197,8 +197,7 @@ class Explanation:
         """
         ours, theirs = self._rivals(label, against)
         terms = np.vstack([self.log_prior.to_numpy(), self.log_factors.to_numpy()])
-        differ = terms[:, ours] != terms[:, theirs]
-        gaps = np.subtract(terms[:, ours], terms[:, theirs], np.zeros(len(terms)), where=differ)
+        gaps = log_ratio(terms[:, ours], terms[:, theirs])
         labels = self.log_prior.index
         name = f"{labels[ours]} against {labels[theirs]}"
         return pd.Series(gaps, ["prior", *self.log_factors.index], name=name)
@@ -295,7 +294,7 @@ class Explanation:
 
         def gap(ours: State, theirs: State) -> int:
             first, second = log_joint[ours], log_joint[theirs]
-            return (second > first + TIE) - (first > second + TIE)
+            return int(second > first + TIE) - int(first > second + TIE)
 
         return sorted(sorted_states(log_joint), key=cmp_to_key(gap))
 

@@ -97,7 +97,7 @@ class Multinet(GraphClassifier):
         root = fitted[0].distributions[training.target]
         self.network_weights_: list[float] = root.dense().tolist()
         return tuple(
-            Network((own.distributions | {root.name: _with_prior(root, certain)}).values())
+            Network({**own.distributions, root.name: _with_prior(root, certain)}.values())
             for own, certain in zip(fitted, np.eye(len(classes)), strict=True)
         )
 

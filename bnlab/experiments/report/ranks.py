@@ -233,7 +233,7 @@ def _name_points(ax: Axes, points: pd.DataFrame, span: float) -> None:
         if (np.abs(named - at) < [span / 4, span / 20]).all(axis=1).any():
             continue
         named = np.vstack([named, at])
-        style = {"ha": "left" if side > 0 else "right", "va": "top" if side > 0 else "bottom"}
+        style: Any = {"ha": "left" if side > 0 else "right", "va": "top" if side > 0 else "bottom"}
         label, offset = shortened(points.index[place], 20), (3 * side, -3 * side)
         ax.annotate(label, tuple(at), offset, "data", "offset points", size=8, **style, **literal())
 

@@ -55,16 +55,14 @@ class Score:
         All rows can agree by chance, so each estimate allows for one that does not.
         """
 
-        def less(ours: list[float] | None, theirs: list[float] | None) -> Floats:
-            is_lacking = ours is None or (against is not None and theirs is None)
-            return np.empty(0) if is_lacking else np.subtract(ours or [], theirs or 0.0)
+        def values(field: str) -> Floats:
+            ours, theirs = getattr(self, field), getattr(against, field, 0.0)
+            return np.empty(0) if ours is None or theirs is None else np.subtract(ours, theirs)
 
-        by_fold = less(self.by_fold, against and against.by_fold)
         found, least = [], (self.step / self.share) ** 2
-        if noise := corrected_variance(by_fold, self.overlap, self.most_folds):
+        if noise := corrected_variance(values("by_fold"), self.overlap, self.most_folds):
             found.append(noise._replace(variance=max(noise.variance, least)))
-        left_out = less(self.left_out, against and against.left_out)
-        if noise := jackknife_variance(left_out, 1 if found or self.is_one_split else 2):
+        if noise := jackknife_variance(values("left_out"), 1 if found or self.is_one_split else 2):
             found.append(noise._replace(variance=noise.variance + least))
         more = max(min(self.hit, (against or self).hit) ** 2 - self.step**2, 0)
         return [each._replace(variance=each.variance + more) for each in found]

@@ -14,7 +14,7 @@ from bnlab.errors import listing, unknown
 from bnlab.experiments.comparison import versions
 from bnlab.experiments.metrics.standard import METRICS, Metric, find_metric, headline_metrics
 from bnlab.experiments.recovery import MEASURES
-from bnlab.experiments.significance.paired import Contrast, Score, contrast_scores
+from bnlab.experiments.significance.paired import Contrast, Pair, Score, contrast_scores
 from bnlab.experiments.significance.ranking import Ranking, rank_models
 from bnlab.experiments.study.conclusions import tied_for_first, word_advice, word_tests
 from bnlab.experiments.sweeps import SWEEPS, interval_columns
@@ -233,11 +233,7 @@ class StudyResult:
         for table in self.tables.index:
             own = {model: found[table, model] for model in self.models if (table, model) in found}
             pairs = [(model, baseline) for model in own if model != baseline and baseline in own]
-            tests = contrast_scores(
-                {model: scores[0] for model, scores in own.items()},
-                pairs,
-                lambda pair, own=own: [score for model in pair for score in own[model][1:]],
-            )
+            tests = _contrasts(own, pairs)
             rows += [{"table": table, **asdict(test)} for test in tests.values()]
         columns = ["table", *(each.name for each in fields(Contrast))]
         return pd.DataFrame(rows, columns=columns).set_index(["table", "model"])
@@ -389,6 +385,12 @@ class StudyResult:
 
     def _further(self, *parts: str) -> dict[Place, Outcome]:
         return {place: outcome for place, outcome in self.further.items() if place.part in parts}
+
+
+def _contrasts(scores: Mapping[str, list[Score]], pairs: list[Pair]) -> dict[str, Contrast]:
+    """Each model has its score, and then any without copies."""
+    whole = {model: own[0] for model, own in scores.items()}
+    return contrast_scores(whole, pairs, lambda pair: [s for m in pair for s in scores[m][1:]])
 
 
 def _tidy(cells: Mapping[Place, Outcome], measures: Iterable[str], **labels: str) -> pd.DataFrame:

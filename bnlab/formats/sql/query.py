@@ -37,7 +37,7 @@ def to_sql(
     if not (path := _names(table, "table")):
         raise BnlabError("Name the table that the SQL is to read.")
     kept = {f"kept{place}": column for place, column in enumerate(_names(keep, "keep"), 1)}
-    columns, read, constant = {}, {}, []
+    columns, read, constant = dict[str, str](), {}, []
     for node in nodes:
         variable, alias = node.family.node, f"x{len(columns) + 1}"
         if node.name in model.variables_ and getattr(variable, "n_states", 2) > 1:
