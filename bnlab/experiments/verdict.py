@@ -354,14 +354,13 @@ def _unbeaten_majority(
 def _uneven(
     evaluations: Mapping[str, Evaluation], ranked: list[str], metric: Metric
 ) -> Uneven | None:
-    """The rare class is the positive one, unless that is not rare."""
+    """The rare rows are those of the positive class if it is rare, or else of all that are."""
     first = evaluations[ranked[0]]
     said, sizes = first.predictions[0], first.confusion.sum(axis=1)
-    common, rare = int(sizes.argmax()), int(np.where(sizes > 0, sizes, np.inf).argmin())
-    if sizes[common] < _UNEVEN * sizes[rare]:
+    common = int(sizes.argmax())
+    if not (rare := np.flatnonzero((sizes > 0) & (_UNEVEN * sizes <= sizes[common])).tolist()):
         return None
-    if said.positive is not None and 0 < _UNEVEN * sizes[said.positive] <= sizes[common]:
-        rare = said.positive
+    rare = [said.positive] if said.positive in rare else rare
     constant = [
         replace(own, predicted=np.full_like(own.truth, common)) for own in first.predictions
     ]
@@ -373,8 +372,9 @@ def _uneven(
     )
     score = float(np.mean(list(map(metric.measure_part, constant))))
     others = (name for name in ranked if not isinstance(evaluations[name].model, MajorityClass))
-    found = {name: evaluations[name].confusion[rare, rare] for name in others}
-    return Uneven(said.classes[common], metric, score, said.classes[rare], sizes[rare], found)
+    found = {name: evaluations[name].confusion[rare, rare].sum() for name in others}
+    named = f"the {len(rare)} rare classes" if rare[1:] else said.classes[rare[0]]
+    return Uneven(said.classes[common], metric, score, named, sizes[rare].sum(), found)
 
 
 def _copies(

@@ -200,4 +200,6 @@ def test_with_uneven_classes_the_verdict_counts_the_rare_rows_found():
     costly = bnlab.compare(table, models=["nb"], costs={"fraud": {"fair": 5}})
     assert "always answering fair costs 0.500 a row" in costly.verdict
     assert "right on 90.0%" in bnlab.compare(table, models=["nb"], metric="auc").verdict
+    three = table.assign(y=np.where(np.arange(400) < 10, "odd", y))
+    assert "Of the 40 rows of the 2 rare classes" in bnlab.compare(three, models=["nb"]).verdict
     assert "uneven" not in bnlab.compare(table[:100], models=["nb"]).verdict

@@ -49,7 +49,7 @@ def with_numbers(n_rows, holes):
 def test_a_database_gives_the_models_answers(database, spec):
     model = bnlab.make_classifier(spec).fit(*with_numbers(150, 0.05))
     X, _ = with_numbers(200, 0.3)
-    X.loc[:9, "b"], X.loc[10:15, "a"], X.loc[16] = "never seen", " S1 ", None
+    X.loc[:9, "b"], X.loc[10:15, "a"], X.loc[16] = "never seen", "\tS1\N{NO-BREAK SPACE}\r", None
     X.loc[17, "v"] = 1e9
     X.loc[17, ["u", "w"]] = np.nan
     check(database, model, X)
@@ -122,6 +122,14 @@ def test_a_models_markers_of_missing_values_and_a_word_among_numbers(database, t
         database.ask(model.to_sql("rows", dialect=database.dialect))
 
 
+def test_a_tiny_number_is_answered_and_an_infinite_one_refused(database):
+    model = bnlab.NaiveBayes().fit(pd.DataFrame({"u": [-1.0, 1, -2, 2, 1, 3]}), list("aaaabb"))
+    check(database, model, pd.DataFrame({"u": [1e-200]}))
+    database.load(pd.DataFrame({"u": [np.inf]}))
+    with pytest.raises(Exception, match="a numeric column holds"):
+        database.ask(model.to_sql("rows", dialect=database.dialect))
+
+
 def test_a_long_chain_and_many_classes(database):
     rng = np.random.default_rng(0)
     X = pd.DataFrame((rng.random((400, 90)) < 0.15).cumsum(axis=1) % 2).add_prefix("x")
@@ -171,6 +179,7 @@ def test_wrong_arguments_and_limits(monkeypatch):
         ("t", {"dialect": "oracle"}, "postgresql"),
         ("", {}, "table takes a name"),
         ("t\0", {}, "NUL"),
+        ("t", {"keep": "prediction"}, "would have one name"),
         ("t", {"keep": [1]}, "keep takes a name"),
     ]:
         with pytest.raises(bnlab.BnlabError, match=message):

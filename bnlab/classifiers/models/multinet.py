@@ -33,6 +33,11 @@ class Multinet(GraphClassifier):
     network_weights_ : list of float
         The prior of each class that had rows, which is the weight of its network.
 
+    Notes
+    -----
+    A shared variance is pooled within each table, so it differs between trees that give a number
+    different parents.
+
     Examples
     --------
     >>> import bnlab

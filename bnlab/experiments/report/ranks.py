@@ -229,7 +229,9 @@ def _name_points(ax: Axes, points: pd.DataFrame, span: float) -> None:
     """Those farthest from the diagonal come first, and a name that would touch one is left out."""
     named, (x, y) = np.empty((0, 2)), points.to_numpy(float).T
     for place in np.argsort(-np.abs(x - y), kind="stable"):
-        at, side = np.array([x[place], y[place]]), 1 if x[place] >= y[place] else -1
+        # A name goes away from the diagonal, unless it would run into the axis there.
+        has_room = x[place] - ax.get_xlim()[0] > span / 4
+        at, side = np.array([x[place], y[place]]), -1 if x[place] < y[place] and has_room else 1
         if (np.abs(named - at) < [span / 4, span / 20]).all(axis=1).any():
             continue
         named = np.vstack([named, at])

@@ -3,12 +3,13 @@
 import pandas as pd
 
 from bnlab.data.labelled import free_name
+from bnlab.experiments.metrics.standard import METRICS
 from bnlab.experiments.recovery import MEASURES
 from bnlab.experiments.significance.tests import format_p
 from bnlab.experiments.study.result import TRUE_NETWORK, StudyResult
 from bnlab.experiments.sweeps import SWEEPS
 from bnlab.experiments.text_tables import TextTable, formatted, parts_of_error
-from bnlab.text import counted
+from bnlab.text import capitalised, counted
 
 RECORD = "W / L"  # The label of a last row that counts the marks.
 
@@ -27,7 +28,8 @@ def scores_table(result: StudyResult, metric_key: str) -> TextTable:
     cells += marks if len(outcomes) else ""
     for table, model in result.failures.keys() & result.outcomes:
         cells.loc[table, model] = "failed"
-    caption = f"{metric.label[0].upper()}{metric.label[1:]} on each table"
+    label = capitalised(metric.label) if metric.name in (*METRICS, "cost") else metric.label
+    caption = f"{label} on each table"
     caption += ", ± its standard error" if errors.notna().to_numpy().any() else ""
     if len(outcomes):
         caption += (

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from bnlab.checks import as_number
+from bnlab.data.columns import MAX_MAGNITUDE
 from bnlab.data.encoding import column_name
 from bnlab.data.variables import DiscreteVariable, Variable, loose_key
-from bnlab.formats.sql.dialects import Dialect
+from bnlab.formats.sql.dialects import SPACES, Dialect
 from bnlab.formats.sql.steps import Steps
 from bnlab.types import State
 
@@ -34,14 +35,14 @@ def read_cells(
         else:
             forms, code = {alias: dialect.as_number(cell)}, _numbered(dialect, variable, alias)
         cleaned += [f"{expression} AS {name}" for name, expression in forms.items()]
-        encoded.append(alias if code == alias else f"{code} AS {alias}")
+        encoded.append(f"{code} AS {alias}")
     return steps.add("cells", cleaned or ["1 AS one"], f"{table} AS given"), encoded or ["one"]
 
 
 def _unmarked(dialect: Dialect, cell: str, markers: Sequence[str]) -> str:
     if not markers:
         return cell
-    tests = [f"TRIM(CAST({cell} AS TEXT)) IN ({', '.join(map(dialect.text, markers))})"]
+    tests = [f"{dialect.trimmed(cell)} IN ({', '.join(map(dialect.text, markers))})"]
     if numbers := [dialect.number(n) for n in map(as_number, markers) if n is not None]:
         tests.append(f"{dialect.number_if_any(cell)} IN ({', '.join(numbers)})")
     return f"CASE WHEN {' OR '.join(tests)} THEN NULL ELSE {cell} END"
@@ -50,7 +51,9 @@ def _unmarked(dialect: Dialect, cell: str, markers: Sequence[str]) -> str:
 def _numbered(dialect: Dialect, variable: Variable, number: str) -> str:
     """The number itself, its interval, or whether it is missing."""
     if not isinstance(variable, DiscreteVariable):
-        return number
+        # PostgreSQL takes the underflow of a square for an error.
+        large, small = (f"ABS({number}) {test}" for test in (f"> {MAX_MAGNITUDE}", "< 1e-150"))
+        return f"CASE WHEN {large} THEN {dialect.refusal(number)} WHEN {small} THEN 0 ELSE {number} END"
     if variable.cuts is None:
         return f"CASE WHEN {number} IS NULL THEN 1 ELSE 0 END"
     tests = [(f"{number} IS NULL", variable.missing_code)]
@@ -70,7 +73,11 @@ def _labelled(
     states differ only by those. The column's type is not known, so it is read as text.
     """
     text = f"CAST({cell} AS TEXT)"
-    forms = {"text": text, "folded": f"LOWER(TRIM({text}))", "number": dialect.number_if_any(cell)}
+    forms = {
+        "text": text,
+        "folded": f"LOWER({dialect.trimmed(cell)})",
+        "number": dialect.number_if_any(cell),
+    }
     states = variable.states[: variable.missing_code]
     uses, tests, used = Counter(map(loose_key, states)), [], {"folded": None}
     for code, state in enumerate(states):
@@ -96,7 +103,7 @@ def _spellings(
                 yield "folded", dialect.text(word)
     else:
         # Only the database knows how it lowers the letters beyond ASCII.
-        plain = dialect.text(text.strip(" ").lower() if text.isascii() else text.strip(" "))
+        plain = dialect.text(text.strip(SPACES).lower() if text.isascii() else text.strip(SPACES))
         yield "folded", plain if text.isascii() else f"LOWER({plain})"
         is_truth = isinstance(state, bool) or not dialect.has_booleans
         if is_truth and key in _TRUTHS and _TRUTHS[key] not in uses:

@@ -8,13 +8,17 @@ from bnlab.errors import BnlabError, unknown
 from bnlab.kernels.threads import blocks
 
 RUN = 25  # SQLite limits a function's arguments, and the depth of an expression.
+SPACES = " \t\r\n\N{NO-BREAK SPACE}"
+
+_REFUSAL = "a numeric column holds "
 
 
 class Dialect(ABC):
     """A probability of zero has NULL for its logarithm, which every sum passes on."""
 
     has_booleans = True
-    largest, least = "GREATEST", "LEAST"
+    largest, least, character = "GREATEST", "LEAST", "CHR"
+    longest_name = math.inf  # In bytes.
     # Ends a subquery, so that its expressions are not copied into each place that uses them.
     fence = ""
     deepest = math.inf  # How deeply the expressions of a chain of subqueries may nest.
@@ -29,6 +33,15 @@ class Dialect(ABC):
         if number == -math.inf:
             return "CAST(NULL AS DOUBLE PRECISION)"
         return f"({self._digits(number)})" if number < 0 else self._digits(abs(number))
+
+    def trimmed(self, cell: str) -> str:
+        """As text, without the spaces, tabs and line ends around it."""
+        spaces = " || ".join(f"{self.character}({ord(space)})" for space in SPACES)
+        return f"TRIM(CAST({cell} AS TEXT), {spaces})"
+
+    def refusal(self, cell: str) -> str:
+        """An expression that stops the query with an error, which quotes the cell."""
+        return f"CAST('{_REFUSAL}' || {cell} AS DOUBLE PRECISION)"
 
     def best(self, expressions: Sequence[str], function: str) -> str:
         if len(expressions) == 1:
@@ -66,7 +79,7 @@ class DuckDB(Dialect):
 
 
 class PostgreSQL(Dialect):
-    fence = "OFFSET 0"
+    fence, longest_name = "OFFSET 0", 63
 
     def text(self, text: str) -> str:
         # What a backslash means in a plain string depends on the server's settings.
@@ -79,8 +92,8 @@ class PostgreSQL(Dialect):
 
     def number_if_any(self, cell: str) -> str:
         text, digits = f"CAST({cell} AS TEXT)", "[0-9]{1,99}"
-        pattern = f"^ *[-+]?({digits}[.]?|({digits})?[.]{digits})([eE][-+]?[0-9][0-9]?)? *$"
-        return f"CASE WHEN {text} ~ '{pattern}' THEN {text}::float8 END"
+        pattern = f"[-+]?({digits}[.]?|({digits})?[.]{digits})([eE][-+]?[0-9][0-9]?)?"
+        return f"CASE WHEN {text} ~ '^[[:space:]]*{pattern}[[:space:]]*$' THEN {text}::float8 END"
 
     def _digits(self, number: float) -> str:
         return f"{super()._digits(number)}::float8"
@@ -88,7 +101,7 @@ class PostgreSQL(Dialect):
 
 class SQLite(Dialect):
     has_booleans = False
-    largest, least = "MAX", "MIN"
+    largest, least, character = "MAX", "MIN", "CHAR"
     fence = "LIMIT -1 OFFSET 0"
     deepest = 600
 
@@ -109,11 +122,13 @@ class SQLite(Dialect):
     def number_if_any(self, cell: str) -> str:
         return f"CASE WHEN CAST({cell} AS REAL) = {cell} THEN CAST({cell} AS REAL) END"
 
-    def as_number(self, cell: str) -> str:
+    def refusal(self, cell: str) -> str:
         # A cast would make 0 of a word. A bad JSON path is the one error that can quote it.
-        refusal = f"JSON_EXTRACT('0', 'a numeric column holds ' || {cell})"
-        blank = f"COALESCE(TRIM({cell}), '') = ''"
-        return f"COALESCE({self.number_if_any(cell)}, CASE WHEN NOT {blank} THEN {refusal} END)"
+        return f"JSON_EXTRACT('0', '{_REFUSAL}' || {cell})"
+
+    def as_number(self, cell: str) -> str:
+        word = f"CASE WHEN TRIM({cell}) <> '' THEN {self.refusal(cell)} END"
+        return f"COALESCE({self.number_if_any(cell)}, {word})"
 
 
 DIALECTS = {"duckdb": DuckDB(), "postgresql": PostgreSQL(), "sqlite": SQLite()}

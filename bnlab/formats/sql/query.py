@@ -37,6 +37,9 @@ def to_sql(
     if not (path := _names(table, "table")):
         raise BnlabError("Name the table that the SQL is to read.")
     kept = {f"kept{place}": column for place, column in enumerate(_names(keep, "keep"), 1)}
+    _check_distinct(
+        steps.dialect, [*kept.values(), "prediction", *map(_heading, model._all_classes.states)]
+    )
     columns, read, constant = dict[str, str](), {}, []
     for node in nodes:
         variable, alias = node.family.node, f"x{len(columns) + 1}"
@@ -96,6 +99,22 @@ def _names(given: str | Sequence[str], option: str) -> list[str]:
     return names
 
 
+def _heading(label: State) -> str:
+    return f"P({spelled(label)})"
+
+
+def _check_distinct(dialect: Dialect, headings: Sequence[str]) -> None:
+    seen: dict[bytes, str] = {}
+    for heading in headings:
+        name = heading.encode()
+        if (name := name[: int(min(dialect.longest_name, len(name)))]) in seen:
+            raise BnlabError(
+                f"The answer's columns {seen[name]!r} and {heading!r} would have one name in the "
+                "database. Keep another column, or give the classes shorter names."
+            )
+        seen[name] = heading
+
+
 def _answers(
     steps: Steps,
     model: BayesClassifier,
@@ -142,7 +161,7 @@ def _answers(
     choices = (f"WHEN {tests[w]} THEN {labels[label]}" for label, w in classes if w)
     columns = [f"{alias} AS {dialect.name(column)}" for alias, column in kept.items()]
     columns.append(f"CASE {' '.join(choices)} END AS prediction")
-    columns += [f"{w or 0} / total AS {dialect.name(f'P({spelled(c)})')}" for c, w in classes]
+    columns += [f"{w or 0} / total AS {dialect.name(_heading(c))}" for c, w in classes]
     return steps.query(columns, source + "\nORDER BY n" * bool(numbering))
 
 

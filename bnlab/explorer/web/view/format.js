@@ -2,10 +2,10 @@
 
 import { moments } from "../engine/numbers.js";
 
-/** It reads 0% or 100% only if it is that. @param {number} share */
+/** It reads 0% or 100% only if it is that, but for rounding. @param {number} share */
 export function percent(share) {
   if (share > 0 && share < 0.0005) return "<0.1%";
-  if (share >= 0.9995) return share < 1 ? ">99.9%" : "100%";
+  if (share >= 0.9995) return share < 1 - 1e-14 ? ">99.9%" : "100%";
   return share ? `${(100 * share).toFixed(1)}%` : "0%";
 }
 
