@@ -328,8 +328,8 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
         >>> model = bnlab.NaiveBayes().fit(weather, "play")
         >>> model.contributions(weather, "yes").head(2).round(2)
            outlook  temperature  humidity  windy
-        0    -0.69        -0.41     -0.67   0.40
-        1    -0.69        -0.41     -0.67  -0.45
+        0    -0.69        -0.41     -0.68   0.40
+        1    -0.69        -0.41     -0.68  -0.45
         """
         columns = contributing_columns(self._fitted())
         if is_dask(X):

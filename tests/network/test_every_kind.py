@@ -366,7 +366,8 @@ def test_dask_frames_answer_as_pandas_does(form):
 @pytest.mark.parametrize("suffix", ["json", "bif", "xmlbif", "xdsl", "net", "dne", "uai"])
 def test_a_file_gives_the_same_answers_or_is_refused(form, suffix, tmp_path):
     network, value, path = fitted(form), a_value(form), tmp_path / f"network.{suffix}"
-    if not (is_discrete(form) or suffix == "json" or (form, suffix) == ("gaussian", "net")):
+    is_gaussian = form in ("gaussian", "shared-variance")
+    if not (is_discrete(form) or suffix == "json" or (is_gaussian and suffix == "net")):
         with pytest.raises(BnlabError, match="'x'"):
             network.save(path)
         assert not path.exists()

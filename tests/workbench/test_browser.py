@@ -248,7 +248,10 @@ def random_step(random, client):
 @pytest.mark.parametrize("seed", range(2))
 def test_what_is_saved_is_what_is_on_the_screen(screen, client, tmp_path, seed):
     random, page, checked = np.random.default_rng(seed), screen.page, set()
-    for _ in range(70):
+    everything = {"model", "network", "predictions", "refused"}
+    for step in range(200):
+        if step >= 70 and checked == everything:
+            break
         page.evaluate(ACT, random_step(random, client))
         screen.settle()
         assert "That failed" not in screen.said
@@ -278,7 +281,7 @@ def test_what_is_saved_is_what_is_on_the_screen(screen, client, tmp_path, seed):
             right = np.mean([network.query(node) for network in networks], axis=0)
             shown = [float(share.strip("<>%")) / 100 for share in screen.shares(node)]
             assert shown == pytest.approx(right, abs=1.1e-3)
-    assert checked == {"model", "network", "predictions", "refused"}
+    assert checked == everything
 
 
 def test_no_key_is_lost_and_nothing_covers_a_long_table(screen):

@@ -53,7 +53,8 @@ def _numbered(dialect: Dialect, variable: Variable, number: str) -> str:
     if not isinstance(variable, DiscreteVariable):
         # PostgreSQL takes the underflow of a square for an error.
         large, small = (f"ABS({number}) {test}" for test in (f"> {MAX_MAGNITUDE}", "< 1e-150"))
-        return f"CASE WHEN {large} THEN {dialect.refusal(number)} WHEN {small} THEN 0 ELSE {number} END"
+        refusal = dialect.refusal(number)
+        return f"CASE WHEN {large} THEN {refusal} WHEN {small} THEN 0 ELSE {number} END"
     if variable.cuts is None:
         return f"CASE WHEN {number} IS NULL THEN 1 ELSE 0 END"
     tests = [(f"{number} IS NULL", variable.missing_code)]

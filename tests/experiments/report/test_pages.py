@@ -175,7 +175,8 @@ def test_a_study(browser, tmp_path):
         assert NAMES[4] in page.text_content("#ranks svg")
         assert "true network" in page.text_content("#scores svg")
         first = rows(page.locator("#scores table").first)[0]
-        assert first[:2] == [NAMES[1], f"{scores.loc[NAMES[1], 'nb']:.1%}"]
+        score, error = (each.loc[NAMES[1], "nb"] for each in (scores, result.standard_errors()))
+        assert first[:2] == [NAMES[1], f"{score:.1%} ± {100 * error:.1f}"]
         assert [row[1] for row in rows(page.locator("#failures"))] == ["needs.dot"] * 3
         assert page.text_content("pre") == result.source
     ax = plots.gains(result, ax=Figure().subplots())
