@@ -23,8 +23,11 @@ def test_names_stay_text_in_every_table(run, tmp_path):
 
 def test_the_best_score_of_each_table_is_bold(run, tmp_path):
     result = run('tables = ["iris"]\nmodels = ["majority", "nb"]\nmetric = "brier"\nfolds = 5')
-    best = f"{result.scores().loc['iris', 'nb']:.3f}"
-    assert f"| iris | 0.667 | **{best}** |" in (tmp_path / "study-results/tables.md").read_text()
-    assert (
-        rf"iris & 0.667 & \textbf{{{best}}}" in (tmp_path / "study-results/tables.tex").read_text()
+    best, error = (
+        f"{each.loc['iris', 'nb']:.3f}" for each in (result.scores(), result.standard_errors())
     )
+    markdown, latex = (
+        (tmp_path / f"study-results/tables.{end}").read_text() for end in ("md", "tex")
+    )
+    assert f"| iris | 0.667 ± 0.008 L | **{best} ± {error}** |" in markdown
+    assert rf"& \textbf{{{best}$\pm${error}}}" in latex
