@@ -74,6 +74,18 @@ def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON, with every digit")
 
 
+def add_answer_options(parser: argparse.ArgumentParser) -> None:
+    """For a command that answers each row of a table."""
+    parser.add_argument(
+        "--keep",
+        action="append",
+        default=[],
+        metavar="COLUMN,...",
+        help="copy these columns, such as an ID, in front of the answers",
+    )
+    parser.add_argument("--target", metavar="NODE", help="the node of a network to predict")
+
+
 def add_costs(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--costs",

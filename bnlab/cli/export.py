@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from bnlab.cli.arguments import Commands, add_costs, costs_from
+from bnlab.cli.arguments import Commands, add_answer_options, add_costs, costs_from
 from bnlab.cli.terminal import note
 from bnlab.output import check_output, write_text
 from bnlab.text import visible
@@ -24,14 +24,7 @@ def register(commands: Commands) -> None:
     add("--schema", metavar="NAME", help="the schema that holds it")
     add("--dialect", default="duckdb", help="duckdb (the default), postgresql or sqlite")
     add("-o", "--output", metavar="FILE.sql", help="where to write (default: standard output)")
-    add(
-        "--keep",
-        action="append",
-        default=[],
-        metavar="COLUMN,...",
-        help="copy these columns, such as an ID, in front of the answers",
-    )
-    add("--target", metavar="NODE", help="the node of a network to predict")
+    add_answer_options(parser)
     add(
         "--hidden",
         action="append",

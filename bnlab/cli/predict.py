@@ -4,7 +4,7 @@ import argparse
 import sys
 from functools import partial
 
-from bnlab.cli.arguments import Commands, add_costs, costs_from
+from bnlab.cli.arguments import Commands, add_answer_options, add_costs, costs_from
 from bnlab.cli.data import add_table_options, open_data
 from bnlab.cli.terminal import check_rows_output, note, progress_bar, write_rows
 from bnlab.errors import BnlabError
@@ -22,14 +22,7 @@ def register(commands: Commands) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help="a file from bnlab fit, or a network file")
     add("-o", "--output", metavar="ROWS.csv", help="where to write (default: standard output)")
-    add(
-        "--keep",
-        action="append",
-        default=[],
-        metavar="COLUMN,...",
-        help="copy these columns, such as an ID, in front of the answers",
-    )
-    add("--target", metavar="NODE", help="the node of a network to predict")
+    add_answer_options(parser)
     add_costs(parser)
     add(
         "--reasons",
