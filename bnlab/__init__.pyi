@@ -59,6 +59,7 @@ from .network.answers import Assignment, EliminationPlan, Estimate, GaussianMixt
 from .network.evidence import ImpossibleEvidenceError
 from .network.fit_em import EMResult, fit_em
 from .network.inference.base import Inference
+from .network.inference.estimating import Approximate
 from .network.network import Annotation, Network
 from .registry import load_plugin, register
 
@@ -75,6 +76,7 @@ __all__ = [
     "TAN",
     "AdjustmentSets",
     "Annotation",
+    "Approximate",
     "ArcConfidence",
     "Assignment",
     "AutoNetwork",

@@ -14,6 +14,14 @@ if TYPE_CHECKING:
     from bnlab.network.network import Network
 
 _COMPONENTS_SHOWN = 20
+_ROUNDING = 1e-9
+_ESTIMATE_IT = "For an estimate, add --method approximate."
+_CAPTIONS = {
+    "exact": "The exact answer fitted the budget.",
+    "importance": "Estimated by importance sampling.",
+    "gibbs": "Estimated by Gibbs sampling.",
+    "loopy": "Estimated by loopy belief propagation, whose error is not known.",
+}
 
 
 def register(commands: Commands) -> None:
@@ -35,29 +43,39 @@ def register(commands: Commands) -> None:
     choose("--probability", action="store_true", help="the probability of the evidence")
     choose("--plan", action="store_true", help="show the elimination without running it")
     choose("--samples", type=int, metavar="N", help="estimate by likelihood weighting")
-    parser.add_argument(
-        "--method", default="exact", help="of inference: exact (the default) or a plugin's"
+    choose(
+        "--rank",
+        metavar="STATE",
+        help="list the nodes named, or else all, by their probability of this state",
     )
-    add_seed(parser, "--samples")
+    add = parser.add_argument
+    add(
+        "--method",
+        default="exact",
+        help="exact (the default), approximate, importance, gibbs, loopy or a plugin's",
+    )
+    add("--seconds", type=float, metavar="S", help="about how long an estimate takes (default: 1)")
+    add("--error", type=float, metavar="E", help="estimate until no standard error is above this")
+    add_seed(parser, "an estimate")
     add_json(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     from bnlab.elimination.workspace import TooCostlyError
+    from bnlab.network.inference.queries import ESTIMATE_IT
 
     network, targets, evidence = question(args)
     if not targets and (args.plan or args.samples is not None):
         raise BnlabError("Name the node to ask about: bnlab query NET NODE name=value...")
-    is_posterior = not (args.most_probable or args.probability or args.plan or args.samples)
-    if args.method != "exact" and not is_posterior:
-        raise BnlabError("--method finds posteriors. Leave it out, or the other option.")
+    if _method(args) != "exact" and (args.probability or args.plan or args.samples):
+        raise BnlabError(
+            "--method, --seconds and --error are for posteriors and the most probable states. "
+            "Leave them out, or the other option."
+        )
     try:
         record = _answer(network, targets, evidence, args)
     except TooCostlyError as error:
-        if args.most_probable or args.probability:
-            raise
-        naming = "" if targets else "name one node and "
-        raise BnlabError(f"{error} For an estimate, {naming}add --samples 100000.") from None
+        raise BnlabError(str(error).replace(ESTIMATE_IT, _ESTIMATE_IT)) from None
     if args.json:
         print_json(record)
     else:
@@ -76,7 +94,7 @@ def _answer(
             "log_probability": log_value if log_value > -float("inf") else None,
         }
     if args.most_probable:
-        best = network.most_probable(evidence, nodes=targets or None)
+        best = network.most_probable(evidence, nodes=targets or None, method=_method(args))
         scores = {"probability": best.probability, "log_probability": best.log_probability}
         return {"states": best.states, **scores}
     if args.plan:
@@ -95,22 +113,79 @@ def _answer(
         record = _posterior(found.posterior) | {"standard_errors": found.standard_error.tolist()}
         size = found.effective_sample_size
         return {"posteriors": [record], "effective_sample_size": size, "caption": found.caption}
-    if targets:
-        return {"posteriors": [_posterior(network.query(targets, evidence, method=args.method))]}
-    marginals = network.marginals(evidence, method=args.method)
-    return {"posteriors": list(map(_posterior, marginals.values()))}
+    method = _method(args)
+    if args.rank is not None:
+        nodes = _having_state(network, targets, evidence, args.rank)
+        answers = list(network.marginals(evidence, nodes=[*nodes], method=method).values())
+        record = {"state": args.rank, "ranking": _ranking(answers, [*nodes.values()])}
+    else:
+        if targets:
+            answers = [network.query(targets, evidence, method=method)]
+        else:
+            answers = list(network.marginals(evidence, method=method).values())
+        record = {"posteriors": list(map(_posterior, answers))}
+    used = next(
+        (answer.attrs.get("method") for answer in answers if hasattr(answer, "attrs")), None
+    )
+    return record | ({"method": used, "caption": _CAPTIONS[used]} if used in _CAPTIONS else {})
+
+
+def _method(args: argparse.Namespace) -> Any:
+    from bnlab.network.inference.estimating import Approximate
+
+    if args.seconds is None and args.error is None and (args.method == "exact" or not args.seed):
+        return args.method
+    method = "approximate" if args.method == "exact" else args.method
+    return Approximate(method, seconds=args.seconds, error=args.error, random_state=args.seed)
+
+
+def _having_state(
+    network: Network, named: list[str], evidence: dict[str, Any], state: str
+) -> dict[str, int]:
+    """The nodes named, or else all unobserved ones that have the state, with its code in each."""
+    from bnlab.network.evidence import find_discrete, find_node, find_state
+
+    variables: Any = network.variables
+    if not named:
+        observed = {find_node(variables, name).name for name in evidence}
+        left = (v for name, v in variables.items() if name not in observed and hasattr(v, "states"))
+        if not (named := [variable.name for variable in left if variable.find(state) is not None]):
+            raise BnlabError(f"No unobserved node has the state {state!r}.")
+    return {v.name: find_state(v, state) for v in (find_discrete(variables, n) for n in named)}
+
+
+def _ranking(answers: list[Any], codes: list[int]) -> list[dict[str, Any]]:
+    rows = []
+    for answer, code in zip(answers, codes, strict=True):
+        rows.append({"node": answer.name, "probability": answer.iloc[code]})
+        if errors := _errors(answer):
+            rows[-1]["standard_error"] = errors["standard_errors"][code]
+    return sorted(rows, key=lambda row: -row["probability"])
+
+
+def _errors(answer: Any) -> dict[str, list[float]]:
+    errors = answer.attrs.get("standard_error")
+    is_known = errors is not None and errors.notna().all() and answer.attrs["method"] != "exact"
+    return {"standard_errors": errors.tolist()} if is_known else {}
 
 
 def _posterior(answer: Any) -> dict[str, Any]:
     if hasattr(answer, "components"):
         moments = {"mean": answer.mean, "deviation": answer.deviation}
+        if answer.standard_error > _ROUNDING * answer.deviation:
+            moments["standard_error"] = answer.standard_error
         return {
             "nodes": [answer.name],
             **moments,
             "components": answer.components.to_dict("records"),
         }
     states = answer.index.to_frame().astype(object).to_numpy().tolist()
-    return {"nodes": list(answer.index.names), "states": states, "values": answer.tolist()}
+    return {
+        "nodes": list(answer.index.names),
+        "states": states,
+        "values": answer.tolist(),
+        **_errors(answer),
+    }
 
 
 def _print(record: dict[str, Any], conditions: str) -> None:
@@ -126,6 +201,11 @@ def _print(record: dict[str, Any], conditions: str) -> None:
         steps = enumerate(record["steps"], 1)
         rows = [(n, s["node"], f"{s['cells']:,}", ", ".join(s["leaves"])) for n, s in steps]
         print_table(["step", "sum out", "cells", "leaves a factor over"], rows)
+    if ranking := record.get("ranking"):
+        header = ["node", f"P({record['state']})", "standard error"][: len(ranking[0])]
+        print_table(
+            header, ([node, *map(_number, rest)] for node, *rest in map(dict.values, ranking))
+        )
     for posterior in record.get("posteriors", ()):
         say()
         _print_posterior(posterior)
@@ -136,7 +216,8 @@ def _print(record: dict[str, Any], conditions: str) -> None:
 def _print_posterior(posterior: dict[str, Any]) -> None:
     if "components" in posterior:
         mean, deviation, parts = posterior["mean"], posterior["deviation"], posterior["components"]
-        say(f"{posterior['nodes'][0]}: mean {mean:.6g}, deviation {deviation:.6g}")
+        error = f" ± {posterior['standard_error']:.2g}" if "standard_error" in posterior else ""
+        say(f"{posterior['nodes'][0]}: mean {mean:.6g}{error}, deviation {deviation:.6g}")
         if 1 < len(parts) <= _COMPONENTS_SHOWN:
             print_table(list(parts[0]), ([f"{x:.6g}" for x in part.values()] for part in parts))
         return

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import argparse
+import glob
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any
 
 from bnlab.cli.arguments import NETWORK_HELP, assignments
@@ -51,13 +54,26 @@ def question(args: argparse.Namespace) -> tuple[Network, list[str], dict[str, An
     nodes = network.nodes
     pairs = [term for term in args.terms if "=" in term and term not in nodes]
     named = (term for term in args.terms if term not in pairs)
-    targets = [name for term in named for name in ([term] if term in nodes else term.split(","))]
+    targets = named_nodes(network, named)
     evidence = typed_evidence(network, pairs)
     for name, listed in assignments(args.likelihood, nodes).items():
         if name in evidence:
             raise BnlabError(f"Give {name!r} either a state or likelihoods.")
         evidence[name] = _by_state(network, name, listed.split(","))
     return network, targets, evidence
+
+
+def named_nodes(network: Network, terms: Iterable[str]) -> list[str]:
+    """Each term is a node, or several with commas between. In a name, * stands for any text."""
+    nodes, found = network.nodes, list[str]()
+    for name in (name for term in terms for name in ([term] if term in nodes else term.split(","))):
+        pattern = "*".join(map(glob.escape, name.split("*")))
+        found += (
+            [name]
+            if name in nodes
+            else [node for node in nodes if fnmatchcase(node, pattern)] or [name]
+        )
+    return found
 
 
 def one_target(targets: list[str], usage: str) -> str:

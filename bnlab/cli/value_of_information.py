@@ -3,7 +3,7 @@
 import argparse
 
 from bnlab.cli.arguments import Commands, add_json
-from bnlab.cli.questions import add_question, conditions, one_target, question
+from bnlab.cli.questions import add_question, conditions, named_nodes, one_target, question
 from bnlab.cli.terminal import print_json, print_table
 
 
@@ -17,6 +17,12 @@ def register(commands: Commands) -> None:
         epilog="Example: bnlab value-of-information structures/asia.bif lung dysp=yes",
     )
     add_question(parser, "NODE|NAME=VALUE", "the node to learn about, or evidence")
+    parser.add_argument(
+        "--among",
+        action="append",
+        metavar="NODE,...",
+        help="rank only these nodes; * stands for any text, as in 'test*'",
+    )
     add_json(parser)
 
 
@@ -25,7 +31,8 @@ def run(args: argparse.Namespace) -> None:
 
     network, targets, evidence = question(args)
     target = one_target(targets, "value-of-information NET NODE name=value...")
-    values = network.value_of_information(target, evidence)
+    candidates = args.among and named_nodes(network, args.among)
+    values = network.value_of_information(target, evidence, candidates=candidates)
     entropy = sum(-p * math.log(p) for p in network.query(target, evidence) if p)
     if args.json:
         print_json({"node": target, "entropy": entropy, "nats": values.to_dict()})

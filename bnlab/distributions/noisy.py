@@ -139,6 +139,23 @@ class NoisyMaxNode(Discrete):
             tables.append(DenseTable(Family(so_far, parents, "table"), np.ascontiguousarray(table)))
         return tables
 
+    @property
+    def lowest(self) -> int:
+        """The code of the state that the node has if no cause acts."""
+        return int(self.order[0])
+
+    @cached_property
+    def chances(self) -> tuple[list[Array], Array]:
+        """The links and the leak, with the last axes ``[state, 3]``.
+
+        Those are the chances that the node is left below that state, at it, and at most at it.
+        """
+        at_most = self._cpt_rows.cumsum(axis=1)
+        below = np.pad(at_most[:, :-1], [(0, 0), (1, 0)])
+        chances = np.stack([below, self._cpt_rows, at_most], axis=-1)[:, self._level]
+        *links, leak = np.split(chances, self._starts[1:])
+        return links, leak[0]
+
     def dense(self) -> Array:
         advice = "Its parameters are in `table`, and XDSL and JSON files keep it in that form."
         check_table_size(self.family, self.node.n_states, advice)

@@ -20,7 +20,7 @@ PATIENCE = 0.25  # The seconds that a kernel may run uncompiled, over all its ca
 # A kernel that is called again and again takes its machine code sooner, if that is on disk.
 _HABITUAL_CALLS, _HABITUAL_SECONDS = 50, 0.005
 
-_inner_kernels: list[Callable[..., Any]] = []
+_inner_kernels: list[tuple[Callable[..., Any], bool]] = []
 _lock = threading.Lock()
 
 
@@ -53,7 +53,7 @@ class Kernel:
             if not Kernel.clock:
                 Kernel.clock = machine_code.start(Kernel, popcount, time.perf_counter() - started)
             while _inner_kernels:
-                machine_code.add_inner(_inner_kernels.pop())
+                machine_code.add_inner(*_inner_kernels.pop())
             return machine_code.dispatcher(self.function, self._allocates)
 
     def _is_at_hand(self) -> bool:
@@ -75,7 +75,13 @@ def lean_kernel(function: Function) -> Function:
 
 def inner_kernel(function: Function) -> Function:
     """A lean kernel for other kernels alone. With no way in from Python, it compiles faster."""
-    _inner_kernels.append(function)
+    _inner_kernels.append((function, False))
+    return function
+
+
+def inlined_kernel(function: Function) -> Function:
+    """An inner kernel whose work is too short to be worth a call, with all its arguments."""
+    _inner_kernels.append((function, True))
     return function
 
 

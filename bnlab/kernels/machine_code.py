@@ -76,8 +76,8 @@ def start(kernel: type, popcount: Callable[..., int], import_seconds: float) -> 
     return lambda: import_seconds + (timer.duration if timer.done else 0.0)
 
 
-def add_inner(function: Callable[..., Any]) -> None:
-    register_jitable(error_model="numpy", **_known(_nrt=False))(function)
+def add_inner(function: Callable[..., Any], is_inlined: bool) -> None:
+    register_jitable(error_model="numpy", **_known(_nrt=False, forceinline=is_inlined))(function)
 
 
 def dispatcher(function: Callable[..., Any], allocates: bool) -> Any:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -34,11 +34,14 @@ class Mixture:
     components : DataFrame
         The columns weight, mean and deviation, with a row for each configuration of the unobserved
         discrete nodes that bear on it. An observed node has a deviation of zero.
+    standard_error : float
+        At most that of the mean, if the weights are estimates.
     """
 
     name: str
     components: pd.DataFrame
     _functions: Functions | None = None
+    standard_error: float = 0.0
 
     @property
     def mean(self) -> float:
@@ -252,6 +255,38 @@ def labelled(axes: Axes, values: Array) -> pd.Series:
     """A flat array of floats as a Series over the configurations of some variables."""
     name = axes[0].name if len(axes) == 1 else ", ".join(axis.name for axis in axes)
     return series_maker()(values, context_index(axes), name)
+
+
+class _Errors(pd.Series):
+    """A Series that can be in ``attrs``, which pandas copies at each step and compares with ==."""
+
+    def __eq__(self, other: object) -> Any:
+        return self.equals(other) if isinstance(other, _Errors) else super().__eq__(other)
+
+    def __deepcopy__(self, memo: object = None) -> Any:
+        return self
+
+    __hash__ = None  # type: ignore[assignment]
+
+
+def estimated(answer: pd.Series, errors: Array, method: str) -> pd.Series:
+    """Note on a posterior how it was estimated, and how well."""
+    answer.attrs.update(
+        standard_error=_Errors(errors, answer.index, name=answer.name), method=method
+    )
+    return answer
+
+
+def estimated_mixture(answer: Mixture, errors: Array) -> Mixture:
+    """Give a mixture the error of its mean, from that of each configuration's weight.
+
+    How those errors go together is not known, so this takes the worst case.
+    """
+    weights, means, _ = answer._arrays
+    configuration, _ = pd.factorize(answer.components.index)
+    shifts = np.bincount(configuration, weights * (means - answer.mean))
+    gaps = np.abs(shifts) / np.bincount(configuration, weights)
+    return replace(answer, standard_error=float(gaps @ errors))
 
 
 def _checked(values: Array, index: pd.Index, name: str) -> pd.Series:

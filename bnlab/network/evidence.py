@@ -20,6 +20,7 @@ from bnlab.data.words import Words
 from bnlab.distributions.base import Distribution
 from bnlab.distributions.intervals import interval_holding
 from bnlab.elimination.normalising import safe_log
+from bnlab.elimination.workspace import TooCostlyError
 from bnlab.errors import BnlabError, listing, unknown
 from bnlab.statistics.counts import Axes
 from bnlab.types import Array
@@ -127,9 +128,13 @@ class Case:
         findings, log_probability = self.findings, self.log_probability
         if log_probability is None:
             return impossible(findings)
-        names, is_smallest = smallest_clash(
-            list(findings), lambda some: log_probability({n: findings[n] for n in some}) > -math.inf
-        )
+        try:
+            names, is_smallest = smallest_clash(
+                list(findings),
+                lambda some: log_probability({n: findings[n] for n in some}) > -math.inf,
+            )
+        except TooCostlyError:
+            return impossible(findings)
         remark = "" if len(names) == len(findings) else ", whatever the other findings"
         if not is_smallest:
             remark += " (each of these is needed, but a smaller clash may exist)"

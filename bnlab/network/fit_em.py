@@ -219,7 +219,7 @@ def _continued(network: Network, table: Any, weights: Any, settings: EMSettings)
     require_rows(data.total_weight > 0)
     if data.weights is not None:
         data = data.weighted(data.weights * share_factor(data.total_weight, data.n_rows))
-    ruled_out = network.inference.log_joint(data)[:, 0] == -np.inf
+    ruled_out = settings.method(nodes).log_joint(data)[:, 0] == -np.inf
     impossible = np.flatnonzero(ruled_out if data.weights is None else ruled_out * data.weights)
     if len(impossible):
         raise BnlabError(

@@ -17,7 +17,13 @@ from bnlab.data.columns import ColumnChoice, is_dask
 from bnlab.data.encoding import by_chunk, encode_evidence
 from bnlab.data.partitions import by_partition
 from bnlab.data.reading import Reading
-from bnlab.data.variables import ContinuousVariable, DiscreteVariable, Variable, as_state
+from bnlab.data.variables import (
+    ContinuousVariable,
+    DiscreteVariable,
+    TextVariable,
+    Variable,
+    as_state,
+)
 from bnlab.distributions.base import Distribution, check_parents
 from bnlab.distributions.labelled import typed_variable
 from bnlab.distributions.smoothing import Smoothing, checked_smoothing
@@ -58,6 +64,7 @@ from bnlab.network.fitting.updating import updated_nodes
 from bnlab.network.inference import queries
 from bnlab.network.inference.base import Inference, InferenceMethod, find_method
 from bnlab.network.inference.exact import ExactInference
+from bnlab.network.inference.most_probable import most_probable
 from bnlab.network.inference.numeric import with_range_likelihoods
 from bnlab.network.inference.queries import prior_joint
 from bnlab.network.inference.rows import impute, warn_of_impossible_rows
@@ -390,13 +397,15 @@ class Network(Drawable):
             The node. Several must all be discrete.
         do : mapping
             Nodes to set first, as for `do`.
-        method : str or Inference subclass
-            The method of inference: "exact", a registered name, or a subclass of `Inference`.
+        method : str, Approximate or Inference subclass
+            The method of inference: "exact"; "approximate", "importance", "gibbs" or "loopy", to
+            which `Approximate` gives a budget; or a method of your own.
 
         Returns
         -------
         Series or Mixture
-            The probabilities, indexed by state. A numeric node gives a `Mixture`.
+            The probabilities, indexed by state. A numeric node gives a `Mixture`. An estimate has
+            ``attrs["standard_error"]``, by state, and ``attrs["method"]``.
 
         Raises
         ------
@@ -426,13 +435,22 @@ class Network(Drawable):
         return queries.posterior(inference, self._distributions, *self._asked(target, evidence))
 
     def marginals(
-        self, evidence: Given = None, *, method: str | InferenceMethod = "exact"
+        self,
+        evidence: Given = None,
+        *,
+        nodes: Targets | None = None,
+        do: Given = None,
+        method: str | InferenceMethod = "exact",
     ) -> dict[str, Any]:
         """Compute the posterior of every node but text, in one pass through the network and back.
 
         Parameters
         ----------
-        method : str or Inference subclass
+        nodes : str or list of str
+            These alone. In a wide network, each finding that is left out saves a pass.
+        do : mapping
+            Nodes to set first, as for `do`.
+        method : str, Approximate or Inference subclass
             The method of inference, as for `query`.
 
         Returns
@@ -440,9 +458,13 @@ class Network(Drawable):
         dict
             What `query` would give, by node.
         """
-        return queries.marginals(
-            self._inference_by(method), self._distributions, self._case(evidence)
-        )
+        if do is not None:
+            return self.do(do).marginals(evidence, nodes=nodes, method=method)
+        if nodes is None:
+            nodes = [name for name, v in self._variables.items() if not isinstance(v, TextVariable)]
+        targets = find_nodes(self._variables, nodes) if nodes else []
+        inference = self._inference_by(method)
+        return queries.marginals(inference, self._distributions, targets, self._case(evidence))
 
     def probability(self, evidence: Given) -> float:
         """Compute the probability of the evidence.
@@ -464,7 +486,14 @@ class Network(Drawable):
         """
         return queries.log_probability(self.inference, self._case(evidence))
 
-    def most_probable(self, evidence: Given = None, *, nodes: Targets | None = None) -> Assignment:
+    def most_probable(
+        self,
+        evidence: Given = None,
+        *,
+        nodes: Targets | None = None,
+        do: Given = None,
+        method: str | InferenceMethod = "exact",
+    ) -> Assignment:
         """Find the jointly most probable states of the unobserved discrete nodes (the MPE).
 
         Numbers are integrated out. Where only numbers are left or named, the answer is their mode,
@@ -474,13 +503,20 @@ class Network(Drawable):
         ----------
         nodes : str or list of str
             Maximise over these alone, and sum the others out (marginal MAP).
+        do : mapping
+            Nodes to set first, as for `do`.
+        method : str or Approximate
+            "exact", or "approximate" for a search. That may miss the best states, and its
+            probability is a rough estimate.
 
         Returns
         -------
         Assignment
             The states by node, and their probability given the evidence.
         """
-        case = self._case(evidence)
+        if do is not None:
+            return self.do(do).most_probable(evidence, nodes=nodes, method=method)
+        inference, case = self._inference_by(method), self._case(evidence)
         if nodes is None:
             left = [v for name, v in self._variables.items() if name not in case.data.variables]
             targets: list[Variable] = [v for v in left if isinstance(v, DiscreteVariable)]
@@ -489,7 +525,7 @@ class Network(Drawable):
             targets = find_nodes(self._variables, nodes)
         if not targets or any(isinstance(variable, DiscreteVariable) for variable in targets):
             axes = only_discrete(targets, "Ask about states and about numbers apart.")
-            return queries.most_probable(self.inference, axes, case)
+            return most_probable(inference, axes, case)
         values = queries.mode(self.inference, self._distributions, targets, case)
         joint = self.log_probability(case.findings | values)
         return Assignment(values, joint - self.log_probability(evidence))
@@ -668,13 +704,17 @@ class Network(Drawable):
         """
         return conflict_of(self, evidence)
 
-    def value_of_information(self, target: str, evidence: Given = None) -> pd.Series:
+    def value_of_information(
+        self, target: str, evidence: Given = None, *, candidates: Targets | None = None
+    ) -> pd.Series:
         """Rank the unobserved nodes by how much each would tell about a target.
 
         Parameters
         ----------
         target : str
             A discrete node.
+        candidates : str or list of str
+            The nodes to rank, in place of all. Any that is observed is left out.
 
         Returns
         -------
@@ -682,7 +722,7 @@ class Network(Drawable):
             By node but text, largest first: its mutual information with the target given the
             evidence, in nats. That is how far the target's entropy is expected to fall.
         """
-        return information_values(self, target, evidence)
+        return information_values(self, target, evidence, candidates)
 
     def sensitivity(
         self, target: str, state: State, evidence: Given = None, *, spread: float = 0.1

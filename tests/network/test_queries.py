@@ -204,7 +204,7 @@ def test_the_plan_of_a_chain():
 def test_a_wide_query_is_refused_and_can_be_estimated():
     network = grid(26)
     assert not network.plan("25,25").fits
-    with pytest.raises(BnlabError, match=r"GiB.*likelihood weighting"):
+    with pytest.raises(BnlabError, match=r"GiB.*approximate"):
         network.query("25,25")
     estimate = network.likelihood_weighting("25,25", n=4000, random_state=0)
     assert estimate.posterior[0] == pytest.approx(0.3, abs=0.03)

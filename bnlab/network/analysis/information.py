@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from bnlab.data.variables import ContinuousVariable
+from bnlab.data.variables import ContinuousVariable, DiscreteVariable
 from bnlab.distributions.base import context_states
 from bnlab.distributions.density import Density
 from bnlab.errors import listing, warn
 from bnlab.network.answers import Mixture
-from bnlab.network.evidence import Given, SoftEvidence, find_discrete
+from bnlab.network.evidence import Given, SoftEvidence, Targets, find_discrete, find_nodes
 from bnlab.network.inference import queries
 from bnlab.statistics.counts import information_terms
 from bnlab.types import Array
@@ -28,7 +28,9 @@ _DRAWS = 500_000
 _POINTS, _WEIGHTS = np.polynomial.legendre.leggauss(5)
 
 
-def information_values(network: Network, target: str, evidence: Given = None) -> pd.Series:
+def information_values(
+    network: Network, target: str, evidence: Given, candidates: Targets | None
+) -> pd.Series:
     """One pass through the network for each state of the target, and quadrature for each number."""
     variable = find_discrete(network.variables, target)
     case = network._case(evidence)
@@ -39,12 +41,16 @@ def information_values(network: Network, target: str, evidence: Given = None) ->
         replace(case, soft=[*case.soft, SoftEvidence.among(variable, [int(code)])])
         for code in states
     ]
-    names = [n for n in network.nodes if n != variable.name and n not in case.data.variables]
+    asked = find_nodes(network.variables, network.nodes if candidates is None else candidates)
+    names = [v.name for v in asked if v.name != variable.name and v.name not in case.data.variables]
 
-    given = [np.concatenate(inference.propagate(c.data, c.soft).marginals()) for c in cases]
-    starts = np.cumsum([0, *(table.node.n_states for table in inference.tables[:-1])])
-    discrete = np.add.reduceat(_information(prior[states], np.array(given)), starts)
-    nats = {name: discrete[inference.number[name]] for name in names if name in inference.number}
+    nats = {}
+    if axes := [v for name in names if isinstance(v := network.variables[name], DiscreteVariable)]:
+        groups = [(axis,) for axis in axes]
+        given = [np.concatenate(queries.posteriors(inference, groups, c).values) for c in cases]
+        starts = np.cumsum([0, *(axis.n_states for axis in axes[:-1])])
+        terms = np.add.reduceat(_information(prior[states], np.array(given)), starts)
+        nats = {axis.name: term for axis, term in zip(axes, terms, strict=True)}
 
     numeric = [node for node in inference.densities if node.name in names]
     nats |= {node.name: 0.0 for node in numeric if node.is_constant}

@@ -6,7 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from bnlab.elimination.normalising import log_sum, safe_log
 from bnlab.errors import BnlabError
 from bnlab.kernels.threads import blocks
 from bnlab.network.evidence import SoftEvidence
+from bnlab.progress import reporter
 from bnlab.statistics.counts import Axes
 from bnlab.types import Array
 
@@ -38,6 +39,14 @@ class Likelihood(Protocol):
     def n_contexts(self) -> int: ...
 
     def add_log_likelihood(self, data: Dataset, rows: slice, total: Array) -> None: ...
+
+
+class Posteriors(NamedTuple):
+    """Flat arrays of probabilities. Estimates have standard errors too, and a method's name."""
+
+    values: Sequence[Array]
+    standard_errors: Sequence[Array] | None = None
+    method: str = ""
 
 
 @documented
@@ -140,12 +149,34 @@ class Inference(ABC):
         dict or None
             Each node's probabilities by its name, or None if the evidence is impossible.
         """
-        found = {}
-        for node in (node.tables[-1].node for node in self.nodes if node.tables):
-            if (posterior := joint_posterior(self, (node,), case, likelihoods)) is None:
-                return None
-            found[node.name] = posterior
-        return found
+        nodes = [node.tables[-1].node for node in self.nodes if node.tables]
+        found = one_at_a_time(self, case, [(node,) for node in nodes], likelihoods)
+        return found and {node.name: own for node, own in zip(nodes, found.values, strict=True)}
+
+    def posteriors(
+        self, case: Dataset, groups: Sequence[Axes], likelihoods: Sequence[Likelihood] = ()
+    ) -> Posteriors | None:
+        """Answer a query. A method that has standard errors to give writes this too.
+
+        Parameters
+        ----------
+        case : Dataset
+            The evidence, as one row.
+        groups : sequence of tuple
+            Discrete nodes, each with a ``name``: one group of any size, or several of one node.
+        likelihoods : sequence
+            Soft evidence, to be handed to `factors`.
+
+        Returns
+        -------
+        tuple or None
+            A list of each group's flat joint posterior, a list of their standard errors or None,
+            and the method's name. It is None if the evidence is impossible.
+        """
+        if len(groups) == 1:
+            return one_at_a_time(self, case, groups, likelihoods)
+        found = self.marginals(case, likelihoods)
+        return None if found is None else Posteriors([found[node.name] for (node,) in groups])
 
     def family_beliefs(self, rows: Dataset) -> Beliefs:
         """Compute the expected counts that EM needs. By default that takes a query for each table.
@@ -288,6 +319,23 @@ def joint_posterior(
         return None
     joint = np.exp(logs - peak)
     return np.asarray(joint / joint.cumsum()[-1])  # In the order of `normalise`, for its bits.
+
+
+def one_at_a_time(
+    inference: Inference, case: Dataset, groups: Sequence[Axes], likelihoods: Sequence[Likelihood]
+) -> Posteriors | None:
+    """Each group's posterior by a query of its own, or None if the case is impossible."""
+    values, report = list[Array](), reporter() if len(groups) > 1 else None
+    for axes in groups:
+        if values and len(axes) == 1 and axes[0].name in case.column:
+            values.append(np.eye(1, axes[0].n_states, int(case.states(axes[0].name)[0]))[0])
+        elif (found := joint_posterior(inference, axes, case, likelihoods)) is not None:
+            values.append(found)
+        else:
+            return None
+        if report:
+            report(f"Answered for {len(values):,} of {len(groups):,} nodes.")
+    return Posteriors(values)
 
 
 def with_observed(

@@ -4,27 +4,40 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
+from itertools import repeat
 
 import numpy as np
 
 from bnlab import registry
 from bnlab.data.dataset import Dataset
-from bnlab.distributions.base import Distribution, check_table_size, context_states
+from bnlab.distributions.base import Distribution, check_table_size
 from bnlab.distributions.categorical import Categorical
+from bnlab.distributions.noisy import NoisyMaxNode
 from bnlab.elimination.cliques import Potential, States
 from bnlab.elimination.engine import Beliefs, Engine
+from bnlab.elimination.factor_graph import cut
 from bnlab.elimination.factors import Evidence, Factor, Scope
 from bnlab.elimination.junction import junction_tree
 from bnlab.elimination.normalising import safe_log
 from bnlab.elimination.propagation import Calibrated, Propagator
 from bnlab.elimination.workspace import TooCostlyError
-from bnlab.network.inference.base import Inference, Likelihood
+from bnlab.kernels.compiler import read_only
+from bnlab.network.inference.base import Inference, Likelihood, Posteriors, one_at_a_time
+from bnlab.network.inference.reduction import Findings, Reducer, agreeing_cells
+from bnlab.network.inference.wide import WideInference
+from bnlab.progress import reporter
+from bnlab.statistics.counts import Axes
 from bnlab.types import Array
 
 _CACHED_ENGINES = 16
 
 _KEPT_TREES = 4
+
+# With more links than this in its noisy nodes, a case is reduced before it is planned. With more
+# tables too, the whole network would take longer to plan than the case takes to answer.
+_FEW_LINKS, _MOST_TABLES = 64, 2000
 
 
 def temper(log_values: Array, exponent: float) -> Array:
@@ -38,6 +51,7 @@ def temper(log_values: Array, exponent: float) -> Array:
 class ExactInference(Inference):
     """Variable elimination for rows and single queries, and a junction tree for all marginals.
 
+    A case that is too wide for those goes to `WideInference`.
     ``exponents`` raise some leaves' factors to a power, as weighted naive Bayes does.
     """
 
@@ -60,19 +74,50 @@ class ExactInference(Inference):
         proportional: bool = False,
         once: bool = False,
     ) -> Array:
-        engine, evidence = self.prepare(rows, likelihoods, hiding=targets)
-        return engine.log_joint(evidence, self.scope(targets), proportional=proportional, once=once)
+        def by_engine() -> Array:
+            engine, evidence = self.prepare(rows, likelihoods, hiding=targets)
+            return engine.log_joint(evidence, kept, proportional=proportional, once=once)
+
+        def by_case() -> Array:
+            report, logs = reporter(), []
+            for findings in Findings.of_rows(self, rows.without(targets), likelihoods):
+                logs.append(self._wide.log_joint(findings, kept))
+                report(f"Answered {len(logs):,} of {rows.n_rows:,} rows.")
+            return np.reshape(logs, (rows.n_rows, math.prod(self.n_states[v] for v in kept)))
+
+        kept = self.scope(targets)
+        if self._exponents:
+            return by_engine()
+        if self.is_wide:
+            return by_case()
+        is_one_case = rows.n_rows == 1 and len(kept) < 2
+        first, second = (
+            (by_case, by_engine) if is_one_case and self._has_many_links else (by_engine, by_case)
+        )
+        try:
+            return first()
+        except TooCostlyError as refusal:
+            with suppress(TooCostlyError):
+                return second()
+            raise refusal from None
 
     def marginals(
         self, case: Dataset, likelihoods: Sequence[Likelihood] = ()
     ) -> dict[str, Array] | None:
-        try:
-            propagation = self.propagate(case, likelihoods)
-        except TooCostlyError:  # One node at a time, each query prunes what it can, and may fit.
-            return super().marginals(case, likelihoods)
-        if propagation.log_evidence == -math.inf:
-            return None
-        return dict(zip(self.number, propagation.marginals(), strict=True))
+        if not self.is_wide:
+            with suppress(TooCostlyError):
+                return self._by_junction_tree(case, likelihoods)
+        return super().marginals(case, likelihoods)
+
+    def posteriors(
+        self, case: Dataset, groups: Sequence[Axes], likelihoods: Sequence[Likelihood] = ()
+    ) -> Posteriors | None:
+        if len(groups) > 1 and not self.is_wide:
+            with suppress(TooCostlyError):
+                found = self._by_junction_tree(case, likelihoods)
+                return None if found is None else Posteriors([found[n.name] for (n,) in groups])
+        # One node at a time, each query prunes what it can, and may fit.
+        return one_at_a_time(self, case, groups, likelihoods)
 
     def family_beliefs(self, rows: Dataset) -> Beliefs:
         engine, evidence = self.prepare(rows)
@@ -87,16 +132,25 @@ class ExactInference(Inference):
     def propagate(self, case: Dataset, likelihoods: Sequence[Likelihood] = ()) -> Propagation:
         """One case in the junction tree, whose messages are kept for the next."""
         potentials = self._potentials(self._terms_by_scope(case, likelihoods), case, 0)
-        return self._junctions.propagate(self._observed(case, 0), potentials)
+        states = self._observed(case, 0)
+        for node, (lowest, chain) in self._chains.items():
+            if states.get(node) == lowest:
+                states |= dict.fromkeys(chain, 0)
+        return self._junctions.propagate(states, potentials)
 
     def prepare(
         self, data: Dataset, likelihoods: Sequence[Likelihood] = (), hiding: Sequence[str] = ()
     ) -> tuple[Engine, Evidence]:
         """The engine for these rows, and the rows as it takes them."""
-        codes, column = data.codes, np.full(len(self.tables), -1)
+        codes, column, implied = data.codes, np.full(len(self.tables), -1), list[Array]()
         for name, place in data.column.items():
             if name in self.number and name not in hiding:
                 column[self.number[name]] = place
+        for node, (lowest, chain) in self._chains.items():
+            if column[node] >= 0 and (is_negative := codes[column[node]] == lowest).any():
+                column[chain] = len(codes) + len(implied)
+                implied.append(np.where(is_negative, 0, self.n_states[node]).astype(codes.dtype))
+        codes = read_only(np.vstack([codes, *implied])) if implied else codes
         by_scope = self._terms_by_scope(data, likelihoods)
         if any(node.inputs for node in self.densities):
             data = data.without(hiding)  # A group skips the configurations that a row rules out.
@@ -112,6 +166,40 @@ class ExactInference(Inference):
 
         evidence = Evidence(codes, column, log_likelihoods if by_scope else None)
         return self._engine(tuple(by_scope)), evidence
+
+    def _by_junction_tree(
+        self, case: Dataset, likelihoods: Sequence[Likelihood]
+    ) -> dict[str, Array] | None:
+        propagation = self.propagate(case, likelihoods)
+        if propagation.log_evidence == -math.inf:
+            return None
+        return dict(zip(self.number, propagation.marginals(), strict=True))
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether its noisy nodes make it too large to plan for as a whole."""
+        return len(self.tables) > _MOST_TABLES and self._has_many_links
+
+    @cached_property
+    def reducer(self) -> Reducer:
+        return Reducer(self)
+
+    @cached_property
+    def _wide(self) -> WideInference:
+        return WideInference(self.reducer)
+
+    @cached_property
+    def _chains(self) -> dict[int, tuple[int, list[int]]]:
+        """By noisy node: its lowest state, at which all of the rest of its chain is at 0 too."""
+        return {
+            self.number[node.name]: (node.lowest, [self.number[t.name] for t in node.tables[:-1]])
+            for node in self.nodes
+            if isinstance(node, NoisyMaxNode) and node.name not in self._exponents
+        }
+
+    @cached_property
+    def _has_many_links(self) -> bool:
+        return sum(len(chain) for _, chain in self._chains.values()) > _FEW_LINKS
 
     @cached_property
     def _factors(self) -> list[Factor]:
@@ -174,10 +262,7 @@ class Junctions:
         whole = self._whole_tree(tuple(own.scope for own in log_likelihoods if len(own.scope) > 1))
         if whole:
             return Propagation(self, whole.propagate(states, log_likelihoods), {})
-        likelihoods = [
-            Potential(_unobserved(scope, states), values[_agreeing(scope, states)])
-            for scope, values in log_likelihoods
-        ]
+        likelihoods = [cut(likelihood, states) for likelihood in log_likelihoods]
         propagator = self._tree([own.scope for own in likelihoods], states)
         return Propagation(self, propagator.propagate(states, likelihoods), states)
 
@@ -196,23 +281,8 @@ class Junctions:
     def _tree(self, likelihood_scopes: Sequence[Scope], states: States) -> Propagator:
         scopes = [_unobserved(scope, states) for scope in self.scopes]
         plan = junction_tree(self._n_states, [*scopes, *likelihood_scopes], self._owners)
-        tables = [Potential(scope, self._cut(place, states)) for place, scope in enumerate(scopes)]
+        tables = list(map(agreeing_cells, self.tables, self.scopes, repeat(states)))
         return Propagator(plan, self._n_states, tables, likelihood_scopes)
-
-    def _cut(self, place: int, states: States) -> Array:
-        """The cells of a table that agree with the evidence, with no need of all its others."""
-        table, scope = self.tables[place], self.scopes[place]
-        if not table.trie:
-            return np.asarray(table.probabilities[_agreeing(scope, states)])
-        free = [self.tables[variable].node for variable in _unobserved(scope[:-1], states)]
-        shape = [axis.n_states for axis in free]
-        contexts = np.arange(np.prod(shape, dtype=int))
-        columns = {self.tables[v].name: np.array([states[v]]) for v in scope if v in states}
-        configurations = table.configurations(
-            columns | context_states(free, contexts), len(contexts)
-        )
-        cells = table.probabilities[configurations].reshape(*shape, -1)
-        return np.asarray(cells[..., states.get(place, slice(None))])
 
 
 class Propagation:

@@ -7,16 +7,17 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from bnlab.data.variables import DiscreteVariable, TextVariable, Variable
+from bnlab.data.variables import DiscreteVariable, Variable
 from bnlab.distributions.base import Distribution
 from bnlab.distributions.density import group_of
 from bnlab.elimination.workspace import TooCostlyError
 from bnlab.errors import BnlabError
 from bnlab.network.answers import (
-    Assignment,
     EliminationPlan,
     GaussianMixture,
     Mixture,
+    estimated,
+    estimated_mixture,
     labelled,
     series_maker,
 )
@@ -24,8 +25,8 @@ from bnlab.network.evidence import Case, encode_case, only_discrete
 from bnlab.network.inference.base import (
     Completions,
     Inference,
+    Posteriors,
     completed,
-    joint_posterior,
     with_observed,
 )
 from bnlab.network.inference.exact import ExactInference
@@ -37,7 +38,7 @@ from bnlab.types import Array
 Posterior: TypeAlias = pd.Series | Mixture
 Nodes = Mapping[str, Distribution]
 
-_ESTIMATE_IT = "Or estimate it by likelihood weighting."
+ESTIMATE_IT = 'For an estimate, pass method="approximate".'
 _ALONE = "A numeric node can be the one target of a query."
 
 _UNREACHED = 1e-50  # A configuration of probability zero still needs its parameters.
@@ -46,48 +47,48 @@ _UNREACHED = 1e-50  # A configuration of probability zero still needs its parame
 def posterior(
     inference: Inference, nodes: Nodes, targets: Sequence[Variable], case: Case
 ) -> Posterior:
-    try:
-        if len(targets) == 1 and not isinstance(targets[0], DiscreteVariable):
-            node = nodes[targets[0].name]
-            free = mixture_axes(inference, node, case)
-            return mixture(inference, node, case, free, _joint_posterior(inference, free, case))
-        axes = only_discrete(targets, _ALONE)
-        return labelled(axes, _joint_posterior(inference, axes, case))
-    except TooCostlyError as error:
-        if len(targets) > 1:
-            raise
-        raise TooCostlyError(f"{error} {_ESTIMATE_IT}") from None
+    if len(targets) == 1 and not isinstance(targets[0], DiscreteVariable):
+        node = nodes[targets[0].name]
+        free = mixture_axes(inference, node, case)
+        (weights,), errors, method = posteriors(inference, [free], case)
+        found = mixture(inference, node, case, free, weights)
+        return found if errors is None else estimated_mixture(found, errors[0][weights > 0])
+    axes = only_discrete(targets, _ALONE)
+    (values,), errors, method = posteriors(inference, [axes], case)
+    return (
+        labelled(axes, values)
+        if errors is None
+        else estimated(labelled(axes, values), errors[0], method)
+    )
 
 
-def marginals(inference: Inference, nodes: Nodes, case: Case) -> dict[str, Posterior]:
-    try:
-        beliefs = inference.marginals(case.data, case.soft)
-    except TooCostlyError as error:
-        raise TooCostlyError(f"{error} {_ESTIMATE_IT}") from None
-    if beliefs is None:
-        raise case.impossible()
-    answers: dict[str, Posterior] = {}
+def marginals(
+    inference: Inference, nodes: Nodes, targets: Sequence[Variable], case: Case
+) -> dict[str, Posterior]:
+    discrete = [target for target in targets if isinstance(target, DiscreteVariable)]
+    values, errors, method = posteriors(inference, [(target,) for target in discrete], case)
     series = series_maker()
-    for name, node in nodes.items():
-        variable = node.family.node
-        if isinstance(variable, DiscreteVariable):
-            answers[name] = series(beliefs[name], variable.labels, name)
-        elif not isinstance(variable, TextVariable):
-            answers[name] = posterior(inference, nodes, [variable], case)
-    return answers
+    found = {v.name: series(own, v.labels, v.name) for v, own in zip(discrete, values, strict=True)}
+    for answer, error in zip(found.values(), errors or (), strict=False):
+        estimated(answer, error, method)
+    return {
+        v.name: found[v.name] if v.name in found else posterior(inference, nodes, [v], case)
+        for v in targets
+    }
+
+
+def posteriors(inference: Inference, groups: Sequence[Axes], case: Case) -> Posteriors:
+    try:
+        found = inference.posteriors(case.data, groups, case.soft)
+    except TooCostlyError as error:
+        raise TooCostlyError(f"{error} {ESTIMATE_IT}") from None
+    if found is None:
+        raise case.impossible()
+    return Posteriors(*found)
 
 
 def log_probability(inference: Inference, case: Case) -> float:
     return float(inference.log_joint(case.data, (), case.soft, once=True)[0, 0])
-
-
-def most_probable(inference: ExactInference, axes: Axes, case: Case) -> Assignment:
-    engine, evidence = inference.prepare(case.data, case.soft)
-    codes, log_joint = engine.best_states(evidence, inference.scope([axis.name for axis in axes]))
-    if log_joint[0] == -math.inf:
-        raise case.impossible()
-    states = {axis.name: axis.states[code] for axis, code in zip(axes, codes[0], strict=True)}
-    return Assignment(states, min(0.0, float(log_joint[0]) - log_probability(inference, case)))
 
 
 def mode(
@@ -114,8 +115,10 @@ def plan(
     else:
         axes = only_discrete(targets, _ALONE)
     kept = [axis.name for axis in axes]
-    engine, _ = inference.prepare(case.data, with_observed(axes, case.data, case.soft), hiding=kept)
-    observed = inference.scope([name for name in case.data.column if name not in kept])
+    engine, evidence = inference.prepare(
+        case.data, with_observed(axes, case.data, case.soft), hiding=kept
+    )
+    observed = tuple(np.flatnonzero(evidence.column >= 0).tolist())
     steps, largest, n_bytes = engine.plan(observed, inference.scope(kept))
     variables = [table.node for table in inference.tables]
     rows = [
@@ -129,12 +132,6 @@ def plan(
     numbers = pd.RangeIndex(1, len(rows) + 1, name="step")
     table = pd.DataFrame(rows, numbers, ["node", "leaves", "cells"])
     return EliminationPlan(table, largest, n_bytes)
-
-
-def _joint_posterior(inference: Inference, axes: Axes, case: Case) -> Array:
-    if (found := joint_posterior(inference, axes, case.data, case.soft)) is None:
-        raise case.impossible()
-    return found
 
 
 def prior_joint(inference: Inference, axes: Axes) -> Array:
