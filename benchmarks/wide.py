@@ -17,7 +17,6 @@ from tests.wide_networks import diagnosis, findings, grid, sampled_leaves
 
 DISEASES = [f"d{k}" for k in range(200)]
 METHODS = ("approximate", "importance", "gibbs")
-LARGE = 50_000  # parameters; such a network gets ten seconds
 
 
 def timed(work, *arguments, **options):
@@ -51,14 +50,13 @@ def largest_bar(answers):
     return max(answer.attrs["standard_error"].max() for answer in answers.values())
 
 
-def compare(name, cases, nodes=None):
+def compare(name, cases, nodes=None, seconds=1):
     """Each method's mean and largest error, its coverage, and its median time."""
     rights = [network.marginals(evidence, nodes=nodes) for network, evidence in cases]
     cells = []
     for method in METHODS:
         gaps, bars, times = [], [], []
         for seed, ((network, evidence), right) in enumerate(zip(cases, rights, strict=True)):
-            seconds = 10 if network.n_parameters > LARGE else 1
             budget = bnlab.Approximate(method, seconds=seconds, random_state=seed)
             try:
                 found, taken = timed(network.marginals, evidence, nodes=nodes, method=budget)
@@ -89,7 +87,7 @@ def known_networks(rng, folder, runs):
     for path in network_files(folder):
         network = bnlab.Network.load(path)
         cases = [(network, sampled_leaves(rng, network, rng.integers(20, 51))) for _ in range(runs)]
-        compare(path.name.split(".")[0], cases)
+        compare(path.name.split(".")[0], cases, seconds=10 if "large" in path.parent.name else 1)
 
 
 def hard_networks(rng, _folder, runs):
@@ -117,6 +115,7 @@ def loopy(rng, folder, runs):
         def by_peer(evidence, peer=peer):
             engine = gum.LoopyBeliefPropagation(peer)
             engine.setMaxTime(5)
+            engine.setMinEpsilonRate(0)  # Or it may stop short of its fixed point.
             engine.setEvidence(evidence)
             return {name: engine.posterior(name).toarray() for name in peer.names()}
 
@@ -127,10 +126,8 @@ def loopy(rng, folder, runs):
             theirs, other = timed(by_peer, evidence)
             rows.append((own, other, max(np.abs(ours[n] - theirs[n]).max() for n in ours)))
         own, other, gap = np.median(rows[1:], axis=0)
-        print(
-            f"{path.name.split('.')[0]:14} {own:.4f} s, pyAgrum {other:.4f} s: {other / own:.1f} times; apart by {gap:.1g}",
-            flush=True,
-        )
+        times = f"{own:.4f} s, pyAgrum {other:.4f} s: {other / own:.1f} times"
+        print(f"{path.name.split('.')[0]:14} {times}; apart by {gap:.1g}", flush=True)
 
 
 PARTS = {"exact": exact_diagnosis, "known": known_networks, "hard": hard_networks, "loopy": loopy}

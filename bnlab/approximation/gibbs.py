@@ -133,8 +133,10 @@ class Gibbs:
         self._importance, self._sweeps = importance, Sweeps(importance.graph)
         self.work = self._sweeps.work + (2 * importance.work + 20_000) // _SWEEPS_A_LEAP
 
-    def run(self, state: Array, n: int, rng: np.random.Generator) -> Array:
-        """``[sweep, variable]``, going on from a state."""
+    def run(self, state: Array, n: int, rng: np.random.Generator, power: float = 1.0) -> Array:
+        """``[sweep, variable]``, going on from a state, with the factors raised to a ``power``."""
+        if power != 1:
+            return self._sweeps.run(state, n, rng, power)
         parts, proposal = [], self._importance.proposal
         length = max(_SWEEPS_A_LEAP, 200_000 // self._sweeps.work)  # So that calls cost little.
         for start in range(0, n, length):

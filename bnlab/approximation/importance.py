@@ -80,8 +80,11 @@ class Importance:
         cap, cells = _MOST_CAP, cells if sizes.sum() <= cells else cells / 6
         while cap > _LEAST_CAP and np.minimum(sizes, cap).sum() > cells:
             cap //= 2
-        # Causes are drawn from the least sure down, so that the others can make up for them.
-        alone = sorted(set(order) - linked, key=lambda v: (-self._loopy.belief((v,)).max(), v))
+        # The causes that the findings most call for are drawn first. The others make up for them.
+        usual = {own[0]: logs.argmax() for own, logs in self.graph.tables if len(own) == 1}
+        alone = sorted(
+            {*order} - linked, key=lambda v: (-self._loopy.belief((v,))[usual.get(v, 0)], v)
+        )
         return [*alone, *(variable for variable in order if variable in linked)], cap
 
     def _eliminate(self, order: list[int], cap: float) -> list[tuple[int, list[int]]]:

@@ -80,10 +80,13 @@ class Tallies:
         shares = self._counts.sum(axis=0) / total
         gaps = (self._counts - self._totals[:, None] * shares) / total
         variance = _WIDENING**2 * N_RUNS / (N_RUNS - 1) * (gaps**2).sum(axis=0)
+        heaviest = 1 / total  # The share of all the weight that one draw can have.
         if self._are_chains:
-            # The share of the variance that lies between the chains is about how much each still
+            # The part of the variance that lies between the chains is about how much each still
             # owes to its start. All the starts may be off one way, by up to a deviation.
-            variance += (N_RUNS * variance) ** 2 / (shares * (1 - shares) + 1 / total).clip(1e-12)
+            between, whole = N_RUNS * variance, np.abs(shares * (1 - shares)) + heaviest
+            variance += between**2 / whole
+            heaviest = max(heaviest, between.sum() / (whole.sum() or 1) / N_RUNS)
         # A rare state may have been missed, so allow for one more draw, as heavy as any.
-        variance += (np.maximum(shares, 1 - shares) / total) ** 2
+        variance += (heaviest * np.maximum(shares, 1 - shares)) ** 2
         return shares, np.sqrt(variance).clip(max=0.5) * self._is_free

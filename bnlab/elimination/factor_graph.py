@@ -57,17 +57,23 @@ class FactorGraph:
         states: States,
         tables: Sequence[Potential],
         noisy: Sequence[Noisy],
+        *,
+        merges: bool = True,
     ) -> "FactorGraph":
-        """From log tables and noisy factors over the network's variables in ``n_states``."""
+        """From log tables and noisy factors over the network's variables in ``n_states``.
+
+        Tables over the same variables become one. Without ``merges`` only those of one variable
+        do, which leaves the graph's loops as they are.
+        """
         known = _with_implied({v: 0 for v, n in n_states.items() if n == 1} | {**states}, tables)
         variables = sorted(n_states.keys() - known.keys())
         place = {variable: own for own, variable in enumerate(variables)}
         factors = [_cut_noisy(factor, known) for factor in noisy]
-        merged: dict[Scope, Array] = {}
-        for table in (*tables, *(f for f in factors if isinstance(f, Potential))):
+        merged: dict[tuple[Scope, int], Array] = {}
+        for own, table in enumerate([*tables, *(f for f in factors if isinstance(f, Potential))]):
             scope, logs = _simplified(table, known)
-            scope = tuple(place[variable] for variable in scope)
-            merged[scope] = merged[scope] + logs if scope in merged else logs
+            key = tuple(place[v] for v in scope), 0 if merges or len(scope) < 2 else own
+            merged[key] = merged[key] + logs if key in merged else logs
         peaks = [float(logs.max()) for logs in merged.values()]
         return cls(
             variables,
@@ -75,7 +81,7 @@ class FactorGraph:
             [n_states[variable] for variable in variables],
             [
                 Potential(scope, logs - peak)
-                for (scope, logs), peak in zip(merged.items(), peaks, strict=True)
+                for ((scope, _), logs), peak in zip(merged.items(), peaks, strict=True)
                 if scope and peak > -math.inf
             ],
             [

@@ -22,7 +22,7 @@ class LoopyInference(Estimator):
         self, findings: Findings, scopes: Sequence[Scope], budget: Approximate, whole: Whole
     ) -> Estimates:
         wanted = {variable for scope in scopes for variable in scope}
-        graph = self.reducer.graph(findings, wanted, whole)
+        graph = self.reducer.graph(findings, wanted, whole, merges=False)
         if graph.log_scale == -math.inf or not (loopy := Loopy(graph)).is_possible:
             return IMPOSSIBLE
         if not loopy.has_settled:

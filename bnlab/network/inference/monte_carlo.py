@@ -28,7 +28,8 @@ STEPS_A_SECOND = 5e8
 
 _PROPOSAL_CELLS_A_SECOND = 1.2e7
 _MOST_SECONDS_OF_SETTING_UP = 10
-_PILOT, _BURN_IN = 0.08, 0.15  # as shares of the time
+_PILOT, _BURN_IN = 0.08, 0.3  # as shares of the time
+_POWERS = np.geomspace(0.3, 1.3, 12).clip(max=1).tolist()
 _LEAST_DRAWS = 16  # in each run
 _MOST_DRAWS_A_SECOND = 5e5
 _ROUND_STEPS, _ROUND_CELLS = 1.5e8, 2**23
@@ -94,17 +95,21 @@ class Sampler:
     def gibbs_rounds(self, tallying: int) -> Iterator[tuple[Array, Array]]:
         gibbs, last = Gibbs(self._importance), self.starts()
 
-        def run(n: int) -> Array:
+        def run(n: int, power: float = 1.0) -> Array:
             states = np.array(
-                self._in_each_run(lambda k: gibbs.run(last[k], n, self._rngs[k]), n * gibbs.work)
+                self._in_each_run(
+                    lambda k: gibbs.run(last[k], n, self._rngs[k], power), n * gibbs.work
+                )
             )
             last[:] = states[:, -1]
             return states
 
-        for n in self._rounds(
-            gibbs.work, _BURN_IN * self._first_seconds / self._budget._seconds, 0
-        ):
-            run(n)
+        # The proposal may have missed an explanation. Cooled from a flatter posterior, the chains
+        # can each find another, and then they disagree, which shows in the errors.
+        share = _BURN_IN * self._first_seconds / self._budget._seconds / len(_POWERS)
+        for power in () if self._importance.is_exact else _POWERS:
+            for n in self._rounds(gibbs.work, share, 0, 1):
+                run(n, power)
         for n in self._rounds(gibbs.work + tallying, 1 - _PILOT - _BURN_IN):
             yield run(n), np.zeros((N_RUNS, n))
 
@@ -128,12 +133,16 @@ class Sampler:
         return in_threads(work, range(N_RUNS), worthwhile=steps > 200_000)
 
     def _rounds(
-        self, work: int, share: float, forward_steps: int = _FORWARD_STEPS
+        self,
+        work: int,
+        share: float,
+        forward_steps: int = _FORWARD_STEPS,
+        least: int = _LEAST_DRAWS,
     ) -> Iterator[int]:
         """The draws of each run in each round, for a share of the time."""
         work += forward_steps * len(self._forwards)
         a_second = min(STEPS_A_SECOND / work, _MOST_DRAWS_A_SECOND)
-        total = max(_LEAST_DRAWS, int(share * self._budget._seconds * a_second / N_RUNS))
+        total = max(least, int(share * self._budget._seconds * a_second / N_RUNS))
         width = len(self.graph.variables) + len(self._forwards) // 4 + 1
         most = min(a_second * _ROUND_STEPS / STEPS_A_SECOND, _ROUND_CELLS / width)
         report = reporter()

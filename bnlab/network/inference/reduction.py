@@ -95,7 +95,12 @@ class Reducer:
         return sorted(found)
 
     def graph(
-        self, findings: Findings, wanted: Iterable[int] = (), whole: Whole = "observed"
+        self,
+        findings: Findings,
+        wanted: Iterable[int] = (),
+        whole: Whole = "observed",
+        *,
+        merges: bool = True,
     ) -> FactorGraph:
         """Over the ancestors of the findings and of ``wanted``, which alone can matter."""
         states, tables, noisy = dict(findings.states), list(findings.log_likelihoods), []
@@ -118,7 +123,9 @@ class Reducer:
                 variables += self.chain(node)[:-1]
                 tables += [self._log_table(variable, states) for variable in self.chain(node)]
         tables += [Potential((v,), absorbed[self._cells(v)]) for v in sorted(causes)]
-        return FactorGraph.of({v: self.n_states[v] for v in variables}, states, tables, noisy)
+        return FactorGraph.of(
+            {v: self.n_states[v] for v in variables}, states, tables, noisy, merges=merges
+        )
 
     def names(self, graph: FactorGraph) -> list[str]:
         """By variable of a graph: the node that messages name."""
