@@ -51,7 +51,6 @@ def register(commands: Commands) -> None:
     add = parser.add_argument
     add(
         "--method",
-        default="exact",
         help="exact (the default), approximate, importance, gibbs, loopy or a plugin's",
     )
     add("--seconds", type=float, metavar="S", help="about how long an estimate takes (default: 1)")
@@ -75,7 +74,9 @@ def run(args: argparse.Namespace) -> None:
     try:
         record = _answer(network, targets, evidence, args)
     except TooCostlyError as error:
-        raise BnlabError(str(error).replace(ESTIMATE_IT, _ESTIMATE_IT)) from None
+        is_joint = len(targets) > 1 and args.rank is None and not args.most_probable
+        advice = " To see each of the nodes by itself, add --rank STATE." * is_joint
+        raise BnlabError(str(error).replace(ESTIMATE_IT, _ESTIMATE_IT) + advice) from None
     if args.json:
         print_json(record)
     else:
@@ -133,9 +134,10 @@ def _answer(
 def _method(args: argparse.Namespace) -> Any:
     from bnlab.network.inference.estimating import Approximate
 
-    if args.seconds is None and args.error is None and (args.method == "exact" or not args.seed):
-        return args.method
-    method = "approximate" if args.method == "exact" else args.method
+    is_exact = args.method in (None, "exact")
+    if args.seconds is None and args.error is None and (is_exact or not args.seed):
+        return args.method or "exact"
+    method = args.method or "approximate"
     return Approximate(method, seconds=args.seconds, error=args.error, random_state=args.seed)
 
 

@@ -5,6 +5,7 @@ import argparse
 from bnlab.cli.arguments import Commands, add_json
 from bnlab.cli.questions import add_question, conditions, named_nodes, one_target, question
 from bnlab.cli.terminal import print_json, print_table
+from bnlab.errors import BnlabError
 
 
 def register(commands: Commands) -> None:
@@ -33,6 +34,10 @@ def run(args: argparse.Namespace) -> None:
     target = one_target(targets, "value-of-information NET NODE name=value...")
     candidates = args.among and named_nodes(network, args.among)
     values = network.value_of_information(target, evidence, candidates=candidates)
+    if candidates and values.empty:
+        raise BnlabError(
+            "Each node of --among is observed or is the target, so none can be ranked."
+        )
     entropy = sum(-p * math.log(p) for p in network.query(target, evidence) if p)
     if args.json:
         print_json({"node": target, "entropy": entropy, "nats": values.to_dict()})

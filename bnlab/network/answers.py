@@ -277,16 +277,15 @@ def estimated(answer: pd.Series, errors: Array, method: str) -> pd.Series:
     return answer
 
 
-def estimated_mixture(answer: Mixture, errors: Array) -> Mixture:
-    """Give a mixture the error of its mean, from that of each configuration's weight.
+def estimated_mixture(answer: Mixture, by_error: Mixture, *, is_known: bool) -> Mixture:
+    """Give a mixture the error of its mean, from one whose weights are those weights' errors.
 
-    How those errors go together is not known, so this takes the worst case.
+    How the errors go together is not known, so this takes the worst case.
     """
-    weights, means, _ = answer._arrays
-    configuration, _ = pd.factorize(answer.components.index)
-    shifts = np.bincount(configuration, weights * (means - answer.mean))
-    gaps = np.abs(shifts) / np.bincount(configuration, weights)
-    return replace(answer, standard_error=float(gaps @ errors))
+    errors, means, _ = by_error._arrays
+    configuration, _ = pd.factorize(by_error.components.index)
+    shifts = np.bincount(configuration, errors * (means - answer.mean))
+    return replace(answer, standard_error=float(np.abs(shifts).sum()) if is_known else math.nan)
 
 
 def _checked(values: Array, index: pd.Index, name: str) -> pd.Series:

@@ -223,3 +223,29 @@ def test_diseases_and_the_next_test_are_ranked_by_commands(tmp_path, capsys):
     assert "add --method approximate" in run("query", findings(45, 0), "d*", "--rank", "yes")
     found = run("query", findings(45, 0), "d*", "--rank", "yes", "--seconds", "0.3")
     assert all(0 < row["standard_error"] < 0.2 for row in found["ranking"])
+
+
+@pytest.mark.parametrize("method", SAMPLERS)
+def test_the_error_of_a_mean_allows_for_a_state_that_was_never_drawn(method):
+    tables = {"a": [1 - 1e-7, 1e-7], "g": [[0, 1], [1e8, 1]]}
+    network = Network.from_tables({"g": ["a"]}, {"a": NO_YES, "g": None}, tables)
+    found = network.query("g", method=Approximate(method, seconds=0.02))
+    assert found.mean == 0
+    assert 2 * found.standard_error > 10
+
+
+def test_em_names_the_way_on_and_takes_it():
+    network = diagnosis(np.random.default_rng(0), 60, 30, (20, 20))
+    rows = pd.DataFrame([findings(1, 1)] * 2)
+    with pytest.raises(BnlabError, match='method="approximate"'):
+        bnlab.fit_em(network, rows, max_iter=1)
+    with pytest.warns(bnlab.BnlabWarning, match="still improving"):
+        found = bnlab.fit_em(network, rows, max_iter=1, method=Approximate(seconds=0.1))
+    first, second = found.log_likelihoods
+    assert first == pytest.approx(2 * network.log_probability(findings(1, 1)), rel=0.1)
+    assert second > first
+
+
+def test_a_budget_must_be_called():
+    with pytest.raises(BnlabError, match="Call Approximate"):
+        Network.load("structures/asia.bif").query("lung", method=Approximate)

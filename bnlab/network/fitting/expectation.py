@@ -11,8 +11,10 @@ import numpy as np
 from bnlab.data.dataset import Dataset
 from bnlab.distributions.base import Distribution
 from bnlab.distributions.density import Density, DensityGroup, connected, group_of
+from bnlab.elimination.workspace import TooCostlyError
 from bnlab.network.inference.base import Inference, InferenceMethod, completed, completions
 from bnlab.network.inference.exact import ExactInference
+from bnlab.network.inference.queries import ESTIMATE_IT
 from bnlab.statistics.counts import Axes
 from bnlab.statistics.families import take_statistics
 from bnlab.types import Array
@@ -67,7 +69,10 @@ def expect(
         axes = tuple(axis for axis in table.family.discrete if axis in uncertain)
         for lacking, rows in _by_pattern(data, axes):
             _count_completions(inference, rows, lacking, [table], expected)
-    log_evidence, families = inference.family_beliefs(data)
+    try:
+        log_evidence, families = inference.family_beliefs(data)
+    except TooCostlyError as error:
+        raise TooCostlyError(f"{error} {ESTIMATE_IT}") from None
     counts = dict(zip(inference.number, families, strict=True))
     for node in (node for node in discrete if not node.tables[-1].trie):
         expected.add(node.name, node.expected([counts[table.name] for table in node.tables]))

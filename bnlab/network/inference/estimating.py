@@ -64,6 +64,8 @@ class Approximate:
     random_state: int = 0
 
     def __post_init__(self) -> None:
+        if not isinstance(self.method, str):
+            raise BnlabError('Call Approximate with a name, as in method=Approximate("gibbs").')
         for name, most in (("seconds", MAX_SECONDS), ("error", 1)):
             if (given := getattr(self, name)) is not None:
                 if (number := as_number(given)) is None or not 0 < number <= most:

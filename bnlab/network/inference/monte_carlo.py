@@ -177,6 +177,8 @@ class MonteCarlo(Estimator):
 
         first = sampler.pilot[1]
         is_promising = effective_size(first) >= min(_FEWEST_AT_FIRST, _USABLE_SHARE * first.size)
+        # Even weights can hide a rival explanation of noisy findings, which chains would show.
+        is_promising &= not (sampler.graph.noisy and scopes)
         if self.may_weigh and (is_promising or not self.may_chain):
             found = tallied(are_chains=False)
             if found.effective_size >= min(_FEWEST_EFFECTIVE, _USABLE_SHARE * found.n_draws):

@@ -29,6 +29,7 @@ from bnlab.network.inference.base import (
     completed,
     with_observed,
 )
+from bnlab.network.inference.estimating import MAX_ANSWER_CELLS
 from bnlab.network.inference.exact import ExactInference
 from bnlab.network.inference.numeric import mixture, mixture_axes
 from bnlab.statistics.counts import Axes
@@ -38,7 +39,7 @@ from bnlab.types import Array
 Posterior: TypeAlias = pd.Series | Mixture
 Nodes = Mapping[str, Distribution]
 
-ESTIMATE_IT = 'For an estimate, pass method="approximate".'
+ESTIMATE_IT = 'query, marginals, most_probable and fit_em can estimate, with method="approximate".'
 _ALONE = "A numeric node can be the one target of a query."
 
 _UNREACHED = 1e-50  # A configuration of probability zero still needs its parameters.
@@ -52,7 +53,11 @@ def posterior(
         free = mixture_axes(inference, node, case)
         (weights,), errors, method = posteriors(inference, [free], case)
         found = mixture(inference, node, case, free, weights)
-        return found if errors is None else estimated_mixture(found, errors[0][weights > 0])
+        if errors is None or not (total := float(errors[0].sum())):
+            return found
+        # A configuration that was never drawn has an error too, and its mean may lie far out.
+        by_error = mixture(inference, node, case, free, weights if math.isnan(total) else errors[0])
+        return estimated_mixture(found, by_error, is_known=not math.isnan(total))
     axes = only_discrete(targets, _ALONE)
     (values,), errors, method = posteriors(inference, [axes], case)
     return (
@@ -81,6 +86,8 @@ def posteriors(inference: Inference, groups: Sequence[Axes], case: Case) -> Post
     try:
         found = inference.posteriors(case.data, groups, case.soft)
     except TooCostlyError as error:
+        if any(math.prod(axis.n_states for axis in axes) > MAX_ANSWER_CELLS for axes in groups):
+            raise
         raise TooCostlyError(f"{error} {ESTIMATE_IT}") from None
     if found is None:
         raise case.impossible()
