@@ -118,9 +118,11 @@ def test_a_plan_past_the_memory_limit_is_refused_with_the_alternative():
         {**{r: [0.5, 0.5] for r in roots}, **{p: [[0.1, 0.9]] * 3 + [[0.6, 0.4]] for p in pairs}},
     )
     evidence = dict.fromkeys(pairs, 1)
-    with pytest.raises(BnlabError, match=r"1,099,511,627,776 cells.*likelihood weighting"):
+    with pytest.raises(BnlabError, match=r"1,099,511,627,776 cells.*approximate"):
         network.query("r0", evidence)
-    with pytest.raises(BnlabError, match=r"over 'r\d+', .*: observe some of those nodes\.$"):
+    with pytest.raises(
+        BnlabError, match=r"over 'r\d+', .*: observe some of those nodes.*approximate"
+    ):
         network.most_probable(evidence)
     with pytest.raises(BnlabError, match=r"ask about fewer of those nodes\.$"):
         network.query(roots)

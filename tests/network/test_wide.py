@@ -170,3 +170,12 @@ def test_the_divergence_of_noisy_nodes_is_that_of_their_tables(seed, monkeypatch
     ours, theirs = joint_table(truth), joint_table(model)
     right = (ours[ours > 0] * np.log(ours[ours > 0] / theirs[ours > 0])).sum()
     assert bnlab.kl_divergence(truth, model) == pytest.approx(right, rel=1e-7, abs=1e-10)
+
+
+def test_what_a_reduced_case_refuses_is_left_to_elimination():
+    network = diagnosis(np.random.default_rng(0), 12, 140, (11, 12), (0.1, 0.3))
+    assert network.inference.is_wide
+    diseases, evidence = [f"d{k}" for k in range(11)], findings(2, 1)
+    joint = network.query(diseases, evidence)
+    assert np.allclose(joint.groupby("d3", sort=False).sum(), network.query("d3", evidence))
+    assert tuple(network.most_probable(evidence, nodes=diseases).values()) == joint.idxmax()

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import repeat
+from typing import TypeVar
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from bnlab.elimination.factors import Evidence, Factor, Scope
 from bnlab.elimination.junction import junction_tree
 from bnlab.elimination.normalising import safe_log
 from bnlab.elimination.propagation import Calibrated, Propagator
-from bnlab.elimination.workspace import TooCostlyError
+from bnlab.elimination.workspace import MAX_NODES, TooCostlyError
 from bnlab.kernels.compiler import read_only
 from bnlab.network.inference.base import Inference, Likelihood, Posteriors, one_at_a_time
 from bnlab.network.inference.reduction import Findings, Reducer, agreeing_cells
@@ -35,9 +36,11 @@ _CACHED_ENGINES = 16
 
 _KEPT_TREES = 4
 
-# With more links than this in its noisy nodes, a case is reduced before it is planned. With more
-# tables too, the whole network would take longer to plan than the case takes to answer.
-_FEW_LINKS, _MOST_TABLES = 64, 2000
+# With more links than this in its noisy nodes, a case is reduced before it is planned. With very
+# many in long chains, the whole network would take longer to plan than a case takes to answer.
+_FEW_LINKS, _MOST_LINKS, _FEW_CAUSES = 64, 1500, 10
+
+Answer = TypeVar("Answer")
 
 
 def temper(log_values: Array, exponent: float) -> Array:
@@ -88,12 +91,17 @@ class ExactInference(Inference):
         kept = self.scope(targets)
         if self._exponents:
             return by_engine()
-        if self.is_wide:
-            return by_case()
         is_one_case = rows.n_rows == 1 and len(kept) < 2
-        first, second = (
-            (by_case, by_engine) if is_one_case and self._has_many_links else (by_engine, by_case)
-        )
+        is_reduced = self.is_wide or (is_one_case and self._has_many_links)
+        return self.first_that_fits(by_engine, by_case, is_reduced)
+
+    def first_that_fits(
+        self, by_engine: Callable[[], Answer], by_case: Callable[[], Answer], is_reduced: bool
+    ) -> Answer:
+        """Try ``by_case`` first or else second. If neither way fits, the first one says why."""
+        if len(self.tables) > MAX_NODES and self._chains:
+            return by_case()
+        first, second = (by_case, by_engine) if is_reduced else (by_engine, by_case)
         try:
             return first()
         except TooCostlyError as refusal:
@@ -175,10 +183,11 @@ class ExactInference(Inference):
             return None
         return dict(zip(self.number, propagation.marginals(), strict=True))
 
-    @property
+    @cached_property
     def is_wide(self) -> bool:
         """Whether its noisy nodes make it too large to plan for as a whole."""
-        return len(self.tables) > _MOST_TABLES and self._has_many_links
+        lengths = (len(chain) for _, chain in self._chains.values())
+        return sum(length for length in lengths if length > _FEW_CAUSES) > _MOST_LINKS
 
     @cached_property
     def reducer(self) -> Reducer:

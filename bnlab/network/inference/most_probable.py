@@ -22,7 +22,7 @@ from bnlab.network.inference.reduction import Findings
 from bnlab.statistics.counts import Axes
 from bnlab.types import Array
 
-_PROOF_STEPS = 2_000_000_000
+_PROOF_STEPS = 400_000_000
 _CANDIDATES = 4
 
 
@@ -50,21 +50,22 @@ def _exactly(inference: ExactInference, scope: Scope, case: Case) -> tuple[Scope
     """The states, and the logarithm of their probability given the case."""
     if (log_evidence := log_probability(inference, case)) == -math.inf:
         raise case.impossible()
-    refusal = TooCostlyError("The most probable states are past the reach of an exact method.")
-    if not inference.is_wide:
-        try:
-            engine, evidence = inference.prepare(case.data, case.soft)
-            codes, log_joint = engine.best_states(evidence, scope)
-            return tuple(codes[0]), float(log_joint[0]) - log_evidence
-        except TooCostlyError as error:
-            refusal = error
-    (findings,) = Findings.of_rows(inference, case.data, case.soft)
-    graph = inference.reducer.graph(findings, scope, "all")
-    if not {*graph.variables} <= {*scope} or (best := proved_best(graph, _PROOF_STEPS)) is None:
-        raise refusal
-    chosen = _codes(graph, best, scope)
-    given = findings.with_states(dict(zip(scope, chosen, strict=True)))
-    return chosen, inference.reducer.graph(given).log_scale - log_evidence
+
+    def by_engine() -> tuple[Scope, float]:
+        engine, evidence = inference.prepare(case.data, case.soft)
+        codes, log_joint = engine.best_states(evidence, scope)
+        return tuple(codes[0]), float(log_joint[0]) - log_evidence
+
+    def by_proof() -> tuple[Scope, float]:
+        (findings,) = Findings.of_rows(inference, case.data, case.soft)
+        graph = inference.reducer.graph(findings, scope, "all")
+        if not {*graph.variables} <= {*scope} or (best := proved_best(graph, _PROOF_STEPS)) is None:
+            raise TooCostlyError("The most probable states are past the reach of an exact method.")
+        chosen = _codes(graph, best, scope)
+        given = findings.with_states(dict(zip(scope, chosen, strict=True)))
+        return chosen, inference.reducer.graph(given).log_scale - log_evidence
+
+    return inference.first_that_fits(by_engine, by_proof, inference.is_wide)
 
 
 def _searched(inference: MonteCarlo, scope: Scope, case: Case) -> tuple[Scope, float]:
