@@ -13,7 +13,7 @@ from bnlab.approximation import packing
 from bnlab.approximation.importance import Importance
 from bnlab.elimination.cliques import Potential
 from bnlab.elimination.factor_graph import FactorGraph
-from bnlab.elimination.factors import Scope
+from bnlab.elimination.factors import Scope, starts
 from bnlab.kernels.sampling import Blocks, leap, sweep
 from bnlab.types import Array
 
@@ -32,10 +32,7 @@ class Sweeps:
             [f.scope for f in graph.factors],
         )
         self.n_factors, self._n_tables = len(self._scopes), len(graph.tables)
-        self._holders: list[list[int]] = [[] for _ in graph.n_states]
-        for factor, scope in enumerate(self._scopes):
-            for variable in scope:
-                self._holders[variable].append(factor)
+        self._holders = graph.holders
         tied = {v for s, logs in graph.tables if len(s) > 1 and logs.min() < _TIGHT for v in s}
         blocks = [self._elimination(order) for order in self._blocks(tied)]
         in_blocks = {variable for block in blocks for variable, _, _ in block}
@@ -48,7 +45,7 @@ class Sweeps:
         )
         buckets = packing.buckets(self.packed, [step[:2] for step in steps])
         message = np.array([step[2] for step in steps], np.int64)
-        self._steps = Blocks(packing.starts(np.array([*map(len, blocks)])), buckets, message)
+        self._steps = Blocks(starts(np.array([*map(len, blocks)])), buckets, message)
         times = [
             1 + (table >= 0) * math.prod(self._shape(self._scopes[table])) for table in message
         ]

@@ -13,12 +13,10 @@ import numpy as np
 
 from bnlab.approximation import packing
 from bnlab.approximation.loopy import Loopy
-from bnlab.elimination.cliques import Potential
-from bnlab.elimination.factor_graph import FactorGraph, aligned
-from bnlab.elimination.factors import pack
+from bnlab.elimination.cliques import Potential, aligned
+from bnlab.elimination.factor_graph import FactorGraph
+from bnlab.elimination.junction import first_plan
 from bnlab.elimination.normalising import log_sum, safe_log
-from bnlab.elimination.workspace import Workspace
-from bnlab.kernels.packed import WANTED
 from bnlab.kernels.sampling import Proposal, draw_weighted
 from bnlab.types import Array
 
@@ -67,9 +65,7 @@ class Importance:
         order, sizes = list(reversed(range(len(n_states)))), np.full(len(n_states), np.inf)
         linked = {variable for scope in scopes if len(scope) > 1 for variable in scope}
         if linked and len(order) <= _MOST_PLANNED:
-            workspace = Workspace(pack(n_states, [], [*scopes, *((v,) for v in order)]))
-            workspace.plan.role[:] = WANTED
-            workspace.make_plan(())
+            workspace = first_plan(n_states, scopes)
             if not workspace.too_wide:
                 if workspace.work > cells:
                     workspace.try_other_orders()

@@ -2,14 +2,14 @@
 
 import math
 from dataclasses import replace
-from functools import cached_property, reduce
+from functools import reduce
 
 import numpy as np
 
 from bnlab.approximation import packing
-from bnlab.elimination.cliques import Potential
-from bnlab.elimination.factor_graph import FactorGraph, aligned
-from bnlab.elimination.factors import Scope
+from bnlab.elimination.cliques import Potential, aligned
+from bnlab.elimination.factor_graph import FactorGraph
+from bnlab.elimination.factors import Scope, starts
 from bnlab.elimination.normalising import safe_log
 from bnlab.kernels.loopy import Messages, pass_messages
 from bnlab.types import Array
@@ -25,9 +25,7 @@ class Loopy:
         packed, around = self.packed, packing.around(self.packed)
         sizes, factors = packed.n_states[packed.variable], np.arange(len(packed.offset))
         even = np.repeat(1 / sizes, sizes)
-        self.messages = Messages(
-            packing.starts(sizes), even, even.copy(), even.copy(), factors * 0.0
-        )
+        self.messages = Messages(starts(sizes), even, even.copy(), even.copy(), factors * 0.0)
         order, self.has_settled = np.concatenate([factors, factors[::-1]]), False
         space = np.zeros(len(graph.n_states), packing.STATE), np.empty(len(graph.n_states))
         for turn in range(most):
@@ -37,7 +35,7 @@ class Loopy:
                 break
 
         # By message's cell: its place among the states of all the variables.
-        self._starts = packing.starts(packed.n_states)
+        self._starts = starts(packed.n_states)
         cells = np.repeat(self._starts[packed.variable] - self.messages.start[:-1], sizes)
         logs = np.bincount(
             cells + np.arange(len(cells)), safe_log(self.messages.to_variable), self._starts[-1]
@@ -69,25 +67,17 @@ class Loopy:
                 if scope
                 else np.ones(())
             )
-        for factor in self._holders[scope[0]]:
-            if {*scope} <= {*self.graph.tables[factor].scope}:
+        tables = self.graph.tables
+        for factor in self.graph.holders[scope[0]]:
+            if factor < len(tables) and {*scope} <= {*tables[factor].scope}:
                 return self._within(factor, scope)
         # No message joins them, so the first is fixed at each of its states in turn.
         joint = np.zeros([self.graph.n_states[variable] for variable in scope])
         for code, share in enumerate(self.belief(scope[:1])):
             fixed = Potential(scope[:1], safe_log(np.eye(1, len(joint), code)[0]))
-            given = Loopy(replace(self.graph, tables=[*self.graph.tables, fixed]))
-            if share and given.is_possible:
+            if share and (given := Loopy(replace(self.graph, tables=[*tables, fixed]))).is_possible:
                 joint[code] = share * given.belief(scope[1:])
         return np.asarray(joint / joint.sum())
-
-    @cached_property
-    def _holders(self) -> list[list[int]]:
-        holders: list[list[int]] = [[] for _ in self.graph.n_states]
-        for factor, table in enumerate(self.graph.tables):
-            for variable in table.scope:
-                holders[variable].append(factor)
-        return holders
 
     def _within(self, factor: int, scope: Scope) -> Array:
         own, logs = self.graph.tables[factor]

@@ -6,6 +6,7 @@ import numpy as np
 
 from bnlab.elimination.cliques import Potential
 from bnlab.elimination.factor_graph import FactorGraph
+from bnlab.elimination.factors import starts
 from bnlab.kernels.factor_graphs import Buckets, Graph
 from bnlab.types import Array
 
@@ -87,10 +88,6 @@ def work_of(graph: Graph, visited: Buckets) -> Array:
 def scratch(graph: Graph) -> Array:
     """Room for the weights of any one variable's states."""
     return np.empty(graph.n_states.max(initial=0))
-
-
-def starts(sizes: Array) -> Array:
-    return np.concatenate([np.zeros(1, np.int64), np.cumsum(sizes, dtype=np.int64)])
 
 
 def _integers(values: Iterable[int]) -> Array:

@@ -26,6 +26,18 @@ class Potential(NamedTuple):
     values: Array
 
 
+def aligned(table: Potential, variables: Sequence[int]) -> Array:
+    """A table's values with an axis for each variable, of length 1 where it lacks one."""
+    scope, values = table
+    order = [scope.index(variable) for variable in variables if variable in scope]
+    return np.asarray(values.transpose(order)[_widening(scope, variables)])
+
+
+def _widening(scope: Scope, variables: Sequence[int]) -> tuple[slice | None, ...]:
+    """The index that gives a table over some of the variables an axis for each."""
+    return tuple(_WHOLE if variable in scope else None for variable in variables)
+
+
 @dataclass
 class Clique:
     """Tables here have an axis for each of the clique's variables, of length 1 if they lack it."""
@@ -46,13 +58,10 @@ class Clique:
         self.placings[number] = self.axes_outside(table.scope), tuple(map(own.index, table.scope))
 
     def aligned(self, table: Potential) -> Array:
-        scope, values = table
-        order = [scope.index(variable) for variable in self.variables if variable in scope]
-        return np.asarray(values.transpose(order)[self.widening(scope)])
+        return aligned(table, self.variables)
 
     def widening(self, scope: Scope) -> tuple[slice | None, ...]:
-        """The index that gives a table over some of the variables an axis for each."""
-        return tuple(_WHOLE if variable in scope else None for variable in self.variables)
+        return _widening(scope, self.variables)
 
     def axes_outside(self, scope: Scope) -> Shape:
         return tuple(axis for axis, variable in enumerate(self.variables) if variable not in scope)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -49,6 +50,15 @@ class FactorGraph:
     @property
     def factors(self) -> list[Potential | Noisy]:
         return [*self.tables, *self.noisy]
+
+    @cached_property
+    def holders(self) -> list[list[int]]:
+        """By variable: the places of its `factors`."""
+        holders: list[list[int]] = [[] for _ in self.n_states]
+        for place, factor in enumerate(self.factors):
+            for variable in factor.scope:
+                holders[variable].append(place)
+        return holders
 
     @classmethod
     def of(
@@ -98,15 +108,16 @@ def cut(table: Potential, states: States) -> Potential:
     scope, values = table
     if states.keys().isdisjoint(scope):
         return table
-    index = tuple(states.get(variable, slice(None)) for variable in scope)
-    return Potential(tuple(v for v in scope if v not in states), np.asarray(values[index]))
+    return Potential(unobserved(scope, states), np.asarray(values[agreeing(scope, states)]))
 
 
-def aligned(table: Potential, scope: Sequence[int]) -> Array:
-    """A table's values with an axis for each of ``scope``, of length 1 where it lacks one."""
-    own, values = table
-    order = [own.index(variable) for variable in scope if variable in own]
-    return values.transpose(order)[tuple(slice(None) if v in own else None for v in scope)]
+def unobserved(scope: Scope, states: States) -> Scope:
+    return tuple(variable for variable in scope if variable not in states)
+
+
+def agreeing(scope: Scope, states: States) -> tuple[int | slice, ...]:
+    """The index of a table's cells that agree with some states."""
+    return tuple(states.get(variable, slice(None)) for variable in scope)
 
 
 def _with_implied(known: dict[int, int], tables: Sequence[Potential]) -> dict[int, int]:

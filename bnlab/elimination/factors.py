@@ -68,10 +68,10 @@ def pack(
         strides += reversed(backwards)
 
     tries = [factor.trie for factor in factors if factor.trie]
-    roots = _starts([len(factor.trie.children) if factor.trie else 0 for factor in factors])[:-1]
+    roots = starts([len(factor.trie.children) if factor.trie else 0 for factor in factors])[:-1]
     trie_roots = [root for root, factor in zip(roots, factors, strict=True) if factor.trie]
     values = _joined([factor.values.ravel() for factor in factors], np.float64)
-    offsets = _starts([factor.values.size for factor in factors])[:-1]
+    offsets = starts([factor.values.size for factor in factors])[:-1]
     has_zeros = np.minimum.reduceat(values, offsets) == -np.inf if factors else np.empty(0, bool)
 
     def by_factor(for_rows: Array | list[int], for_tables: Array | list[int]) -> Array:
@@ -80,11 +80,11 @@ def pack(
     n_by_row = len(row_scopes)
     return Factors(
         n_states=np.array(n_states, np.int64),
-        scope_start=_starts([len(scope) for scope in scopes]),
+        scope_start=starts([len(scope) for scope in scopes]),
         scope=np.array([variable for scope in scopes for variable in scope], np.int64),
         stride=np.array(strides, np.int64),
         storage=by_factor([PER_ROW] * n_by_row, [SPARSE if f.trie else DENSE for f in factors]),
-        offset=by_factor(_starts(sizes[:n_by_row])[:-1], offsets),
+        offset=by_factor(starts(sizes[:n_by_row])[:-1], offsets),
         child=by_factor([-1] * n_by_row, [factor.scope[-1] for factor in factors]),
         has_zeros=by_factor([1] * n_by_row, has_zeros).astype(bool),
         trie_root=by_factor([0] * n_by_row, roots),
@@ -96,8 +96,9 @@ def pack(
     )
 
 
-def _starts(sizes: Sequence[int]) -> Array:
-    return np.cumsum([0, *sizes], dtype=np.int64)
+def starts(sizes: Sequence[int] | Array) -> Array:
+    """Where each part begins if they are laid end to end, and where the last one ends."""
+    return np.concatenate([np.zeros(1, np.int64), np.cumsum(sizes, dtype=np.int64)])
 
 
 def _joined(arrays: list[Array], dtype: type) -> Array:

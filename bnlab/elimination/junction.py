@@ -29,6 +29,17 @@ class JunctionTree:
     cells: int  # of all cliques
 
 
+def first_plan(
+    n_states: Sequence[int], scopes: Sequence[Scope], names: Sequence[str] = ()
+) -> Workspace:
+    """The planner's quickest order for eliminating every variable. It may be too wide."""
+    alone = [(variable,) for variable in range(len(n_states))]
+    workspace = Workspace(pack(n_states, [], [*scopes, *alone]), names)
+    workspace.plan.role[:] = WANTED
+    workspace.make_plan(())
+    return workspace
+
+
 def junction_tree(
     n_states: Sequence[int], scopes: Sequence[Scope], names: Sequence[str] = ()
 ) -> JunctionTree:
@@ -45,10 +56,7 @@ def junction_tree(
 
     n_given = sum(map(cells, scopes))
     check(max(scopes, key=cells, default=()), n_given)
-    alone = [(variable,) for variable in range(len(n_states))]
-    workspace = Workspace(pack(n_states, [], [*scopes, *alone]), names)
-    workspace.plan.role[:] = WANTED
-    workspace.make_plan(())
+    workspace = first_plan(n_states, scopes, names)
     workspace.try_other_orders()
     steps = workspace.steps()
     position = {step.variable: place for place, step in enumerate(steps)}
@@ -85,6 +93,6 @@ def junction_tree(
         separators=separators,
         parents=tuple(home(separator) if separator else -1 for separator in separators),
         homes=tuple(map(home, scopes)),
-        owners=tuple(map(home, alone)),
+        owners=tuple(home((variable,)) for variable in range(len(n_states))),
         cells=sum(map(cells, cliques)),
     )

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnlab.elimination.cliques import Potential
-from bnlab.elimination.factor_graph import FactorGraph, aligned
+from bnlab.elimination.cliques import Potential, aligned
+from bnlab.elimination.factor_graph import FactorGraph
 from bnlab.elimination.factors import Scope
 from bnlab.kernels.pairs import mix_pairs
 from bnlab.types import Array

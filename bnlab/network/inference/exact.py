@@ -18,7 +18,7 @@ from bnlab.distributions.categorical import Categorical
 from bnlab.distributions.noisy import NoisyMaxNode
 from bnlab.elimination.cliques import Potential, States
 from bnlab.elimination.engine import Beliefs, Engine
-from bnlab.elimination.factor_graph import cut
+from bnlab.elimination.factor_graph import agreeing, cut, unobserved
 from bnlab.elimination.factors import Evidence, Factor, Scope
 from bnlab.elimination.junction import junction_tree
 from bnlab.elimination.normalising import safe_log
@@ -288,7 +288,7 @@ class Junctions:
         return trees[likelihood_scopes]
 
     def _tree(self, likelihood_scopes: Sequence[Scope], states: States) -> Propagator:
-        scopes = [_unobserved(scope, states) for scope in self.scopes]
+        scopes = [unobserved(scope, states) for scope in self.scopes]
         plan = junction_tree(self._n_states, [*scopes, *likelihood_scopes], self._owners)
         tables = list(map(agreeing_cells, self.tables, self.scopes, repeat(states)))
         return Propagator(plan, self._n_states, tables, likelihood_scopes)
@@ -328,13 +328,5 @@ class Propagation:
         table = self._junctions.tables[place]
         check_table_size(table.family, table.node.n_states)
         full = np.zeros([axis.n_states for axis in table.family.discrete])
-        full[_agreeing(self._junctions.scopes[place], self._cut_out)] = cells
+        full[agreeing(self._junctions.scopes[place], self._cut_out)] = cells
         return full
-
-
-def _unobserved(scope: Scope, states: States) -> Scope:
-    return tuple(variable for variable in scope if variable not in states)
-
-
-def _agreeing(scope: Scope, states: States) -> tuple[int | slice, ...]:
-    return tuple(states.get(variable, slice(None)) for variable in scope)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bnlab.approximation.loopy import Loopy
+from bnlab.elimination.factor_graph import agreeing
 from bnlab.elimination.factors import Scope
 from bnlab.errors import warn
 from bnlab.network.inference.base import Posteriors
@@ -34,7 +35,7 @@ class LoopyInference(Estimator):
         for scope in scopes:
             joint = np.zeros([self.n_states[variable] for variable in scope])
             belief = loopy.belief(tuple(place[v] for v in scope if v in place))
-            joint[tuple(graph.known.get(v, slice(None)) for v in scope)] = belief
+            joint[agreeing(scope, graph.known)] = belief
             values.append(joint.ravel())
         errors = [np.full(len(own), math.nan) for own in values]
         return Estimates(loopy.log_total, Posteriors(values, errors, "loopy"))

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -29,10 +30,8 @@ _CANDIDATES = 4
 def most_probable(inference: Inference, axes: Axes, case: Case) -> Assignment:
     scope = inference.scope([axis.name for axis in axes])
     if isinstance(inference, ApproximateInference) and (exact := inference.exact()):
-        try:
+        with suppress(TooCostlyError):
             return most_probable(exact, axes, case)
-        except TooCostlyError:
-            pass
     if isinstance(inference, ExactInference):
         try:
             codes, log_share = _exactly(inference, scope, case)
