@@ -28,6 +28,7 @@ from .distributions.deterministic import Deterministic
 from .distributions.noisy_gates import NoisyMax, NoisyOr
 from .distributions.parametric import DiscreteNode, NumericNode
 from .distributions.smoothing import Backoff, BDeu, MEstimate
+from .distributions.softmax import Softmax
 from .drawing.drawing import Drawing, draw
 from .errors import BnlabError, BnlabWarning
 from .experiments.compare import compare
@@ -55,7 +56,14 @@ from .learning.scoring import score_structure
 from .learning.structure import learn_structure
 from .network.analysis.divergence import kl_divergence
 from .network.analysis.findings import Findings
-from .network.answers import Assignment, EliminationPlan, Estimate, GaussianMixture, Mixture
+from .network.answers import (
+    Assignment,
+    EliminationPlan,
+    Estimate,
+    GaussianMixture,
+    JointMixture,
+    Mixture,
+)
 from .network.evidence import ImpossibleEvidenceError
 from .network.fit_em import EMResult, fit_em
 from .network.inference.base import Inference
@@ -106,6 +114,7 @@ __all__ = [
     "IndependenceTest",
     "Inference",
     "JoinedNaiveBayes",
+    "JointMixture",
     "LatentClass",
     "MEstimate",
     "MajorityClass",
@@ -124,6 +133,7 @@ __all__ = [
     "SearchProblem",
     "SelectiveKDB",
     "SelectiveNaiveBayes",
+    "Softmax",
     "StructureCheck",
     "StudyResult",
     "SubsumptionAODE",

@@ -27,6 +27,8 @@ dag : DAG, mapping or Network
     The graph: a `DAG`, a mapping from each node to its parents, or a network whose graph is taken.
 node : str
     The name of a node.
+do : mapping
+    Nodes to set from outside first, as `Network.do` takes them.
 evidence : mapping
     What is known, as ``{node: value}``. A value is a state, a number or a text; a list of states,
     one of which holds; a range ``(low, high)`` of a number, with None for an open end; or a mapping

@@ -275,6 +275,13 @@ def with_values(data: Dataset, codes: Array, numbers: Mapping[str, Array]) -> Da
     return Dataset(variables, codes, numbers, data.words, data.weights, data.interventions)
 
 
+def with_numbers(data: Dataset, numbers: Mapping[str, Array]) -> Dataset:
+    """The same rows, with these numeric columns added or replaced."""
+    variables = data.variables | {name: ContinuousVariable(name) for name in numbers}
+    every = data.numbers | dict(numbers)
+    return Dataset(variables.values(), data.codes, every, data.words, data.weights)
+
+
 def with_interventions(data: Dataset, interventions: Mapping[str, Array]) -> Dataset:
     variables = data.variables.values()
     return Dataset(variables, data.codes, data.numbers, data.words, data.weights, interventions)
@@ -284,3 +291,10 @@ def not_set(data: Dataset, *names: str) -> Dataset:
     """The rows in which none of these was set. Only they show how a node follows its parents."""
     masks = [data.interventions[name] for name in names if name in data.interventions]
     return with_interventions(data, {}).take(~np.any(masks, axis=0)) if masks else data
+
+
+def by_pattern(data: Dataset, names: Sequence[str]) -> list[Array]:
+    """The positions of the rows that lack the same ones of these variables."""
+    examples, kinds = distinct_rows((data.is_missing(n).view(np.uint8) for n in names), data.n_rows)
+    ends = np.bincount(kinds, minlength=len(examples)).cumsum()
+    return np.split(np.argsort(kinds, kind="stable"), ends[:-1])

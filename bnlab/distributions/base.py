@@ -349,9 +349,9 @@ def check_parents(family: Family) -> None:
             )
     if family.continuous_parents and not family.kind.takes_numeric_parents:
         raise BnlabError(
-            f"The numeric column {family.continuous_parents[0]!r} can be a parent of Gaussian "
-            f"nodes only, and {name!r} is not one. Turn the arc round, discretise the column "
-            "(numeric='quantile'), or mark it as categorical."
+            f"The number {family.continuous_parents[0]!r} can be a parent of Gaussian and softmax "
+            f"nodes only, and {name!r} is a {family.form} node. Turn the arc round, discretise the "
+            "column (numeric='quantile'), or mark it as categorical."
         )
 
 

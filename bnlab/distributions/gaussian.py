@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,7 @@ from bnlab.distributions.labelled import typed_parameters
 from bnlab.distributions.smoothing import Smoothing
 from bnlab.distributions.stored import Stored
 from bnlab.errors import BnlabError, listing
+from bnlab.kernels.codes import distinct_rows
 from bnlab.kernels.compiler import read_only
 from bnlab.kernels.gaussian import add_log_density
 from bnlab.kernels.threads import blocks
@@ -336,6 +337,28 @@ def _log_density(values: Array, mean: Array, variance: Array) -> Array:
     return np.asarray(-((values - mean) ** 2 / variance + np.log(math.tau * variance)) / 2)
 
 
+def allowed_in(axes: Axes, data: Dataset, rows: slice = slice(None)) -> Array:
+    """``[configuration, row]``: whether the row's states leave it possible."""
+    size = len(range(data.n_rows)[rows])
+    allowed = np.ones((1, size), bool)
+    for axis in axes:
+        fits = np.ones((axis.n_states, size), bool)
+        if axis.name in data.column:
+            states = data.states(axis.name)[rows]
+            fits = (states == np.arange(axis.n_states)[:, None]) | (states == axis.n_states)
+        allowed = (allowed[:, None] & fits).reshape(len(allowed) * axis.n_states, size)
+    return allowed
+
+
+class Conditioned(NamedTuple):
+    """Rows of a group given what they observe: each is mean + ``loadings[its kind]`` · noise."""
+
+    log_density: Array  # of what is observed
+    mean: Array  # [row, node]
+    kinds: Array
+    loadings: Array  # [kind, node, noise]
+
+
 class GaussianGroup:
     """Gaussian nodes, parents first, with all their numeric parents among them.
 
@@ -361,25 +384,24 @@ class GaussianGroup:
 
     def add_log_likelihood(self, data: Dataset, rows: slice, total: Array) -> None:
         """Add to ``total[configuration, row]``, for the configurations that each row allows."""
-        allowed = np.ones((1, total.shape[1]), bool)
-        for axis in self.axes:
-            fits = np.ones((axis.n_states, total.shape[1]), bool)
-            if axis.name in data.column:
-                states = data.states(axis.name)[rows]
-                fits = (states == np.arange(axis.n_states)[:, None]) | (states == axis.n_states)
-            allowed = (allowed[:, None] & fits).reshape(-1, total.shape[1])
-        contexts, places = np.nonzero(allowed)
+        contexts, places = np.nonzero(allowed_in(self.axes, data, rows))
         values = self._values(data, rows)
         for batch in self._batches(len(places)):
             known = context_states(self.axes, contexts[batch])
-            total[contexts[batch], places[batch]] += self._condition(values[places[batch]], known)[
-                0
-            ]
+            found = self._condition(values[places[batch]], known)
+            total[contexts[batch], places[batch]] += found.log_density
 
     def components(self, name: str, data: Dataset, states: Columns) -> Components:
-        _, mean, variance = self._condition(self._values(data), states)
-        place, rows = self._names.index(name), np.arange(data.n_rows)
-        return Components(rows, np.ones(len(rows)), mean[:, place], np.sqrt(variance[:, place]))
+        (mean, loadings), rows = self.given(data, states, [name]), np.arange(data.n_rows)
+        return Components(
+            rows, np.ones(len(rows)), mean[:, 0], np.linalg.norm(loadings[:, 0], axis=1)
+        )
+
+    def given(self, data: Dataset, states: Columns, names: Sequence[str]) -> tuple[Array, Array]:
+        """Some members' posterior, as ``mean[row, name]`` + ``loadings[row, name]`` · noise."""
+        places = [self._names.index(name) for name in names]
+        found = self._condition(self._values(data), states)
+        return found.mean[:, places], found.loadings[:, places][found.kinds]
 
     def filled(
         self, data: Dataset, states: Columns, rng: np.random.Generator | None = None
@@ -390,14 +412,14 @@ class GaussianGroup:
         for rows in (lacking[batch] for batch in self._batches(len(lacking))):
             noise = rng.normal(size=(len(rows), len(self.members))) if rng else 0.0
             own = {axis.name: states[axis.name][rows] for axis in self.axes}
-            values[rows] = self._condition(values[rows], own, noise)[1]
+            values[rows] = self._condition(values[rows], own, noise).mean
         return dict(zip(self._names, values.T, strict=True))
 
     def expected_statistics(self, data: Dataset) -> list[Moments]:
         """Missing values count as their posterior means, and their covariance joins the scatter."""
-        covariance = np.zeros((data.n_rows, len(self.members), len(self.members)))
         states = {axis.name: data.states(axis.name) for axis in self.axes}
-        means = self._condition(self._values(data), states, covariance=covariance)[1]
+        means, loadings = self.given(data, states, self._names)
+        covariance = loadings @ loadings.mT
         if data.weights is not None:
             covariance *= data.weights[:, None, None]
         numbers = dict(zip(self._names, means.T, strict=True))
@@ -418,53 +440,50 @@ class GaussianGroup:
         absent = np.broadcast_to(np.nan, data.n_rows)
         return np.column_stack([data.numbers.get(name, absent)[rows] for name in self._names])
 
-    def _condition(
-        self,
-        values: Array,
-        states: Columns,
-        noise: Array | float = 0.0,
-        covariance: Array | None = None,
-    ) -> tuple[Array, Array, Array]:
-        """For rows of values and their discrete parents: the log density of what is observed,
-        and ``[row, node]`` the posterior mean and variance (zero where observed).
-
-        ``covariance``, if given as zeros ``[row, node, node]``, is filled in too.
-        """
+    def _condition(self, values: Array, states: Columns, noise: Array | float = 0.0) -> Conditioned:
+        """For ``values[row, node]``, and each row's discrete parents."""
         n_rows, n_nodes = values.shape
         missing, mean = np.isnan(values), values.copy()
-        residual, log_density = np.empty((n_rows, n_nodes)), np.zeros(n_rows)
-        gradient = np.zeros((n_rows, n_nodes, n_nodes))  # Of each residual, by each value.
+        missing[:, [node.is_constant for node in self.members]] = False  # As good as observed.
+        # Rows that lack the same values, under the same parents, share their linear algebra.
+        keys = [*np.packbits(missing, axis=1).T, *(states[axis.name] for axis in self.axes)]
+        examples, kinds = distinct_rows(keys, n_rows)
+        residual, log_density = np.zeros((n_rows, n_nodes)), np.zeros(n_rows)
+        gradient = np.zeros((len(examples), n_nodes, n_nodes))  # Of each residual, by each value.
         for place, node in enumerate(self.members):
             configuration = node.configurations(states, n_rows)
             inputs = [self._names.index(name) for name in node.inputs]
             deviation, slopes = np.sqrt(node.variance[configuration]), node.slopes[configuration]
             predicted = node.intercept[configuration] + (slopes * mean[:, inputs]).sum(axis=1)
-            mean[:, place] = np.where(missing[:, place], predicted, mean[:, place])
-            if node.is_constant:  # It is as good as observed, with probability one or zero.
-                missing[:, place], residual[:, place] = False, 0
+            mean[:, place] = np.where(np.isnan(mean[:, place]), predicted, mean[:, place])
+            if node.is_constant:  # Its value has probability one, and any other zero.
                 log_density += np.where(
                     mean[:, place] == predicted, math.log(math.tau) / 2, -np.inf
                 )
                 continue
             residual[:, place] = (mean[:, place] - predicted) / deviation
-            gradient[:, place, place] = 1 / deviation
-            gradient[:, place, inputs] = -slopes / deviation[:, None]
+            gradient[:, place, place] = 1 / deviation[examples]
+            gradient[:, place, inputs] = -slopes[examples] / deviation[examples, None]
             log_density -= np.log(deviation)
 
         residual -= noise
-        variance, n_missing = np.zeros_like(mean), missing.sum(axis=1)
+        n_missing = missing[examples].sum(axis=1)
+        loadings = np.zeros((len(examples), n_nodes, n_missing.max(initial=0)))
         for count in np.unique(n_missing[n_missing > 0]):
-            rows = np.flatnonzero(n_missing == count)
-            absent = np.nonzero(missing[rows])[1].reshape(-1, count)
-            basis, triangle = np.linalg.qr(np.take_along_axis(gradient[rows], absent[:, None], 2))
-            explained = np.einsum("rnh,rn->rh", basis, residual[rows])
-            inverse = np.linalg.inv(triangle)
+            own, rows = (
+                np.flatnonzero(n_missing == count),
+                np.flatnonzero(n_missing[kinds] == count),
+            )
+            absent, kind = (
+                np.nonzero(missing[examples[own]])[1].reshape(-1, count),
+                own.searchsorted(kinds[rows]),
+            )
+            basis, triangle = np.linalg.qr(np.take_along_axis(gradient[own], absent[:, None], 2))
+            loadings[own[:, None], absent, :count] = inverse = np.linalg.inv(triangle)
+            explained = np.einsum("rnh,rn->rh", basis := basis[kind], residual[rows])
             residual[rows] -= np.einsum("rnh,rh->rn", basis, explained)
-            mean[rows[:, None], absent] -= np.einsum("rgh,rh->rg", inverse, explained)
-            variance[rows[:, None], absent] = (inverse**2).sum(axis=2)
-            if covariance is not None:
-                cells = rows[:, None, None], absent[:, :, None], absent[:, None]
-                covariance[cells] = inverse @ inverse.mT
-            log_density[rows] -= np.log(np.abs(np.einsum("rhh->rh", triangle))).sum(axis=1)
-        log_density -= ((residual**2).sum(axis=1) + (n_nodes - n_missing) * math.log(math.tau)) / 2
-        return log_density, mean, variance
+            mean[rows[:, None], absent[kind]] -= np.einsum("rgh,rh->rg", inverse[kind], explained)
+            log_density[rows] -= np.log(np.abs(np.einsum("rhh->rh", triangle))).sum(axis=1)[kind]
+        n_observed = n_nodes - n_missing[kinds]
+        log_density -= ((residual**2).sum(axis=1) + n_observed * math.log(math.tau)) / 2
+        return Conditioned(log_density, mean, kinds, loadings)

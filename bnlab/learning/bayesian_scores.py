@@ -30,6 +30,8 @@ class SparseBIC(BIC):
     not. Among numbers this is the extended BIC of Foygel and Drton (2010), with γ = ½.
     """
 
+    _doubts_softmaxes = True
+
     def arc_penalty(self, n_nodes: int) -> float:
         return math.log(max(n_nodes, 1))
 

@@ -6,10 +6,9 @@ import numpy as np
 
 from bnlab.data.dataset import Dataset, code_type
 from bnlab.data.variables import DiscreteVariable
-from bnlab.errors import BnlabError
 from bnlab.learning.bayesian_scores import SparseDirichlet
 from bnlab.learning.problem import SearchProblem, parents_first
-from bnlab.learning.scorer import Graph, Parents, Scorer, complete_rows, with_parent, without_parent
+from bnlab.learning.scorer import Graph, Parents, Scorer, with_parent, without_parent
 from bnlab.learning.scoring import scorer_of
 
 _FIRM = 3.0  # In nats: odds of twenty to one.
@@ -31,28 +30,6 @@ def is_firm_arc(problem: SearchProblem, graph: Graph, parent: int, child: int) -
             if gain_of(problem, graph, rival, in_bins=in_bins) > -_FIRM:
                 return False
     return True
-
-
-def check_set_numbers(problem: SearchProblem) -> None:
-    """Refuse experiments which show a number acting on a category, which no graph here can say."""
-    data, names = problem.data, problem.names
-    for name in filter(data.numbers.__contains__, data.interventions):
-        # Other experiments would pass for effects of this one.
-        kept = np.ones(data.n_rows, bool)
-        for is_set in data.interventions.values():
-            kept &= is_set.all() | ~is_set | data.interventions[name]
-        for category in range(len(data.discrete)):
-            rows = complete_rows(data.take(kept), [category, names.index(name)])
-            if not rows.n_rows:
-                continue
-            family = Scorer(_in_bins(rows), SparseDirichlet()).family
-            forth, back = family(0, (1,)) - family(0, ()), family(1, (0,)) - family(1, ())
-            if forth - max(back, 0) > 3 * _FIRM:
-                raise BnlabError(
-                    f"Setting the number {name!r} changes the category {names[category]!r}, but a "
-                    f"number cannot be the parent of a category. Cut it into bins, with "
-                    f"numeric={{{name!r}: 'quantile'}} or --discretise quantile."
-                )
 
 
 def gain_of(

@@ -150,7 +150,12 @@ class SearchProblem:
             By added node: the family's score, or minus infinity if that arc is not allowed.
         """
         above = self._others(parents, child)
-        return self._scorer.additions(int(child), above).copy()
+        scores = self._scorer.additions(int(child), above).copy()
+        if child < self._scorer.n_discrete and self.data.numbers:  # Some softmaxes were skipped.
+            is_open = (self.allowed & self._scorer.possible)[:, child] & (scores == -math.inf)
+            skipped = np.setdiff1d(np.flatnonzero(is_open), above)
+            scores[skipped] = self._scorer.extended(int(child), above, skipped)[1]
+        return scores
 
     def p_value(self, one: int, other: int, given: Iterable[int] = ()) -> float:
         """Test whether two nodes are independent given some others.
@@ -248,9 +253,9 @@ class SearchProblem:
 SearchMethod = Callable[[SearchProblem], Graph]
 
 
-def allowed_arcs(data: Dataset, required: Graph, forms: Forms) -> Array:
+def allowed_arcs(data: Dataset, required: Graph, forms: Forms, score: Score) -> Array:
     """``[parent, child]``: all that the columns' kinds and the required arcs leave open."""
-    allowed, constant = possible_arcs(data, forms), _constant_columns(data)
+    allowed, constant = possible_arcs(data, forms, score), _constant_columns(data)
     allowed[constant, :] = allowed[:, constant] = False
     for node, parents in enumerate(required):
         allowed[list(parents), node], allowed[node, list(parents)] = True, False
@@ -345,12 +350,6 @@ def numbered(dag: DAG, data: Dataset, forms: Forms = NO_FORMS) -> Graph:
         if name not in place:
             raise unknown("categorical or numeric column", name, place)
     for parent, child in dag.arcs:
-        if parent in data.numbers and child in data.column:
-            raise BnlabError(
-                f"The numeric column {parent!r} cannot be a parent of the categorical {child!r}. "
-                "Turn the arc round, discretise the column (numeric='quantile'), or mark it as "
-                "categorical."
-            )
         if parent in data.numbers and (odd := [name for name in (parent, child) if name in forms]):
             raise BnlabError(
                 f"The {forms[odd[0]]} node {odd[0]!r} can have only categorical parents and no "

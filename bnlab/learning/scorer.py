@@ -13,6 +13,7 @@ from bnlab.data.dataset import Dataset, not_set
 from bnlab.errors import BnlabError, listing
 from bnlab.kernels.threads import in_threads
 from bnlab.learning.scores import FunctionScore, Score, one_by_one
+from bnlab.learning.softmax_families import SoftmaxFamilies
 from bnlab.network.fitting.counting import fit_families
 from bnlab.statistics.counts import group_rows
 from bnlab.statistics.extensions import NO_CANDIDATES, ExtensionCounter
@@ -87,11 +88,12 @@ class Scorer:
         for name in data.interventions:
             rows = not_set(data, name)
             self.counters[self._names.index(name)] = ExtensionCounter(rows) if rows.n_rows else None
-        possible = self.possible = possible_arcs(data, forms)
+        possible = self.possible = possible_arcs(data, forms, score)
         self._allowed_into = np.array((possible if allowed is None else allowed & possible).T)
         self._additions: dict[tuple[int, Parents], Array] = {}
         self._families: dict[tuple[int, Parents], float] = {}
         self._sizes: dict[Parents, Array] = {}
+        self._softmaxes: dict[ExtensionCounter, SoftmaxFamilies] = {}
 
     def total(self, graph: Sequence[Parents]) -> float:
         return math.fsum(self.family(child, parents) for child, parents in enumerate(graph))
@@ -114,7 +116,10 @@ class Scorer:
         return self._sizes[columns]
 
     def additions(self, child: int, parents: Parents) -> Array:
-        """By node: the family's score with it as one more parent, or -inf if it cannot be."""
+        """By node: the family's score with it as one more parent, or -inf if it cannot be.
+
+        A softmax family takes long to fit, so it gets -inf too if it would clearly lose.
+        """
         key = (child, parents)
         if key not in self._additions:
             self._remember(key, self._all_additions(key))
@@ -133,7 +138,9 @@ class Scorer:
         ):
             self._remember(key, scores)
 
-    def extended(self, child: int, parents: Parents, candidates: Array) -> tuple[float, Array]:
+    def extended(
+        self, child: int, parents: Parents, candidates: Array, *, gains_only: bool = False
+    ) -> tuple[float, Array]:
         """The family's score, and its score with each of the rising ``candidates`` added."""
         if (counter := self.counters[child]) is None:
             own, scores = 0.0, np.zeros(len(candidates))
@@ -142,9 +149,34 @@ class Scorer:
         elif child >= self.n_discrete:
             own, scores = self.score._numeric_families(counter, child, parents, candidates)
         else:
-            own, scores = self.score._discrete_families(counter, child, parents, candidates)
+            own, scores = self._discrete(counter, child, parents, candidates, gains_only)
         prior = self.arc_penalty * len(parents)
         return own - prior, scores - (prior + self.arc_penalty)
+
+    def _discrete(
+        self,
+        counter: ExtensionCounter,
+        child: int,
+        parents: Parents,
+        candidates: Array,
+        gains_only: bool,
+    ) -> tuple[float, Array]:
+        """A table, or with a numeric parent a softmax."""
+        is_table = not parents or parents[-1] < self.n_discrete
+        n_tables = int(candidates.searchsorted(self.n_discrete)) * is_table
+        if is_table:
+            own, scores = self.score._discrete_families(
+                counter, child, parents, candidates[:n_tables]
+            )
+            if n_tables == len(candidates):
+                return own, scores
+        softmaxes = self._softmaxes.setdefault(counter, SoftmaxFamilies(counter.data, self.score))
+        if not is_table:
+            own, scores = softmaxes.family(child, parents), np.zeros(0)
+        to_beat = own + self.arc_penalty if gains_only else -math.inf
+        return own, np.append(
+            scores, softmaxes.extended(child, parents, candidates[n_tables:], to_beat)
+        )
 
     def _own_kind(self, counter: ExtensionCounter, child: int, parents: Sequence[int]) -> float:
         """The penalised log-likelihood of a `NumericNode`."""
@@ -163,7 +195,7 @@ class Scorer:
         is_candidate = self._allowed_into[child].copy()
         for parent in parents:
             is_candidate[parent] = False
-        own, scores = self.extended(child, parents, is_candidate.nonzero()[0])
+        own, scores = self.extended(child, parents, is_candidate.nonzero()[0], gains_only=True)
         additions = np.full(self.n_nodes, -math.inf)
         additions[is_candidate] = scores
         return own, additions
@@ -173,10 +205,14 @@ class Scorer:
         self._additions[key] = scores[1]
 
 
-def possible_arcs(data: Dataset, forms: Forms = NO_FORMS) -> Array:
-    """``[parent, child]``: all but loops. A number can be a parent only between two Gaussians."""
+def possible_arcs(data: Dataset, forms: Forms, score: Score) -> Array:
+    """``[parent, child]``: all but loops. Numbers other than Gaussians are joined to no number.
+
+    A category under a number is a softmax node, which needs a score that has a price.
+    """
     is_gaussian = np.array([n in data.numbers and n not in forms for n in node_names(data)], bool)
     possible = np.outer(is_gaussian, is_gaussian)
+    possible[is_gaussian, : len(data.discrete)] = score._penalises_gaussians
     possible[: len(data.discrete)] = True
     np.fill_diagonal(possible, False)
     return possible

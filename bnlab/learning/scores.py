@@ -52,6 +52,8 @@ class Score:
     """
 
     _registered_as: ClassVar[str] = "score"
+    # Whether an arc from a number to a category pays for as many parameters as its reverse has.
+    _doubts_softmaxes: ClassVar[bool] = False
 
     def price(self, n_rows: float) -> float:
         """Give the penalty for one free parameter.

@@ -35,7 +35,7 @@ from bnlab.network.fitting.counting import fit_families
 from bnlab.network.fitting.em import EMSettings, best_run
 from bnlab.network.fitting.schema import ColumnOptions, Numeric
 from bnlab.network.inference.exact import ExactInference
-from bnlab.statistics.families import Family
+from bnlab.statistics.families import Family, default_family
 
 _EM = EMSettings(smoothing=0.0, restarts=1, max_iter=1000, tol=1e-8)
 
@@ -99,7 +99,7 @@ def families(graph: Graph, data: Dataset, forms: Forms = NO_FORMS) -> list[Famil
     """A graph's families, parents first, ready to be fitted."""
     variables = [data.variables[name] for name in node_names(data)]
     return [
-        Family(
+        default_family(
             variables[node],
             tuple(variables[parent] for parent in graph[node]),
             "table" if node < len(data.discrete) else forms.get(variables[node].name, "gaussian"),
@@ -109,7 +109,7 @@ def families(graph: Graph, data: Dataset, forms: Forms = NO_FORMS) -> list[Famil
 
 
 def own_kinds(model: object, data: Dataset, forms: Forms) -> dict[str, Family]:
-    """By node, the families that are neither tables nor Gaussians: a network's, or by ``forms``.
+    """By node, the families that are not as a search would make them: a network's, or by ``forms``.
 
     A network whose columns were read in another way than its own has none of its own.
     """
@@ -123,6 +123,7 @@ def own_kinds(model: object, data: Dataset, forms: Forms) -> dict[str, Family]:
         family.node.name: family
         for family in found
         if family.form not in ("table", "gaussian")
+        and not (family.form == "softmax" and family.continuous_parents)
         and all(variables.get(each.name) == each for each in (family.node, *family.parents))
     }
 

@@ -14,8 +14,11 @@ from bnlab.data.dataset import Dataset, with_values
 from bnlab.distributions.base import Distribution
 from bnlab.distributions.density import connected, group_of
 from bnlab.distributions.smoothing import Backoff
+from bnlab.distributions.tilted import GOOD_ENOUGH_TO_LEARN
+from bnlab.elimination.normalising import safe_log
 from bnlab.errors import BnlabError
 from bnlab.graph.spanning import maximum_spanning_forest
+from bnlab.kernels.threads import blocks
 from bnlab.learning.independence import textbook_g_test
 from bnlab.learning.problem import SearchMethod, SearchProblem
 from bnlab.learning.scorer import Graph, Parents, are_seldom_together, complete_rows, without_parent
@@ -28,6 +31,7 @@ _ROUNDS = 6
 _DRAWS_PER_ROUND = 2
 _ROWS_AIMED_AT = 5_000  # Smaller tables are completed several times over, which steadies them.
 _MOST_COPIES = 10
+_DRAWS, _BLOCK_ROWS = 32, 4096
 _MANY_MISSING, _MOST_NODES_FOR_PAIRS = 0.15, 200
 _MOST_ROWS_FOR_WEIGHTS = 200_000
 
@@ -138,7 +142,7 @@ def fill_from_posterior(
     A discrete missing value is drawn given those drawn before it, with the others summed out. Where
     that is beyond exact inference, the others keep their ``last`` values, which is a Gibbs step.
     """
-    inference, codes = ExactInference(nodes), data.codes.copy()
+    inference, codes = ExactInference(nodes)._integrating(GOOD_ENOUGH_TO_LEARN), data.codes.copy()
     for column in np.flatnonzero(data.has_missing):
         name = data.discrete[column].name
         rows = np.flatnonzero(data.is_missing(name))
@@ -153,8 +157,26 @@ def fill_from_posterior(
             log_odds = inference.log_joint(known, [name], proportional=True, once=True)
         codes[column, rows] = (log_odds + rng.gumbel(size=log_odds.shape)).argmax(axis=1)
     states, numbers = dict(zip(data.column, codes, strict=True)), dict(data.numbers)
+    if inference._softmaxes:
+        data = _with_tilted_numbers(inference, with_values(data, codes, numbers), rng)
     for group in connected(inference.densities):
         numbers |= group_of(inference.densities, [node.name for node in group]).filled(
             data, states, rng
         )
     return with_values(data, codes, numbers)
+
+
+def _with_tilted_numbers(
+    inference: ExactInference, data: Dataset, rng: np.random.Generator
+) -> Dataset:
+    """The numbers that softmax nodes bear on, each row's chosen by weight among some draws."""
+    numbers = {name: x.copy() for name, x in data.numbers.items()}
+    for group in inference._tilted(data, (), None):
+        if group.children and group.unknown:
+            rows = np.flatnonzero(np.any([data.is_missing(name) for name in group.unknown], axis=0))
+            for own in (rows[block] for block in blocks(len(rows), _BLOCK_ROWS)):
+                drawn, shares = group.draws(data.take(own), {}, _DRAWS, rng)
+                chosen = (safe_log(shares) + rng.gumbel(size=shares.shape)).argmax(axis=1)
+                for name, values in drawn.items():
+                    numbers[name][own] = values[np.arange(len(own)), chosen]
+    return with_values(data, data.codes, numbers)

@@ -16,7 +16,6 @@ from bnlab.data.dataset import Dataset
 from bnlab.docstrings import documented
 from bnlab.errors import BnlabError, unknown, warn
 from bnlab.graph.dag import DAG, GraphLike, graph_of
-from bnlab.learning.changes import check_set_numbers
 from bnlab.learning.encoding import encode_table
 from bnlab.learning.independence import Test, find_test
 from bnlab.learning.odd_columns import copies, warn_of_columns
@@ -236,7 +235,7 @@ class Search:
         )
         parents = numbered(DAG.from_arcs(needed), data, forms)
         check_keeps(DAG.from_arcs(needed), banned, limit, "The required arcs")
-        unbanned = allowed_arcs(data, parents, forms)
+        unbanned = allowed_arcs(data, parents, forms, measure)
         allowed, place = unbanned.copy(), {n: node for node, n in enumerate(node_names(data))}
         for parent, child in banned:
             allowed[place[parent], place[child]] = False
@@ -257,7 +256,6 @@ class Search:
         )
         if start is not None:
             problem = replace(problem, start=_first_graph(start, problem, needed, banned))
-        check_set_numbers(problem)
         search = cls(
             function, _with_copies_aside(problem) if is_checked else problem, skeleton, is_checked
         )

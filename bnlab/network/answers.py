@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -13,8 +13,9 @@ import pandas as pd
 
 from bnlab.distributions.base import context_index
 from bnlab.docstrings import documented
+from bnlab.elimination.normalising import safe_log
 from bnlab.elimination.workspace import MAX_PLAN_BYTES
-from bnlab.errors import BnlabError
+from bnlab.errors import BnlabError, listing
 from bnlab.statistics.counts import Axes
 from bnlab.types import Array, State
 
@@ -73,8 +74,7 @@ class Mixture:
         float or ndarray
             In the shape of ``x``.
         """
-        assert self._functions is not None
-        return self._mixed(np.exp(self._functions[0](np.asarray(x, float).ravel())), x)
+        return self._mixed(self._densities(np.asarray(x, float).ravel()), x)
 
     def cdf(self, x: Any) -> Any:
         """Compute the probability of a value no greater than ``x``.
@@ -89,8 +89,31 @@ class Mixture:
         float or ndarray
             In the shape of ``x``.
         """
-        assert self._functions is not None
-        return np.clip(self._mixed(self._functions[1](np.asarray(x, float).ravel()), x), 0, 1)
+        return np.clip(self._mixed(self._cdfs(np.asarray(x, float).ravel()), x), 0, 1)
+
+    def _densities(self, numbers: Array) -> Array:
+        """``[component, number]``."""
+        return np.asarray(np.exp(self._known_functions[0](numbers)))
+
+    def _cdfs(self, numbers: Array) -> Array:
+        return self._known_functions[1](numbers)
+
+    @property
+    def _known_functions(self) -> Functions:
+        if self._functions is None:
+            raise BnlabError(f"Only the mean and deviation of {self.name!r} were estimated.")
+        return self._functions
+
+    @staticmethod
+    def _pooled(runs: Sequence[Mixture], errors: Array) -> Mixture:
+        """The mean of some estimates, with the standard error of its mean."""
+        components = pd.concat([run.components for run in runs])
+        components["weight"] /= len(runs)
+        functions = (
+            lambda numbers: safe_log(np.vstack([run._densities(numbers) for run in runs])),
+            lambda numbers: np.vstack([run._cdfs(numbers) for run in runs]),
+        )
+        return Mixture(runs[0].name, components, functions, float(errors[0]))
 
     def _mixed(self, by_component: Array, x: Any) -> Any:
         return (self._arrays[0] @ by_component).reshape(np.shape(x))[()]
@@ -108,22 +131,103 @@ class Mixture:
 class GaussianMixture(Mixture):
     """A `Mixture` whose components are Gaussians."""
 
-    def pdf(self, x: Any) -> Any:
-        """Compute the density."""
-        from scipy.stats import norm
-
-        weights, means, deviations = self._arrays
+    def _densities(self, numbers: Array) -> Array:
+        _, means, deviations = self._arrays[..., None]
         if not deviations.any():
             raise BnlabError(f"{self.name!r} is observed or set, so it has no density.")
-        return norm.pdf(np.asarray(x, float)[..., None], means, deviations) @ weights
+        squares = ((numbers - means) / deviations) ** 2
+        return np.asarray(np.exp(-squares / 2) / (deviations * math.sqrt(math.tau)))
 
-    def cdf(self, x: Any) -> Any:
-        """The probability of a value no greater than ``x``."""
+    def _cdfs(self, numbers: Array) -> Array:
         from scipy.special import ndtr
 
-        weights, means, deviations = self._arrays
-        gaps = np.asarray(x, float)[..., None] - means
-        return (ndtr(gaps / deviations) if deviations.any() else gaps >= 0) @ weights
+        _, means, deviations = self._arrays[..., None]
+        return np.asarray(
+            ndtr((numbers - means) / deviations) if deviations.any() else numbers >= means
+        )
+
+
+@documented
+@dataclass(frozen=True, eq=False)
+class JointMixture:
+    """The joint posterior of several numeric nodes.
+
+    Parameters
+    ----------
+    weights : Series
+        The probability of each configuration of the unobserved discrete nodes that bear on them.
+    means : DataFrame
+        A row for each configuration, and a column for each node.
+    covariances : ndarray of shape (configurations, nodes, nodes)
+        Within each configuration.
+    standard_error : Series
+        At most that of each `mean`, if the answer is an estimate.
+    """
+
+    weights: pd.Series
+    means: pd.DataFrame
+    covariances: Array
+    _density: Callable[[Array], Array]  # From ``[point, node]`` to ``[configuration, point]``.
+    standard_error: pd.Series | None = None
+
+    @property
+    def mean(self) -> pd.Series:
+        """The posterior mean of each node."""
+        first = self.means.iloc[0].rename("mean")
+        return first + self.weights.to_numpy() @ (self.means - first).to_numpy()
+
+    @property
+    def covariance(self) -> pd.DataFrame:
+        """The posterior covariances, within the configurations and between them."""
+        gaps, names = (self.means - self.mean).to_numpy(), self.means.columns
+        each = self.covariances + gaps[:, :, None] * gaps[:, None]
+        return pd.DataFrame(np.einsum("c,cij->ij", self.weights.to_numpy(), each), names, names)
+
+    @property
+    def deviation(self) -> pd.Series:
+        """The posterior standard deviation of each node."""
+        return pd.Series(np.sqrt(np.diag(self.covariance)), self.means.columns, name="deviation")
+
+    @property
+    def correlation(self) -> pd.DataFrame:
+        """The posterior correlations. Those of an observed node are NaN."""
+        return self.covariance / np.outer(self.deviation, self.deviation)
+
+    def pdf(self, x: Any) -> Any:
+        """Compute the joint density.
+
+        Parameters
+        ----------
+        x : array-like, mapping or DataFrame
+            A value for each node: by name, or in their order along the last axis.
+
+        Returns
+        -------
+        float or ndarray
+            One for each point.
+        """
+        names = list(self.means.columns)
+        if hasattr(x, "keys") and {*names} <= {*x.keys()}:
+            x = np.stack(np.broadcast_arrays(*(x[name] for name in names)), axis=-1)
+        if hasattr(x, "keys") or np.shape(x)[-1:] != (len(names),):
+            raise BnlabError(f"Give each point a value for each of {listing(names)}.")
+        by_configuration = self._density(np.asarray(x, float).reshape(-1, len(names)))
+        return (self.weights.to_numpy() @ by_configuration).reshape(np.shape(x)[:-1])[()]
+
+    @staticmethod
+    def _pooled(runs: Sequence[JointMixture], errors: Array) -> JointMixture:
+        """The mean of some estimates, with the standard errors of its means."""
+        return JointMixture(
+            pd.concat([run.weights for run in runs]) / len(runs),
+            pd.concat([run.means for run in runs]),
+            np.concatenate([run.covariances for run in runs]),
+            lambda points: np.vstack([run._density(points) for run in runs]),
+            pd.Series(errors, runs[0].means.columns),
+        )
+
+    def __repr__(self) -> str:
+        correlations = self.correlation.add_prefix("correlation with ")
+        return str(pd.concat([self.mean, self.deviation, correlations], axis=1))
 
 
 @documented

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -14,18 +15,25 @@ from bnlab.data.variables import ContinuousVariable, DiscreteVariable, TextVaria
 from bnlab.distributions.base import Distribution, check_parents, check_table_size
 from bnlab.distributions.gaussian import Gaussian
 from bnlab.distributions.labelled import typed_array, typed_variable
+from bnlab.distributions.smoothing import proportions
+from bnlab.distributions.softmax import Softmax, SoftmaxNode
 from bnlab.distributions.stored import Stored
 from bnlab.distributions.tables import DenseTable
-from bnlab.errors import BnlabError
+from bnlab.elimination.workspace import TooCostlyError
+from bnlab.errors import BnlabError, warn
 from bnlab.graph.separation import d_separated
 from bnlab.network.evidence import find_nodes, find_number, find_state
-from bnlab.network.inference.queries import prior_joint, prior_moments
+from bnlab.network.inference.priors import prior_rows, prior_statistic
+from bnlab.network.inference.queries import prior_joint
 from bnlab.statistics.counts import Axes
-from bnlab.statistics.families import Family
+from bnlab.statistics.families import Family, default_family
 from bnlab.types import Array
 
 if TYPE_CHECKING:
     from bnlab.network.network import Network
+
+
+_ROUNDING = 1e-9
 
 
 def variable_of(name: str, states: Any) -> Variable:
@@ -42,14 +50,39 @@ def typed_node(variable: Variable, parents: Sequence[Variable], table: Any) -> D
         return standard if table is None else standard.with_parameters(table)
     if not isinstance(variable, DiscreteVariable):
         raise BnlabError(f"{variable.name!r} is text, whose words can only be fitted.")
-    family = Family(variable, tuple(parents), "table")
+    family = default_family(variable, parents, "table")
     check_parents(family)
+    if family.form == "softmax" and not isinstance(table, Softmax):
+        flat = SoftmaxNode.flat(family)
+        if (node := flat if table is None else flat.with_parameters(table)) is None:
+            number = family.continuous_parents[0]
+            example = {variable.states[-1]: {}, variable.states[0]: {"intercept": 6, number: -1}}
+            raise BnlabError(
+                f"{variable.name!r} has the numeric parent {number!r}, so in place of a table it "
+                f"takes a softmax, such as Softmax({example})."
+            )
+        return node
     if hasattr(table, "_build"):
-        return table._build(variable, family.discrete_parents)  # type: ignore[no-any-return]
+        return table._build(variable, parents)  # type: ignore[no-any-return]
     if table is None:
         check_table_size(family, variable.n_states)
         table = np.full([axis.n_states for axis in family.discrete], 1 / variable.n_states)
     return DenseTable.typed(variable, family.discrete_parents, table)
+
+
+def with_parent(node: Distribution, new: Variable, joint: Callable[[Axes], Array]) -> Distribution:
+    """A discrete node that gains a numeric parent becomes the nearest softmax."""
+    if isinstance(new, ContinuousVariable) and node.tables and not node.takes_numeric_parents:
+        check_table_size(node.family, node.family.discrete[-1].n_states)
+        table, node = node.dense(), SoftmaxNode.nearest(node, joint(node.axes))
+        if (change := np.abs(node.dense() - table).max()) > _ROUNDING:
+            warn(
+                f"{node.name!r} is now a softmax node, in which the effects of its parents add up. "
+                f"That moved its probabilities by up to {change:.2g}."
+            )
+    parents = (*node.family.parents, new)
+    check_parents(replace(node.family, parents=parents))
+    return node.with_parents(parents, joint)
 
 
 def with_variable(
@@ -76,6 +109,8 @@ def as_typed(variable: DiscreteVariable) -> DiscreteVariable:
 
 
 def table_with_row(node: Distribution, row: Any, given: Mapping[str, Any]) -> Any:
+    if isinstance(node, SoftmaxNode):
+        raise BnlabError(f"The softmax node {node.name!r} has no rows. Give it a whole Softmax.")
     check_table_size(node.family, 1, "Give its whole table, as a NoisyOr or a NoisyMax.")
     axes = {axis.name: axis for axis in node.axes}
     if node.tables:
@@ -97,9 +132,11 @@ def table_with_row(node: Distribution, row: Any, given: Mapping[str, Any]) -> An
 def averaged_over_parent(network: Network, child: str, parent: str) -> Distribution:
     node = network.distributions[child]
     others = tuple(variable for variable in node.family.parents if variable.name != parent)
+    if isinstance(node, SoftmaxNode):
+        return _softmax_without(network, node, others)
     if node.takes_numeric_parents:
         family = replace(node.family, parents=others)
-        moments = prior_moments(network.inference, node).over(
+        moments = prior_statistic(network.inference, node).over(
             family.discrete_parents, (*family.continuous_parents, child)
         )
         start = node.with_parents(others, partial(prior_joint, network.inference))
@@ -114,6 +151,27 @@ def averaged_over_parent(network: Network, child: str, parent: str) -> Distribut
         check_table_size(node.family, node.family.discrete[-1].n_states, advice)
         node = DenseTable(replace(node.family, form="table"), node.dense())
     return node.with_parents(others, partial(prior_joint, network.inference))
+
+
+def _softmax_without(
+    network: Network, node: SoftmaxNode, others: Sequence[Variable]
+) -> Distribution:
+    """A table again if it has lost its last number, and otherwise the nearest softmax."""
+    family, joint = (
+        default_family(node.node, others, "table"),
+        partial(prior_joint, network.inference),
+    )
+    kept = node.with_parents(others, joint)
+    has_no_effect = np.count_nonzero(kept.coefficients) == np.count_nonzero(node.coefficients)
+    if node.inputs and family.form == "table" and family.is_dense_table:
+        if has_no_effect:
+            return DenseTable(family, kept.dense())
+        with suppress(TooCostlyError):
+            return DenseTable(family, proportions(joint(family.discrete), kept.dense()))
+    if has_no_effect:
+        return kept
+    (rows,) = kept.take_statistics(prior_rows(network.inference, node), [kept.family])
+    return SoftmaxNode(kept.family, kept.maximised(rows, 0).coefficients)
 
 
 def check_no_cycle(arcs: Iterable[tuple[str, str]], parent: str, child: str) -> None:
@@ -134,10 +192,12 @@ def reversed_pair(
     others = [
         v for v in dict.fromkeys((*child.family.parents, *parent.family.parents)) if v != above
     ]
-    if not ((parent.tables and child.tables) or type(parent) is type(child)):
+    are_tables = parent.tables and child.tables and not (parent.inputs or child.inputs)
+    if not (are_tables or (type(parent) is type(child) and not parent.tables)):
         raise BnlabError(
-            f"The arc {parent.name!r} -> {child.name!r} cannot be reversed, since "
-            f"{child.name!r} is not discrete, and so cannot be a parent of a node of this kind."
+            f"The arc {parent.name!r} -> {child.name!r} cannot be reversed: with a "
+            f"{parent.family.form} node and a {child.family.form} node, Bayes' rule has no closed "
+            "form. Remove the arc, add the other, and fit again."
         )
     if parent.tables:
         for node in parent, child:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, combinations, islice
 from numbers import Real
 from typing import Any
@@ -19,6 +19,7 @@ from bnlab.data.variables import DiscreteVariable, TextVariable, Variable, name_
 from bnlab.data.words import Words
 from bnlab.distributions.base import Distribution
 from bnlab.distributions.intervals import interval_holding
+from bnlab.distributions.tilted import Ranges
 from bnlab.elimination.normalising import safe_log
 from bnlab.elimination.workspace import TooCostlyError
 from bnlab.errors import BnlabError, listing, unknown
@@ -52,6 +53,7 @@ class SoftEvidence:
 
     axes: Axes
     log_values: Array
+    ranges: Ranges = field(default_factory=dict)  # The number whose range it stands for, if any.
 
     @classmethod
     def among(cls, variable: DiscreteVariable, codes: Sequence[int]) -> SoftEvidence:
@@ -75,7 +77,7 @@ class Case:
     given: Mapping[str, Any]
     data: Dataset
     soft: list[SoftEvidence]
-    ranges: Mapping[str, tuple[float, float]]
+    ranges: Ranges
     variables: Mapping[str, Variable]
     log_probability: Callable[[Given], float] | None = None  # Of any evidence, to find a clash by.
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from types import MappingProxyType
@@ -14,6 +14,7 @@ import pandas as pd
 
 from bnlab.checks import as_mapping
 from bnlab.data.columns import ColumnChoice, is_dask
+from bnlab.data.dataset import Dataset
 from bnlab.data.encoding import by_chunk, encode_evidence
 from bnlab.data.partitions import by_partition
 from bnlab.data.reading import Reading
@@ -46,6 +47,7 @@ from bnlab.network.edits import (
     table_with_row,
     typed_node,
     variable_of,
+    with_parent,
     with_variable,
 )
 from bnlab.network.evidence import (
@@ -61,13 +63,13 @@ from bnlab.network.evidence import (
 from bnlab.network.fitting.graph import fit_graph
 from bnlab.network.fitting.schema import ColumnOptions, Numeric
 from bnlab.network.fitting.updating import updated_nodes
-from bnlab.network.inference import queries
+from bnlab.network.inference import hybrid, queries
 from bnlab.network.inference.base import Inference, InferenceMethod, find_method
 from bnlab.network.inference.exact import ExactInference
 from bnlab.network.inference.most_probable import most_probable
 from bnlab.network.inference.numeric import with_range_likelihoods
 from bnlab.network.inference.queries import prior_joint
-from bnlab.network.inference.rows import impute, warn_of_impossible_rows
+from bnlab.network.inference.rows import expected_numbers, impute, warn_of_impossible_rows
 from bnlab.network.inference.sampling import sample
 from bnlab.network.inference.weighting import likelihood_weighting
 from bnlab.output import check_no_rows
@@ -394,18 +396,17 @@ class Network(Drawable):
         Parameters
         ----------
         target : str or list of str
-            The node. Several must all be discrete.
-        do : mapping
-            Nodes to set first, as for `do`.
+            The node, or several that are all discrete or all numeric.
         method : str, Approximate or Inference subclass
             The method of inference: "exact"; "approximate", "importance", "gibbs" or "loopy", to
             which `Approximate` gives a budget; or a method of your own.
 
         Returns
         -------
-        Series or Mixture
-            The probabilities, indexed by state. A numeric node gives a `Mixture`. An estimate has
-            ``attrs["standard_error"]``, by state, and ``attrs["method"]``.
+        Series, Mixture or JointMixture
+            The probabilities, indexed by state. A numeric node gives a `Mixture`, and several give
+            a `JointMixture`. An estimate has ``attrs["standard_error"]``, by state, and
+            ``attrs["method"]``.
 
         Raises
         ------
@@ -432,7 +433,7 @@ class Network(Drawable):
         if do is not None:
             return self.do(do).query(target, evidence, method=method)
         inference = self._inference_by(method)
-        return queries.posterior(inference, self._distributions, *self._asked(target, evidence))
+        return hybrid.posterior(inference, self._distributions, *self._asked(target, evidence))
 
     def marginals(
         self,
@@ -448,8 +449,6 @@ class Network(Drawable):
         ----------
         nodes : str or list of str
             These alone. In a wide network, each finding that is left out saves a pass.
-        do : mapping
-            Nodes to set first, as for `do`.
         method : str, Approximate or Inference subclass
             The method of inference, as for `query`.
 
@@ -464,9 +463,9 @@ class Network(Drawable):
             nodes = [name for name, v in self._variables.items() if not isinstance(v, TextVariable)]
         targets = find_nodes(self._variables, nodes) if nodes else []
         inference = self._inference_by(method)
-        return queries.marginals(inference, self._distributions, targets, self._case(evidence))
+        return hybrid.marginals(inference, self._distributions, targets, self._case(evidence))
 
-    def probability(self, evidence: Given) -> float:
+    def probability(self, evidence: Given, *, do: Given = None) -> float:
         """Compute the probability of the evidence.
 
         Returns
@@ -474,9 +473,9 @@ class Network(Drawable):
         float
             A probability, or a density if some of the evidence is numeric.
         """
-        return float(np.exp(self.log_probability(evidence)))
+        return float(np.exp(self.log_probability(evidence, do=do)))
 
-    def log_probability(self, evidence: Given) -> float:
+    def log_probability(self, evidence: Given, *, do: Given = None) -> float:
         """Compute the natural logarithm of `probability`, which does not underflow.
 
         Returns
@@ -484,6 +483,8 @@ class Network(Drawable):
         float
             Minus infinity if the evidence is impossible.
         """
+        if do is not None:
+            return self.do(do).log_probability(evidence)
         return queries.log_probability(self.inference, self._case(evidence))
 
     def most_probable(
@@ -503,8 +504,6 @@ class Network(Drawable):
         ----------
         nodes : str or list of str
             Maximise over these alone, and sum the others out (marginal MAP).
-        do : mapping
-            Nodes to set first, as for `do`.
         method : str or Approximate
             "exact", or "approximate" for a search. That may miss the best states, and its
             probability is a rough estimate.
@@ -530,7 +529,7 @@ class Network(Drawable):
         joint = self.log_probability(case.findings | values)
         return Assignment(values, joint - self.log_probability(evidence))
 
-    def plan(self, target: Targets, evidence: Given = None) -> EliminationPlan:
+    def plan(self, target: Targets, evidence: Given = None, *, do: Given = None) -> EliminationPlan:
         """Show the variable elimination that `query` would run, without running it.
 
         Parameters
@@ -543,6 +542,8 @@ class Network(Drawable):
         EliminationPlan
             Its order, its tables and its cost.
         """
+        if do is not None:
+            return self.do(do).plan(target, evidence)
         return queries.plan(self.inference, self._distributions, *self._asked(target, evidence))
 
     def likelihood_weighting(
@@ -550,6 +551,7 @@ class Network(Drawable):
         target: Targets,
         evidence: Given = None,
         *,
+        do: Given = None,
         n: int = 100_000,
         random_state: RandomState = None,
     ) -> Estimate:
@@ -574,8 +576,12 @@ class Network(Drawable):
         effective sample size is (Σw)² / Σw². Below 20 the standard errors would not hold, and the
         estimate is refused.
         """
-        targets, case = find_nodes(self._variables, target), Case.of(self._variables, evidence)
-        return likelihood_weighting(self.inference.nodes, targets, case, n, random_state)
+        network = self._after(do)
+        targets, case = (
+            find_nodes(network._variables, target),
+            Case.of(network._variables, evidence),
+        )
+        return likelihood_weighting(network.inference.nodes, targets, case, n, random_state)
 
     def do(self, settings: Mapping[str, Any]) -> Network:
         """Intervene: set some nodes from outside, and cut the arcs into them.
@@ -595,34 +601,96 @@ class Network(Drawable):
         nodes = intervene(self._distributions, as_mapping("An intervention", settings))
         return self._edited(nodes, self._annotations, self._annotation)
 
-    def predict_proba(self, data: pd.DataFrame, target: str) -> pd.DataFrame:
+    def predict_proba(
+        self,
+        data: pd.DataFrame,
+        target: str,
+        *,
+        do: Given = None,
+        method: str | InferenceMethod = "exact",
+    ) -> pd.DataFrame:
         """Compute one node's posterior for each row of a table.
 
         Parameters
         ----------
         data : DataFrame or Dask DataFrame
-            The evidence. Missing values and absent columns are summed out.
+            The evidence. Missing values and absent columns are summed out. The columns of the
+            target and of nodes that are set are not read.
         target : str
             A discrete node.
+        method : str, Approximate or Inference subclass
+            The method of inference, as for `query`. The rows share its budget.
 
         Returns
         -------
         DataFrame
             A row for each row and a column for each state. It is lazy for a Dask DataFrame.
         """
-        variable = find_discrete(
-            self._variables, target, "For one case, query gives its posterior."
-        )
+        network, unread = self._predicting(target, do)
+        variable = find_discrete(self._variables, target, "predict gives a number's mean.")
         if is_dask(data):
-            answer = partial(self.predict_proba, target=target)
+            answer = partial(self.predict_proba, target=target, do=do, method=method)
             return by_partition(data, answer, list(variable.states), float)
-        posterior = self._log_joint(data, [variable.name], proportional=True)
+        log_joint = partial(
+            network._inference_by(method).log_joint, targets=unread[:1], proportional=True
+        )
+        posterior = network._by_rows(log_joint, data, unread)
         if len(impossible := normalise(posterior)):
-            posterior[impossible] = self.query(target).to_numpy()
+            posterior[impossible] = network.query(target, method=method).to_numpy()
             warn_of_impossible_rows(impossible.tolist())
         return pd.DataFrame(posterior, _row_labels(data), variable.labels, copy=False)
 
-    def log_likelihood(self, data: pd.DataFrame) -> pd.Series:
+    def predict(
+        self,
+        data: pd.DataFrame,
+        target: str,
+        *,
+        do: Given = None,
+        method: str | InferenceMethod = "exact",
+    ) -> pd.Series:
+        """Predict one node for each row of a table: its most probable state, or a number's mean.
+
+        Parameters
+        ----------
+        data : DataFrame or Dask DataFrame
+            The evidence, as for `predict_proba`.
+        target : str
+            A discrete or numeric node.
+        method : str, Approximate or Inference subclass
+            The method of inference, as for `query`. The rows share its budget.
+
+        Returns
+        -------
+        Series
+            It is lazy for a Dask DataFrame.
+
+        Examples
+        --------
+        >>> import bnlab
+        >>> iris = bnlab.load_dataset("iris")
+        >>> net = bnlab.Network.fit({"petal_width": ["species", "petal_length"]}, iris)
+        >>> net.predict(iris[["petal_length"]], "petal_width").round(2).tolist()[:2]
+        [0.23, 0.23]
+        """
+        network, unread = self._predicting(target, do)
+        variable = find_node(self._variables, target)
+        if is_dask(data):
+            answer = partial(self.predict, target=target, do=do, method=method)
+            return data.map_partitions(answer, meta=answer(data._meta))
+        if isinstance(variable, ContinuousVariable):
+            inference, name = network._inference_by(method), variable.name
+            values = network._by_rows(
+                lambda rows: expected_numbers(inference, rows, [name])[name], data, unread
+            )
+            if len(impossible := np.flatnonzero(np.isnan(values))):
+                values[impossible] = network.query(name, method=method).mean
+                warn_of_impossible_rows(impossible.tolist())
+            return pd.Series(values, _row_labels(data), name=name)
+        posterior = self.predict_proba(data, target, do=do, method=method)
+        states = posterior.columns.rename(None).take(posterior.to_numpy().argmax(axis=1))
+        return pd.Series(states, posterior.index, name=variable.name)
+
+    def log_likelihood(self, data: pd.DataFrame, *, do: Given = None) -> pd.Series:
         """Compute the log probability of each row of a table.
 
         Parameters
@@ -635,11 +703,13 @@ class Network(Drawable):
         Series
             In nats. It is lazy for a Dask DataFrame.
         """
+        if do is not None:
+            return self.do(do).log_likelihood(data)
         if is_dask(data):
             return by_partition(data, self._log_joint, ["log_likelihood"], float)["log_likelihood"]
         return pd.Series(self._log_joint(data)[:, 0], _row_labels(data), name="log_likelihood")
 
-    def impute(self, data: pd.DataFrame) -> pd.DataFrame:
+    def impute(self, data: pd.DataFrame, *, do: Given = None) -> pd.DataFrame:
         """Fill each row's missing values with their jointly most probable states.
 
         A missing number gets its posterior mean, and one that is cut into intervals gets its
@@ -655,12 +725,14 @@ class Network(Drawable):
         DataFrame
             A filled copy. It is lazy for a Dask DataFrame.
         """
+        if do is not None:
+            return self.do(do).impute(data)
         if is_dask(data):
             return data.map_partitions(self.impute, meta=data)
         return impute(self.inference, self._variables, self._reading.blanked(data))
 
     def sample(
-        self, n: int, evidence: Given = None, *, random_state: RandomState = None
+        self, n: int, evidence: Given = None, *, do: Given = None, random_state: RandomState = None
     ) -> pd.DataFrame:
         """Draw independent rows, exactly from the posterior if there is evidence.
 
@@ -675,9 +747,9 @@ class Network(Drawable):
             A column for each node, categorical for the discrete ones. Of text nodes, only Bernoulli
             ones are drawn.
         """
-        return sample(self, n, evidence, random_state)
+        return sample(self._after(do), n, evidence, random_state)
 
-    def explain(self, target: str, evidence: Given = None) -> Findings:
+    def explain(self, target: str, evidence: Given = None, *, do: Given = None) -> Findings:
         """Show what each finding did to a posterior, alone and after all the others.
 
         Parameters
@@ -690,9 +762,9 @@ class Network(Drawable):
         Findings
             Print it to see them, the most informative first.
         """
-        return explain_findings(self, target, evidence)
+        return explain_findings(self._after(do), target, evidence)
 
-    def conflict(self, evidence: Given) -> float:
+    def conflict(self, evidence: Given, *, do: Given = None) -> float:
         """Measure how far the findings disagree, after Jensen and others (1990).
 
         Returns
@@ -702,17 +774,22 @@ class Network(Drawable):
             than zero. More points to a wrong finding, a rare case, or a case that the network does
             not cover.
         """
-        return conflict_of(self, evidence)
+        return conflict_of(self._after(do), evidence)
 
     def value_of_information(
-        self, target: str, evidence: Given = None, *, candidates: Targets | None = None
+        self,
+        target: str,
+        evidence: Given = None,
+        *,
+        do: Given = None,
+        candidates: Targets | None = None,
     ) -> pd.Series:
         """Rank the unobserved nodes by how much each would tell about a target.
 
         Parameters
         ----------
         target : str
-            A discrete node.
+            A discrete or numeric node.
         candidates : str or list of str
             The nodes to rank, in place of all. Any that is observed is left out.
 
@@ -722,10 +799,16 @@ class Network(Drawable):
             By node but text, largest first: its mutual information with the target given the
             evidence, in nats. That is how far the target's entropy is expected to fall.
         """
-        return information_values(self, target, evidence, candidates)
+        return information_values(self._after(do), target, evidence, candidates)
 
     def sensitivity(
-        self, target: str, state: State, evidence: Given = None, *, spread: float = 0.1
+        self,
+        target: str,
+        state: State,
+        evidence: Given = None,
+        *,
+        do: Given = None,
+        spread: float = 0.1,
     ) -> pd.DataFrame:
         """Find how a posterior moves with each probability in each table.
 
@@ -747,7 +830,7 @@ class Network(Drawable):
             ``high`` are the exact posteriors with it moved by ``spread``. `bnlab.plots.tornado`
             draws them.
         """
-        return sensitivities(self, target, state, evidence, spread)
+        return sensitivities(self._after(do), target, state, evidence, spread)
 
     def with_table(self, node: str, table: Any, *, given: Given = None) -> Network:
         """Give a node another table.
@@ -834,9 +917,7 @@ class Network(Drawable):
             raise BnlabError(f"The network already has the arc {above.name!r} -> {node.name!r}.")
         # Report a cycle before any other fault.
         check_no_cycle(self.arcs, above.name, node.name)
-        parents = (*node.family.parents, above)
-        check_parents(replace(node.family, parents=parents))
-        return self._replacing([node.with_parents(parents, partial(prior_joint, self.inference))])
+        return self._replacing([with_parent(node, above, partial(prior_joint, self.inference))])
 
     def without_arc(self, parent: str, child: str) -> Network:
         """Remove an arc. The child's table becomes its distribution given its other parents.
@@ -1081,6 +1162,9 @@ class Network(Drawable):
         """Every probability of every table, labelled."""
         return ParameterList.of(self)
 
+    def _after(self, do: Given) -> Network:
+        return self if do is None else self.do(do)
+
     def _case(self, evidence: Given) -> Case:
         """The evidence as the methods of inference take it."""
         given = self._reading.blanked_case(as_mapping("The evidence", evidence))
@@ -1115,13 +1199,25 @@ class Network(Drawable):
     def _log_joint(
         self, data: Any, targets: Sequence[str] = (), *, proportional: bool = False
     ) -> Array:
-        others = [variable for name, variable in self._variables.items() if name not in targets]
+        log_joint = partial(self.inference.log_joint, targets=targets, proportional=proportional)
+        return self._by_rows(log_joint, data, targets)
+
+    def _by_rows(
+        self, answer: Callable[[Dataset], Array], data: Any, unread: Sequence[str]
+    ) -> Array:
+        others = [variable for name, variable in self._variables.items() if name not in unread]
 
         def of_rows(rows: Any) -> Array:
-            encoded = encode_evidence(self._reading.blanked(rows), others, unread=targets)
-            return self.inference.log_joint(encoded, targets, proportional=proportional)
+            return answer(encode_evidence(self._reading.blanked(rows), others, unread=unread))
 
-        return by_chunk(of_rows, data)
+        with queries.advising():
+            return by_chunk(of_rows, data)
+
+    def _predicting(self, target: str, do: Given) -> tuple[Network, list[str]]:
+        """The network to ask, and the columns to leave unread: the target's first."""
+        names = [find_node(self._variables, n).name for n in (target, *as_mapping("do", do))]
+        flags = [n for n, v in self._variables.items() if getattr(v, "flags", None) in names]
+        return self._after(do), [*names, *flags]
 
     def _asked(self, target: Targets, evidence: Given) -> tuple[list[Variable], Case]:
         return find_nodes(self._variables, target), self._case(evidence)

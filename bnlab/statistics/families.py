@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -104,3 +104,10 @@ def _moves(old: DiscreteVariable, new: DiscreteVariable) -> Array:
     missing_code = new.n_states - (new.missing_is_state and not old.missing_is_state)
     found = [new.find(state) for state in old.states]
     return np.array([*(missing_code if code is None else code for code in found), missing_code])
+
+
+def default_family(node: Variable, parents: Iterable[Variable], form: str) -> Family:
+    """The family in this form, except that a table with a numeric parent becomes a softmax."""
+    family = Family(node, tuple(parents), form)
+    is_softmax = form == "table" and family.continuous_parents
+    return Family(node, family.parents, "softmax") if is_softmax else family

@@ -134,6 +134,8 @@ class _Cells:
 
     def _adopt(self, model: BayesClassifier, data: Dataset) -> None:
         network = model.networks_[0]
+        if network.inference._softmaxes:  # Such a node's factor is no cell of a table.
+            return
         latent = [name for name in network.nodes if name not in model.variables_]
         hidden: list[Any] = [network.variables[name] for name in latent if name != self.target]
         above = set(latent)

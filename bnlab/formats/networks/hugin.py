@@ -186,7 +186,8 @@ def write(network: Network) -> str:
     network = with_two_states(network)
     nodes = network.distributions.values()
     tables = {
-        t.name: t for t in full_tables((n for n in nodes if not n.takes_numeric_parents), "NET")
+        t.name: t
+        for t in full_tables((n for n in nodes if n.tables or not n.takes_numeric_parents), "NET")
     }
     warn_of_odd_names(
         network,

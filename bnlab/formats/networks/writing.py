@@ -21,7 +21,7 @@ ANYTHING = "(?s:.*)"
 def full_tables(nodes: Iterable[Distribution], holder: str) -> list[DenseTable]:
     """Discrete nodes of any kind, spelled out."""
     nodes = list(nodes)
-    if others := [node.name for node in nodes if not node.tables]:
+    if others := [node.name for node in nodes if node.inputs or not node.tables]:
         raise BnlabError(
             f"{holder} cannot hold {listing(others)}, as it has no such kind of node. Save the "
             "network as .json, cut numbers into bins (numeric='quantile', or --bins 3), or mark "

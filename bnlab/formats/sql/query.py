@@ -81,6 +81,11 @@ def _nodes(model: BayesClassifier) -> list[Distribution]:
                 f"{node.name!r} is text, and SQL cannot split it into words exactly as the model "
                 "does. Leave it out, or give each word that matters a column of its own."
             )
+        if node.tables and node.takes_numeric_parents:
+            raise BnlabError(
+                f"{node.name!r} is a softmax node, whose missing parents SQL cannot integrate out. "
+                "Its coefficients are in the network's table."
+            )
         if not (node.tables or (isinstance(node, Gaussian) and not node.is_constant)):
             raise BnlabError(
                 f"{node.name!r} is a {'constant' if node.is_constant else node.family.form} node, "

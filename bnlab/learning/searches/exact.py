@@ -35,7 +35,8 @@ def exact(problem: SearchProblem) -> Graph:
     size = len(problem.start)
     data = problem.data
     names = data.column.keys() - data.interventions if problem.score._is_sum_over_cells else ()
-    summed = sorted(data.column[name] for name in names)
+    columns = sorted(data.column[name] for name in names)
+    summed = [child for child in columns if not problem.allowed[len(data.discrete) :, child].any()]
     others = [child for child in range(size) if child not in summed]
     _check_families(problem, others)
     n_members = _over_subsets(np.ones(size, np.int8), np.add)

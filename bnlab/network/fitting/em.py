@@ -19,6 +19,7 @@ from bnlab.data.table import as_weights
 from bnlab.data.variables import TextVariable, Variable
 from bnlab.distributions.base import Distribution, check_parents
 from bnlab.distributions.smoothing import Backoff, Smoothing
+from bnlab.distributions.softmax import SoftmaxNode
 from bnlab.elimination.workspace import TooCostlyError
 from bnlab.errors import BnlabError, listing, warn
 from bnlab.network.fitting.counting import by_experiment, fit_families
@@ -98,8 +99,9 @@ class EMRun:
             return float((expected.log_evidence * data.row_weights).sum()), expected.statistics
 
         smoothings = dict.fromkeys(floors, settings.smoothing)
-        # A smoothing function need not maximise anything, and nor need an approximate E-step.
+        # A smoothing function need not maximise anything, and nor need an E-step that draws.
         is_monotone = not callable(settings.smoothing) and settings.method is ExactInference
+        is_monotone &= not any(isinstance(node, SoftmaxNode) for node in nodes)
         tolerance = settings.tol * data.total_weight
         return cls(nodes, e_step, smoothings, floors, tolerance, is_monotone=is_monotone)
 

@@ -97,7 +97,7 @@ def _without_unseen_states(source: Source, nodes: list[Distribution]) -> list[Di
     counted = source.total(partial(_counts_in_all_rows, roots=roots)) if roots else ()
     counts = dict(zip(parents, counted, strict=True))
     for place, node in enumerate(nodes):
-        if node.name in counts and node.family.is_dense_table:
+        if node.name in counts and node.family.is_dense_table and not node.takes_numeric_parents:
             is_seen = counts[node.name].observed > 0
             if is_seen.any() and not is_seen.all():
                 table = DenseTable(node.family, proportions(node.dense() * is_seen))

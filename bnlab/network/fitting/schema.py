@@ -23,7 +23,7 @@ from bnlab.graph.dag import DAG
 from bnlab.kernels.threads import blocks, in_threads
 from bnlab.statistics.counts import Axes
 from bnlab.statistics.cuts import DISTINCT_VALUES, MAX_BINS, FindCuts, checked_cuts, cuts_from
-from bnlab.statistics.families import Family
+from bnlab.statistics.families import Family, default_family
 from bnlab.statistics.histogram import Histogram, take_histogram
 
 Numeric = Any  # A name, a discretiser or cut points, or a mapping of these by column.
@@ -49,7 +49,7 @@ class Schema:
                     f"The {self.forms[parent.name]} density {parent.name!r} cannot be a parent of "
                     f"{node!r}. Make it Gaussian, or discretise it."
                 )
-        return Family(self.variables[node], above, self.forms[node])
+        return default_family(self.variables[node], above, self.forms[node])
 
     def is_discrete(self, name: str) -> bool:
         return isinstance(self.variables[name], DiscreteVariable)
@@ -61,6 +61,7 @@ class Schema:
         return bool(registry.find("node", self.forms[name]).takes_numeric_parents)
 
     def can_have_arc(self, parent: str, child: str) -> bool:
+        """Whether a classifier may choose it. Those keep to arcs whose sums have closed forms."""
         return self.is_discrete(parent) or (
             self.can_be_parent(parent) and self.takes_numeric_parents(child)
         )

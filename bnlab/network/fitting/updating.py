@@ -18,7 +18,7 @@ from bnlab.distributions.smoothing import MEstimate
 from bnlab.errors import BnlabError, listing, warn
 from bnlab.network.evidence import find_node
 from bnlab.network.fitting.em import em_rows, expected_statistics, weighted_rows
-from bnlab.network.inference.queries import prior_moments
+from bnlab.network.inference.priors import prior_statistic
 from bnlab.statistics.families import Statistic
 
 if TYPE_CHECKING:
@@ -42,7 +42,9 @@ def updated_nodes(
         n.name: MEstimate(n.pseudo_total if priors[n.name] is n.statistic else 0) for n in learning
     }
     start = [
-        n.maximised(priors[n.name], _SOFTENING) if n.tables and n.name in smoothings else n
+        n.maximised(priors[n.name], _SOFTENING)
+        if n.name in smoothings and not (n.densities or n.takes_numeric_parents)
+        else n
         for n in nodes
     ]
     source = _source(network.variables, data, sample_weight)
@@ -110,6 +112,6 @@ def _prior(network: Network, node: Distribution, rows: float | None) -> Statisti
     if rows is None or (rows == node.prior_rows and node.statistic is not None):
         return node.remembered_statistic()
     if node.takes_numeric_parents:  # Its slopes mean something only beside its parents' spread.
-        return prior_moments(network.inference, node).with_weight(rows)
+        return prior_statistic(network.inference, node, rows)
     pseudo_counts = node.prior_statistic(rows)
     return node.statistic if pseudo_counts is None else pseudo_counts

@@ -74,15 +74,19 @@ class ApproximateInference(MonteCarlo):
         reducer = self.reducer
         if not reducer.noisy or any(len(axes) != 1 for axes in groups):
             return False
-        (findings,) = Findings.of_rows(self, case, likelihoods)
+        (findings,) = Findings.of_rows(self, case, likelihoods, [node.name for (node,) in groups])
         graph = reducer.graph(findings)
         asked = {*self.scope([node.name for (node,) in groups])} - {*graph.variables, *graph.known}
         passes = 1 + sum(bool(reducer.parents[node]) for node in asked)
         seconds = self.budget._seconds / passes - _SECONDS_A_VARIABLE * len(graph.variables)
         return seconds > 0 and Quickscore(graph).n_bytes <= seconds * _QUICKSCORE_BYTES_A_SECOND
 
-    @cached_property
+    @property
     def _exact(self) -> ExactInference:
+        return self._plain._integrating(self._integration) if self._softmaxes else self._plain
+
+    @cached_property
+    def _plain(self) -> ExactInference:
         return ExactInference(self.nodes)
 
     @cached_property

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
 from bnlab import registry
-from bnlab.data.dataset import Dataset, code_type
+from bnlab.data.dataset import Dataset, by_pattern, code_type
 from bnlab.distributions.base import Distribution
 from bnlab.distributions.density import Density, connected, group_of
+from bnlab.distributions.softmax import SoftmaxNode
+from bnlab.distributions.tilted import PRECISE, Integration, TiltedGroup, tilted_groups
 from bnlab.docstrings import documented
 from bnlab.elimination.cliques import Potential
 from bnlab.elimination.engine import Beliefs
@@ -27,6 +31,7 @@ from bnlab.statistics.counts import Axes
 from bnlab.types import Array
 
 _BLOCK_CELLS = 2**23
+_FEW_CONFIGURATIONS = 64
 
 
 class Likelihood(Protocol):
@@ -68,6 +73,7 @@ class Inference(ABC):
         As given.
     tables : list
         The conditional probability table of each variable. A noisy node is a chain of several.
+        A softmax node has a flat one, and the rest of it comes among the `factors`.
     densities : list
         The nodes that are not discrete.
     number : dict
@@ -93,6 +99,7 @@ class Inference(ABC):
     """
 
     _registered_as = "inference"
+    _integration = PRECISE
 
     def __init__(self, nodes: Sequence[Distribution]) -> None:
         self.nodes = nodes
@@ -100,6 +107,7 @@ class Inference(ABC):
         self.densities: list[Density] = [part for node in nodes for part in node.densities]
         self.number = {table.name: place for place, table in enumerate(self.tables)}
         self.n_states = [table.node.n_states for table in self.tables]
+        self._softmaxes = [node for node in nodes if isinstance(node, SoftmaxNode)]
 
     @abstractmethod
     def log_joint(
@@ -221,11 +229,12 @@ class Inference(ABC):
         ------
         list of (scope, log values)
             A scope is a tuple of variables, and the array has an axis for each. The factors sum to
-            log P(all discrete variables, row).
+            log P(all discrete variables, row), but for softmax nodes that bear on neither the rows
+            nor the targets.
         """
         rows = rows.without(targets)
         tables = [Potential(self.scope(t.family.names), safe_log(t.dense())) for t in self.tables]
-        terms = self._terms_by_scope(rows, likelihoods)
+        terms = self._terms_by_scope(rows, likelihoods, targets)
         for row in range(rows.n_rows):
             observed = [
                 Potential((variable,), safe_log(np.eye(1, self.n_states[variable], code)[0]))
@@ -267,12 +276,51 @@ class Inference(ABC):
         return potentials
 
     def _terms_by_scope(
-        self, rows: Dataset, likelihoods: Sequence[Likelihood]
+        self, rows: Dataset, likelihoods: Sequence[Likelihood], wanted: Sequence[str] | None = None
     ) -> dict[Scope, list[Likelihood]]:
+        """Enough for the posterior of the nodes that are ``wanted``, or else of all."""
         by_scope: dict[Scope, list[Likelihood]] = {}
-        for term in (*self._density_terms(rows), *likelihoods):
+        tilted = self._tilted(rows, likelihoods, wanted) if self._softmaxes else []
+        for term in (*self._density_terms(rows), *(g for g in tilted if g.children), *likelihoods):
             by_scope.setdefault(self.scope([axis.name for axis in term.axes]), []).append(term)
         return by_scope
+
+    def _tilted(
+        self, rows: Dataset, likelihoods: Sequence[Likelihood], wanted: Sequence[str] | None
+    ) -> Iterator[TiltedGroup]:
+        ranges = {n: ends for own in likelihoods for n, ends in getattr(own, "ranges", {}).items()}
+        if wanted is not None:
+            wanted = [*wanted, *(axis.name for own in likelihoods for axis in own.axes)]
+        return tilted_groups(self.nodes, rows, wanted, ranges, self._integration)
+
+    def _groups_of(
+        self, numbers: Sequence[str], rows: Dataset, likelihoods: Sequence[Likelihood] = ()
+    ) -> list[TiltedGroup]:
+        """Those in which some of these numbers are unknown."""
+        groups = self._tilted(rows, likelihoods, numbers)
+        return [group for group in groups if not {*numbers}.isdisjoint(group.unknown)]
+
+    def _alike(self, rows: Dataset) -> list[Array]:
+        """The rows in parts that lack much the same, so that no softmax's factor is too wide."""
+        lacking = [name for name in self._around_softmaxes if name in rows.variables]
+        if rows.n_rows < 2 or not (lacking := [n for n in lacking if rows.is_missing(n).any()]):
+            return [np.arange(rows.n_rows)]
+        axes = [axis for axis in rows.discrete if axis.name in lacking]
+        if math.prod(axis.n_states for axis in axes) > _FEW_CONFIGURATIONS:
+            return by_pattern(rows, [axis.name for axis in axes])
+        is_whole = ~np.any([rows.is_missing(name) for name in lacking], axis=0)
+        return [part for part in map(np.flatnonzero, (is_whole, ~is_whole)) if len(part)]
+
+    @cached_property
+    def _around_softmaxes(self) -> list[str]:
+        acting = (node for node in self.nodes if self._softmaxes and node.takes_numeric_parents)
+        return list(dict.fromkeys(name for node in acting for name in node.family.names))
+
+    def _integrating(self, integration: Integration) -> Self:
+        """The same method, with other rules for its softmax nodes' integrals."""
+        other = copy.copy(self)
+        other._integration = integration
+        return other
 
     def _density_terms(self, rows: Dataset) -> Iterator[Likelihood]:
         """Densities stand alone unless a numeric parent is missing, and must be integrated out."""

@@ -13,6 +13,7 @@ import numpy as np
 from bnlab.checks import as_number, check_whole
 from bnlab.data.dataset import Dataset
 from bnlab.distributions.base import Distribution
+from bnlab.distributions.tilted import Integration
 from bnlab.docstrings import documented
 from bnlab.elimination.engine import Beliefs
 from bnlab.elimination.factors import Scope
@@ -28,6 +29,7 @@ MAX_SECONDS = 86_400
 MAX_ANSWER_CELLS = 1_000_000
 
 _SECONDS_FOR_AN_ERROR = 600
+_SCORES_A_ROW = 1e6
 
 
 @documented
@@ -103,6 +105,7 @@ class Estimator(Inference):
     def __init__(self, nodes: Sequence[Distribution], budget: Approximate | None = None) -> None:
         super().__init__(nodes)
         self.budget, self.reducer = budget or Approximate(), Reducer(self)
+        self._integration = Integration(_SCORES_A_ROW, self.budget.random_state)
 
     @abstractmethod
     def estimate(
@@ -114,7 +117,7 @@ class Estimator(Inference):
         self, case: Dataset, groups: Sequence[Axes], likelihoods: Sequence[Likelihood] = ()
     ) -> Posteriors | None:
         scopes = [self._checked_scope([axis.name for axis in axes]) for axes in groups]
-        (findings,) = Findings.of_rows(self, case, likelihoods)
+        (findings,) = Findings.of_rows(self, case, likelihoods, self._names(scopes))
         found = self.estimate(findings, scopes, self.budget, "observed")
         return found.posteriors if found.log_evidence > -math.inf else None
 
@@ -148,12 +151,17 @@ class Estimator(Inference):
     ) -> Iterator[tuple[int, Estimates]]:
         """The rows that are possible. Each has a seed of its own, so that their errors cancel."""
         report, seconds = reporter(), self.budget._seconds / max(rows.n_rows, 1)
-        for row, findings in enumerate(Findings.of_rows(self, rows, likelihoods)):
+        for row, findings in enumerate(
+            Findings.of_rows(self, rows, likelihoods, self._names(scopes))
+        ):
             seed = self.budget.random_state * rows.n_rows + row
             budget = replace(self.budget, seconds=seconds, random_state=seed)
             if (found := self.estimate(findings, scopes, budget, whole)).log_evidence > -math.inf:
                 yield row, found
             report(f"Estimated {row + 1:,} of {rows.n_rows:,} rows.")
+
+    def _names(self, scopes: Sequence[Scope]) -> list[str]:
+        return [self.tables[variable].name for scope in scopes for variable in scope]
 
     def _checked_scope(self, names: Sequence[str]) -> Scope:
         scope = self.scope(names)

@@ -16,6 +16,7 @@ from bnlab.data.dataset import Dataset
 from bnlab.distributions.base import Distribution, check_table_size
 from bnlab.distributions.categorical import Categorical
 from bnlab.distributions.noisy import NoisyMaxNode
+from bnlab.distributions.tilted import PRECISE, Integration
 from bnlab.elimination.cliques import Potential, States
 from bnlab.elimination.engine import Beliefs, Engine
 from bnlab.elimination.factor_graph import agreeing, cut, unobserved
@@ -39,6 +40,8 @@ _KEPT_TREES = 4
 # With more links than this in its noisy nodes, a case is reduced before it is planned. With very
 # many in long chains, the whole network would take longer to plan than a case takes to answer.
 _FEW_LINKS, _MOST_LINKS, _FEW_CAUSES = 64, 1500, 10
+
+_AT_ONCE = Integration(work=2e6)
 
 Answer = TypeVar("Answer")
 
@@ -77,13 +80,19 @@ class ExactInference(Inference):
         proportional: bool = False,
         once: bool = False,
     ) -> Array:
-        def by_engine() -> Array:
-            engine, evidence = self.prepare(rows, likelihoods, hiding=targets)
+        def of_part(part: Dataset) -> Array:
+            engine, evidence = self.prepare(part, likelihoods, targets, wanted=targets)
             return engine.log_joint(evidence, kept, proportional=proportional, once=once)
+
+        def by_engine() -> Array:
+            if not self._softmaxes or len(parts := self._alike(rows.without(targets))) < 2:
+                return of_part(rows)
+            logs = np.concatenate([of_part(rows.take(part)) for part in parts])
+            return np.asarray(logs[np.concatenate(parts).argsort()])
 
         def by_case() -> Array:
             report, logs = reporter(), []
-            for findings in Findings.of_rows(self, rows.without(targets), likelihoods):
+            for findings in Findings.of_rows(self, rows.without(targets), likelihoods, targets):
                 logs.append(self._wide.log_joint(findings, kept))
                 report(f"Answered {len(logs):,} of {rows.n_rows:,} rows.")
             return np.reshape(logs, (rows.n_rows, math.prod(self.n_states[v] for v in kept)))
@@ -128,18 +137,29 @@ class ExactInference(Inference):
         return one_at_a_time(self, case, groups, likelihoods)
 
     def family_beliefs(self, rows: Dataset) -> Beliefs:
-        engine, evidence = self.prepare(rows)
-        log_evidence, children_first = engine.beliefs(evidence, rows.weights)
-        return Beliefs(log_evidence, children_first[::-1])
+        log_evidence, totals = np.empty(rows.n_rows), list[Array]()
+        for places in (parts := self._alike(rows)):
+            part = rows if len(parts) == 1 else rows.take(places)
+            engine, evidence = self.prepare(part)
+            log_evidence[places], counts = engine.beliefs(evidence, part.weights)
+            totals = list(map(np.add, totals, counts) if totals else counts)
+        return Beliefs(log_evidence, totals[::-1])
 
     def tempered(self, exponents: Mapping[str, float]) -> ExactInference:
         if self._last_tempered is None or self._last_tempered._exponents != exponents:
             self._last_tempered = ExactInference(self.nodes, exponents)
+            self._last_tempered._integration = self._integration
         return self._last_tempered
 
-    def propagate(self, case: Dataset, likelihoods: Sequence[Likelihood] = ()) -> Propagation:
+    def propagate(
+        self,
+        case: Dataset,
+        likelihoods: Sequence[Likelihood] = (),
+        integration: Integration = PRECISE,
+    ) -> Propagation:
         """One case in the junction tree, whose messages are kept for the next."""
-        potentials = self._potentials(self._terms_by_scope(case, likelihoods), case, 0)
+        own = self._integrating(integration) if self._softmaxes else self
+        potentials = self._potentials(own._terms_by_scope(case, likelihoods), case, 0)
         states = self._observed(case, 0)
         for node, (lowest, chain) in self._chains.items():
             if states.get(node) == lowest:
@@ -147,9 +167,13 @@ class ExactInference(Inference):
         return self._junctions.propagate(states, potentials)
 
     def prepare(
-        self, data: Dataset, likelihoods: Sequence[Likelihood] = (), hiding: Sequence[str] = ()
+        self,
+        data: Dataset,
+        likelihoods: Sequence[Likelihood] = (),
+        hiding: Sequence[str] = (),
+        wanted: Sequence[str] | None = None,
     ) -> tuple[Engine, Evidence]:
-        """The engine for these rows, and the rows as it takes them."""
+        """The engine for these rows and the nodes ``wanted``, and the rows as it takes them."""
         codes, column, implied = data.codes, np.full(len(self.tables), -1), list[Array]()
         for name, place in data.column.items():
             if name in self.number and name not in hiding:
@@ -159,9 +183,9 @@ class ExactInference(Inference):
                 column[chain] = len(codes) + len(implied)
                 implied.append(np.where(is_negative, 0, self.n_states[node]).astype(codes.dtype))
         codes = read_only(np.vstack([codes, *implied])) if implied else codes
-        by_scope = self._terms_by_scope(data, likelihoods)
-        if any(node.inputs for node in self.densities):
+        if self._softmaxes or any(node.inputs for node in self.densities):
             data = data.without(hiding)  # A group skips the configurations that a row rules out.
+        by_scope = self._terms_by_scope(data, likelihoods, wanted)
 
         def log_likelihoods(rows: slice) -> Array:
             sizes = [terms[0].n_contexts for terms in by_scope.values()]
@@ -178,7 +202,8 @@ class ExactInference(Inference):
     def _by_junction_tree(
         self, case: Dataset, likelihoods: Sequence[Likelihood]
     ) -> dict[str, Array] | None:
-        propagation = self.propagate(case, likelihoods)
+        # All softmax nodes at once can cost far more than each in a query of its own.
+        propagation = self.propagate(case, likelihoods, _AT_ONCE)
         if propagation.log_evidence == -math.inf:
             return None
         return dict(zip(self.number, propagation.marginals(), strict=True))

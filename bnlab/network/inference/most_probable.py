@@ -18,7 +18,7 @@ from bnlab.network.inference.approximate import ApproximateInference
 from bnlab.network.inference.base import Inference
 from bnlab.network.inference.exact import ExactInference
 from bnlab.network.inference.monte_carlo import STEPS_A_SECOND, MonteCarlo, Sampler
-from bnlab.network.inference.queries import ESTIMATE_IT, log_probability
+from bnlab.network.inference.queries import advising, log_probability
 from bnlab.network.inference.reduction import Findings
 from bnlab.statistics.counts import Axes
 from bnlab.types import Array
@@ -33,10 +33,8 @@ def most_probable(inference: Inference, axes: Axes, case: Case) -> Assignment:
         with suppress(TooCostlyError):
             return most_probable(exact, axes, case)
     if isinstance(inference, ExactInference):
-        try:
+        with advising():
             codes, log_share = _exactly(inference, scope, case)
-        except TooCostlyError as error:
-            raise TooCostlyError(f"{error} {ESTIMATE_IT}") from None
     elif isinstance(inference, MonteCarlo):
         codes, log_share = _searched(inference, scope, case)
     else:
@@ -49,14 +47,15 @@ def _exactly(inference: ExactInference, scope: Scope, case: Case) -> tuple[Scope
     """The states, and the logarithm of their probability given the case."""
     if (log_evidence := log_probability(inference, case)) == -math.inf:
         raise case.impossible()
+    names = [inference.tables[variable].name for variable in scope]
 
     def by_engine() -> tuple[Scope, float]:
-        engine, evidence = inference.prepare(case.data, case.soft)
+        engine, evidence = inference.prepare(case.data, case.soft, wanted=names)
         codes, log_joint = engine.best_states(evidence, scope)
         return tuple(codes[0]), float(log_joint[0]) - log_evidence
 
     def by_proof() -> tuple[Scope, float]:
-        (findings,) = Findings.of_rows(inference, case.data, case.soft)
+        (findings,) = Findings.of_rows(inference, case.data, case.soft, names)
         graph = inference.reducer.graph(findings, scope, "all")
         if not {*graph.variables} <= {*scope} or (best := proved_best(graph, _PROOF_STEPS)) is None:
             raise TooCostlyError("The most probable states are past the reach of an exact method.")
@@ -72,7 +71,8 @@ def _searched(inference: MonteCarlo, scope: Scope, case: Case) -> tuple[Scope, f
 
     With nodes to be summed out, the commonest of those samples are candidates too.
     """
-    (findings,) = Findings.of_rows(inference, case.data, case.soft)
+    names = inference._names([scope])
+    (findings,) = Findings.of_rows(inference, case.data, case.soft, names)
     reducer, seconds = inference.reducer, inference.budget.seconds or 1
     budget = replace(inference.budget, seconds=seconds / 3, error=None)
     sampler = Sampler(reducer, findings, scope, budget, "observed")

@@ -9,10 +9,11 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from bnlab.data.dataset import Dataset
-from bnlab.data.variables import ContinuousVariable, TextVariable
+from bnlab.data.dataset import Dataset, with_numbers
+from bnlab.data.variables import TextVariable
 from bnlab.distributions.base import Columns, Distribution, context_index, context_states
 from bnlab.distributions.density import Components, DensityGroup, connected, group_of
+from bnlab.distributions.tilted import TiltedGroup
 from bnlab.elimination.normalising import safe_log
 from bnlab.errors import BnlabError, listing
 from bnlab.network.answers import Functions, GaussianMixture, Mixture
@@ -34,7 +35,7 @@ def mixture_axes(inference: Inference, node: Distribution, case: Case) -> Axes:
         raise BnlabError(f"{node.name!r} is text, which can be evidence but not a target.")
     if node.name in case.data.numbers:
         return ()
-    axes = group_around(inference, node.name, case).axes
+    axes = (_tilted(inference, node, case) or group_around(inference, node.name, case)).axes
     return tuple(axis for axis in axes if axis.name not in case.data.column)
 
 
@@ -42,27 +43,51 @@ def mixture(
     inference: Inference, node: Distribution, case: Case, free: Axes, weights: Array
 ) -> Mixture:
     """The node's posterior, from the posterior ``weights`` of its `mixture_axes`, ``free``."""
-    if node.name in case.data.numbers:
-        columns = {"weight": weights, "mean": case.data.numbers[node.name], "deviation": 0.0}
-        return GaussianMixture(node.name, pd.DataFrame(columns, context_index(free)))
     contexts = np.flatnonzero(weights)
-    rows = case.data.take(np.zeros(len(contexts), int))
-    states = {name: rows.states(name) for name in rows.column} | context_states(free, contexts)
-    block = group_around(inference, node.name, case)
-    parts, functions = block.components(node.name, rows, states), None
-    (density,) = node.densities
-    if (ranged := range_in(block, case)) and not node.is_constant:
-        parts, functions = _truncated(block, node.name, ranged, case.ranges[ranged], rows, states)
-    elif not density.is_gaussian_mixture:
-        configurations = density.configurations(states, rows.n_rows)
-        functions = (
-            partial(density.log_density_at, configurations=configurations),
-            partial(density.cdf_at, configurations=configurations),
-        )
+    parts, functions = _components(inference, node, case, *configured(case, free, contexts))
     contexts = contexts[parts.rows]
     columns = {"weight": weights[contexts] * parts.shares, "mean": parts.means}
     table = pd.DataFrame(columns | {"deviation": parts.deviations}, context_index(free)[contexts])
     return Mixture(node.name, table, functions) if functions else GaussianMixture(node.name, table)
+
+
+def configured(case: Case, free: Axes, contexts: Array) -> tuple[Dataset, Columns]:
+    """The case once for each of these configurations, and the states of its discrete nodes."""
+    rows = case.data.take(np.zeros(len(contexts), int))
+    return rows, {name: rows.states(name) for name in rows.column} | context_states(free, contexts)
+
+
+def _components(
+    inference: Inference, node: Distribution, case: Case, rows: Dataset, states: Columns
+) -> tuple[Components, Functions | None]:
+    """With their functions, unless they are Gaussians."""
+    name, (density,) = node.name, node.densities
+    each, whole = np.arange(rows.n_rows), np.ones(rows.n_rows)
+    if name in rows.numbers:
+        return Components(each, whole, rows.numbers[name], 0 * whole), None
+    if group := _tilted(inference, node, case):
+        found, place = group.posterior(rows, states, rows.n_rows), group.unknown.index(name)
+        deviations = np.sqrt(found.covariance[:, place, place])
+        return Components(each, whole, found.mean[:, place], deviations), (
+            lambda at: safe_log(group.densities([name], rows, states, found.log_mass, at[:, None])),
+            partial(group.cdf, name, rows, states, found),
+        )
+    block = group_around(inference, name, case)
+    if (ranged := range_in(block, case)) and not node.is_constant:
+        return _truncated(block, name, ranged, case.ranges[ranged], rows, states)
+    if density.is_gaussian_mixture:
+        return block.components(name, rows, states), None
+    configurations = density.configurations(states, rows.n_rows)
+    return block.components(name, rows, states), (
+        partial(density.log_density_at, configurations=configurations),
+        partial(density.cdf_at, configurations=configurations),
+    )
+
+
+def _tilted(inference: Inference, node: Distribution, case: Case) -> TiltedGroup | None:
+    """The number's group, if softmax nodes bear on it."""
+    groups = inference._groups_of([node.name], case.data, case.soft) if inference._softmaxes else ()
+    return next((group for group in groups if group.children), None)
 
 
 def _truncated(
@@ -83,7 +108,7 @@ def _truncated(
     own, other = (block.components(each, rows, states) for each in (name, ranged))
     slope, noise = other.deviations, np.zeros(len(own.rows))
     if name != ranged:
-        moved = block.components(name, with_numbers(rows, ranged, other.means + slope), states)
+        moved = block.components(name, with_numbers(rows, {ranged: other.means + slope}), states)
         slope, noise = moved.means - own.means, moved.deviations
     low, high = standardised(other, bounds)
     points, weights = quadrature(low, high)
@@ -145,7 +170,7 @@ def with_range_likelihoods(inference: Inference, case: Case) -> Case:
         np.logaddexp.at(
             log_values, parts.rows, np.log(parts.shares) + log_mass(*standardised(parts, bounds))
         )
-        likelihoods.append(SoftEvidence(block.axes, log_values))
+        likelihoods.append(SoftEvidence(block.axes, log_values, {name: bounds}))
     return replace(case, soft=[*case.soft, *likelihoods])
 
 
@@ -207,8 +232,3 @@ def truncated_shares(parts: Components, bounds: tuple[float, float]) -> Array:
     totals = np.full(parts.rows.max(initial=0) + 1, -math.inf)
     np.logaddexp.at(totals, parts.rows, log_shares)
     return np.asarray(np.exp(log_shares - totals[parts.rows]))
-
-
-def with_numbers(rows: Dataset, name: str, values: Array) -> Dataset:
-    variables = [*rows.variables.values(), ContinuousVariable(name)]
-    return Dataset(variables, rows.codes, rows.numbers | {name: values}, rows.words)

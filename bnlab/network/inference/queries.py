@@ -1,7 +1,9 @@
 """Answers about one case, and about the network before any evidence."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
@@ -9,12 +11,12 @@ import pandas as pd
 
 from bnlab.data.variables import DiscreteVariable, Variable
 from bnlab.distributions.base import Distribution
-from bnlab.distributions.density import group_of
 from bnlab.elimination.workspace import TooCostlyError
 from bnlab.errors import BnlabError
 from bnlab.network.answers import (
     EliminationPlan,
     GaussianMixture,
+    JointMixture,
     Mixture,
     estimated,
     estimated_mixture,
@@ -23,26 +25,33 @@ from bnlab.network.answers import (
 )
 from bnlab.network.evidence import Case, encode_case, only_discrete
 from bnlab.network.inference.base import (
-    Completions,
     Inference,
     Posteriors,
-    completed,
     with_observed,
 )
 from bnlab.network.inference.estimating import MAX_ANSWER_CELLS
 from bnlab.network.inference.exact import ExactInference
+from bnlab.network.inference.joint import joint_axes, joint_mixture
 from bnlab.network.inference.numeric import mixture, mixture_axes
 from bnlab.statistics.counts import Axes
-from bnlab.statistics.moments import Moments
 from bnlab.types import Array
 
-Posterior: TypeAlias = pd.Series | Mixture
+Posterior: TypeAlias = pd.Series | Mixture | JointMixture
 Nodes = Mapping[str, Distribution]
 
-ESTIMATE_IT = 'query, marginals, most_probable and fit_em can estimate, with method="approximate".'
-_ALONE = "A numeric node can be the one target of a query."
+ESTIMATE_IT = (
+    'query, marginals, most_probable, predict and fit_em can estimate, with method="approximate".'
+)
+_ALONE = "Ask about states and about numbers apart."
 
-_UNREACHED = 1e-50  # A configuration of probability zero still needs its parameters.
+
+@contextmanager
+def advising() -> Iterator[None]:
+    """Let a refusal name the way on."""
+    try:
+        yield
+    except TooCostlyError as error:
+        raise TooCostlyError(f"{error} {ESTIMATE_IT}") from None
 
 
 def posterior(
@@ -52,12 +61,15 @@ def posterior(
         node = nodes[targets[0].name]
         free = mixture_axes(inference, node, case)
         (weights,), errors, method = posteriors(inference, [free], case)
-        found = mixture(inference, node, case, free, weights)
+        with advising():
+            found = mixture(inference, node, case, free, weights)
         if errors is None or not (total := float(errors[0].sum())):
             return found
         # A configuration that was never drawn has an error too, and its mean may lie far out.
         by_error = mixture(inference, node, case, free, weights if math.isnan(total) else errors[0])
         return estimated_mixture(found, by_error, is_known=not math.isnan(total))
+    if not any(isinstance(target, DiscreteVariable) for target in targets):
+        return _joint_posterior(inference, [nodes[target.name] for target in targets], case)
     axes = only_discrete(targets, _ALONE)
     (values,), errors, method = posteriors(inference, [axes], case)
     return (
@@ -65,6 +77,18 @@ def posterior(
         if errors is None
         else estimated(labelled(axes, values), errors[0], method)
     )
+
+
+def _joint_posterior(inference: Inference, nodes: list[Distribution], case: Case) -> JointMixture:
+    free = joint_axes(inference, nodes, case)
+    (weights,), errors, _ = posteriors(inference, [free], case)
+    with advising():
+        found = joint_mixture(inference, nodes, case, free, weights)
+    if errors is None or not errors[0].any():
+        return found
+    by_error = joint_mixture(inference, nodes, case, free, np.nan_to_num(errors[0], nan=1))
+    shifts = by_error.weights.to_numpy() @ (by_error.means - found.mean).abs()
+    return replace(found, standard_error=shifts + 0 * errors[0].sum())
 
 
 def marginals(
@@ -119,11 +143,13 @@ def plan(
 ) -> EliminationPlan:
     if len(targets) == 1 and not isinstance(targets[0], DiscreteVariable):
         axes = mixture_axes(inference, nodes[targets[0].name], case)
+    elif not any(isinstance(target, DiscreteVariable) for target in targets):
+        axes = joint_axes(inference, [nodes[target.name] for target in targets], case)
     else:
         axes = only_discrete(targets, _ALONE)
     kept = [axis.name for axis in axes]
     engine, evidence = inference.prepare(
-        case.data, with_observed(axes, case.data, case.soft), hiding=kept
+        case.data, with_observed(axes, case.data, case.soft), kept, wanted=kept
     )
     observed = tuple(np.flatnonzero(evidence.column >= 0).tolist())
     steps, largest, n_bytes = engine.plan(observed, inference.scope(kept))
@@ -146,15 +172,3 @@ def prior_joint(inference: Inference, axes: Axes) -> Array:
     names = [axis.name for axis in axes]
     log_joint = inference.log_joint(encode_case({}, {}), names, once=True)
     return np.asarray(np.exp(log_joint).reshape([axis.n_states for axis in axes]))
-
-
-def prior_moments(inference: Inference, node: Distribution) -> Moments:
-    """The statistic that one row is expected to give a Gaussian node."""
-    block = group_of(inference.densities, [node.name])
-    shares = prior_joint(inference, block.axes).ravel() + _UNREACHED
-    contexts = np.arange(block.n_contexts)
-    entries = Completions(slice(0, 1), np.zeros(1), np.zeros_like(contexts), contexts, shares)
-    moments: Moments = block.expected_statistics(
-        completed(encode_case({}, {}), block.axes, entries)
-    )[-1]
-    return moments

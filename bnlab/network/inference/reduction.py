@@ -11,6 +11,7 @@ from bnlab.data.dataset import Dataset
 from bnlab.distributions.base import context_states
 from bnlab.distributions.categorical import Categorical
 from bnlab.distributions.noisy import NoisyMaxNode
+from bnlab.distributions.softmax import SoftmaxNode
 from bnlab.elimination.cliques import Potential, States
 from bnlab.elimination.factor_graph import FactorGraph, Noisy, cut
 from bnlab.elimination.factors import Scope
@@ -33,9 +34,20 @@ class Findings(NamedTuple):
 
     @classmethod
     def of_rows(
-        cls, inference: Inference, rows: Dataset, likelihoods: Sequence[Likelihood] = ()
+        cls,
+        inference: Inference,
+        rows: Dataset,
+        likelihoods: Sequence[Likelihood] = (),
+        wanted: Sequence[str] | None = None,
     ) -> Iterator["Findings"]:
-        terms = inference._terms_by_scope(rows, likelihoods)
+        """Each row's, as far as they bear on the nodes ``wanted``, or else on all."""
+        if inference._softmaxes and rows.n_rows > 1:  # Its factor is over what each row lacks.
+            for row in range(rows.n_rows):
+                yield from cls.of_rows(
+                    inference, rows.take(slice(row, row + 1)), likelihoods, wanted
+                )
+            return
+        terms = inference._terms_by_scope(rows, likelihoods, wanted)
         for row in range(rows.n_rows):
             states, soft = inference._observed(rows, row), []
             for scope, logs in inference._potentials(terms, rows, row):
@@ -66,7 +78,10 @@ class Reducer:
         self.tables, self.number = inference.tables, inference.number
         self.n_states = inference.n_states
         self.nodes = {self.number[node.name]: node for node in inference.nodes if node.tables}
-        self.parents = {v: inference.scope(n.family.names[:-1]) for v, n in self.nodes.items()}
+        self.parents = {
+            v: () if isinstance(n, SoftmaxNode) else inference.scope(n.family.names[:-1])
+            for v, n in self.nodes.items()
+        }
         self.noisy = {v: n for v, n in self.nodes.items() if isinstance(n, NoisyMaxNode)}
         self._starts = np.cumsum([0, *self.n_states]).tolist()
         self._logs: dict[int, Potential] = {}

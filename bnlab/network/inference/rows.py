@@ -12,10 +12,11 @@ from bnlab.data.dataset import Dataset
 from bnlab.data.encoding import encode_evidence
 from bnlab.data.spelling import match_columns
 from bnlab.data.variables import DiscreteVariable, Variable
-from bnlab.distributions.base import context_states
-from bnlab.distributions.density import Density, connected, group_of
+from bnlab.distributions.base import Columns, context_states
+from bnlab.distributions.density import Density
+from bnlab.distributions.tilted import TiltedGroup
 from bnlab.errors import BnlabError, listing, warn
-from bnlab.network.inference.base import completions
+from bnlab.network.inference.base import Inference, completions
 from bnlab.network.inference.exact import ExactInference
 from bnlab.types import Array
 
@@ -38,8 +39,9 @@ def impute(
     if impossible.any():
         warn_of_impossible_rows(np.flatnonzero(impossible).tolist(), "are left as they are")
     guesses = _best_states(inference, data)
-    for group in connected(inference.densities):
-        guesses |= _expected_numbers(inference, data, group)
+    lacking = [name for name, values in data.numbers.items() if np.isnan(values).any()]
+    for name, means in expected_numbers(inference, data, lacking).items():
+        guesses[name] = np.arange(data.n_rows), means
     filled = frame.copy()
     for name, (rows, values) in guesses.items():
         column = frame.iloc[:, places[name]]
@@ -60,8 +62,10 @@ def _best_states(inference: ExactInference, data: Dataset) -> dict[str, tuple[Ar
     rows = np.flatnonzero(missing.any(axis=0))
     if not axes:
         return {}
-    engine, evidence = inference.prepare(data.take(rows))
-    best, _ = engine.best_states(evidence, inference.scope([axis.name for axis in axes]))
+    names, best = [axis.name for axis in axes], np.zeros((len(rows), len(axes)), int)
+    for part in inference._alike(data.take(rows)):
+        engine, evidence = inference.prepare(data.take(rows[part]), wanted=names)
+        best[part] = engine.best_states(evidence, inference.scope(names))[0]
     guesses = {}
     for axis, codes in zip(axes, best.T, strict=True):
         lacking = missing[data.column[axis.name], rows]
@@ -73,21 +77,35 @@ def _states(variable: DiscreteVariable) -> Array:
     return np.fromiter(variable.states, object, variable.n_states)
 
 
-def _expected_numbers(
-    inference: ExactInference, data: Dataset, group: Sequence[Density]
-) -> dict[str, tuple[Array, Array]]:
-    names = [node.name for node in group if node.name in data.numbers]
-    rows = np.flatnonzero(np.any([np.isnan(data.numbers[name]) for name in names], axis=0))
-    if not len(rows):
-        return {}
-    part, block = data.take(rows), group_of(inference.densities, names)
-    means = {name: np.zeros(len(rows)) for name in names}
-    for entries in completions(inference, part, block.axes, len(block.members) ** 2):
-        states = context_states(block.axes, entries.contexts)
-        filled = block.filled(part.take(entries.block.start + entries.rows), states)
-        for name in names:
-            np.add.at(means[name][entries.block], entries.rows, entries.shares * filled[name])
-    return {name: (rows, means[name]) for name in names}
+def expected_numbers(inference: Inference, data: Dataset, names: Sequence[str]) -> Columns:
+    """Each row's own value of these numbers, or else the posterior mean. NaN is impossible."""
+    means = {name: data.numbers.get(name, np.full(data.n_rows, np.nan)).copy() for name in names}
+    rows = np.flatnonzero(np.isnan([*means.values()]).any(axis=0)) if names else np.zeros(0, int)
+    for places in inference._alike(data.take(rows)) if len(rows) else ():
+        part = data.take(own := rows[places])
+        lacking = [name for name in names if np.isnan(means[name][own]).any()]
+        groups: list[Any] = inference._groups_of(lacking, part)
+        grouped = {name for group in groups for name in group.unknown}
+        groups += [n for n in inference.densities if n.name in lacking and n.name not in grouped]
+        for group in groups:
+            for name, values in _means(inference, part, group).items():
+                if name in means:
+                    means[name][own] = np.where(
+                        np.isnan(means[name][own]), values, means[name][own]
+                    )
+    return means
+
+
+def _means(inference: Inference, data: Dataset, group: TiltedGroup | Density) -> Columns:
+    names = group.unknown if isinstance(group, TiltedGroup) else [group.name]
+    totals, is_possible = np.zeros((len(names), data.n_rows)), np.zeros(data.n_rows, bool)
+    for entries in completions(inference, data, group.axes, len(group.members)):
+        rows = data.take(entries.block.start + entries.rows)
+        filled = group.filled(rows, context_states(group.axes, entries.contexts))
+        is_possible[entries.block] = entries.log_evidence > -math.inf
+        for total, name in zip(totals[:, entries.block], names, strict=True):
+            total += np.bincount(entries.rows, entries.shares * filled[name], len(total))
+    return dict(zip(names, np.where(is_possible, totals, np.nan), strict=True))
 
 
 def _with_values(column: pd.Series, rows: Array, values: Array) -> pd.Series:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bnlab.checks import check_whole, generator
-from bnlab.data.dataset import Dataset, code_type
+from bnlab.data.dataset import Dataset, code_type, with_numbers
 from bnlab.data.variables import DiscreteVariable, TextVariable
 from bnlab.distributions.base import Distribution
 from bnlab.distributions.density import DensityGroup, connected, group_of
@@ -17,7 +17,7 @@ from bnlab.errors import BnlabError, listing, warn
 from bnlab.kernels.threads import blocks
 from bnlab.network.evidence import Case, Given
 from bnlab.network.inference.exact import ExactInference
-from bnlab.network.inference.numeric import range_in, standardised, truncated_shares, with_numbers
+from bnlab.network.inference.numeric import range_in, standardised, truncated_shares
 from bnlab.types import Array, RandomState
 
 if TYPE_CHECKING:
@@ -127,6 +127,7 @@ def posterior_samples(
     propagation = inference.propagate(case.data, case.soft)
     if propagation.log_evidence == -np.inf:
         raise case.impossible()
+    tilts = [g for g in inference._tilted(case.data, case.soft, None) if g.children and g.unknown]
     for batch in blocks(n_rows, _POSTERIOR_BLOCK_ROWS) or [slice(0, 0)]:
         size = batch.stop - batch.start
         codes, rows = propagation.sample(size, rng), case.data.take(np.zeros(size, int))
@@ -134,6 +135,8 @@ def posterior_samples(
             table.name: codes[inference.number[table.name]].astype(code_type([table.node]))
             for table in inference.tables
         }
+        for tilted in (own for own in tilts if size):
+            rows = with_numbers(rows, tilted.sample(rows, drawn, rng))
         for group in connected(inference.densities):
             if group[0].name in case.data.words:
                 drawn[group[0].name] = np.full(size, case.findings[group[0].name], object)
@@ -152,7 +155,7 @@ def _within_range(
 ) -> Dataset:
     """The rows, with a draw of the block's member that has a range."""
     name = range_in(block, case)
-    if name is None or not rows.n_rows:
+    if name is None or name in rows.numbers or not rows.n_rows:
         return rows
     from scipy.stats import truncnorm
 
@@ -166,4 +169,4 @@ def _within_range(
     values = truncnorm.rvs(
         low, high, parts.means[chosen], parts.deviations[chosen], random_state=rng
     )
-    return with_numbers(rows, name, np.clip(np.atleast_1d(values), *case.ranges[name]))
+    return with_numbers(rows, {name: np.clip(np.atleast_1d(values), *case.ranges[name])})
