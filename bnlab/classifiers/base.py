@@ -37,6 +37,7 @@ from bnlab.data.survey import Survey
 from bnlab.data.table import TableLike, as_weights
 from bnlab.data.variables import DiscreteVariable, Variable, label_array, sorted_states
 from bnlab.distributions.smoothing import Smoothing, proportions
+from bnlab.distributions.tilted import Integration
 from bnlab.drawable import Drawable
 from bnlab.elimination.normalising import log_sum, normalise, safe_log, softmax
 from bnlab.errors import BnlabError, listing, warn
@@ -45,12 +46,14 @@ from bnlab.kernels.gather import level_ties
 from bnlab.network.evidence import encode_case, find_discrete, find_state
 from bnlab.network.fitting.schema import Numeric, settle_schema
 from bnlab.network.inference.base import checked_logs
+from bnlab.network.inference.queries import prior_joint
 from bnlab.network.inference.rows import warn_of_impossible_rows
 from bnlab.network.network import Network
 from bnlab.output import check_no_rows
 from bnlab.types import Array, FilePath, Record, State
 
 # The fitted attributes that every record holds, and scikit-learn's own settings.
+_SOFTMAX_INTEGRALS = Integration(work=1e6, seed=0)
 _RECORDED = {"header_", "variables_", "target_", "class_variable_", "classes_", "_class_order"}
 _RECORDED |= {"networks_", "arc_strengths_", "_encoder", "_importances", "_metadata_request"}
 _RECORDED |= {"_all_classes", "_keeps_rows", "_class_counts"}
@@ -662,9 +665,10 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
 
     def _mean_log_joint(self, rows: Dataset, *, proportional: bool) -> Array:
         first, *others = self.networks_
-        total = first.inference.log_joint(
-            rows, [self.target_], proportional=proportional and not others
-        )
+        inference = first.inference
+        if inference._softmaxes:  # Every row must get a class, however many numbers it lacks.
+            inference = inference._integrating(_SOFTMAX_INTEGRALS)
+        total = inference.log_joint(rows, [self.target_], proportional=proportional and not others)
         if others:
             logs = safe_log(self._network_shares())
             total += logs[0]
@@ -672,7 +676,7 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
                 own = network.inference.log_joint(rows, [self.target_])
                 np.logaddexp(total, np.add(own, log_weight, out=own), out=total)
         if self._exchanges_prior():
-            total += self._log_prior_ratio(first.query(self.target_).to_numpy())
+            total += self._log_prior_ratio(prior_joint(inference, (self.class_variable_,)))
         return total
 
     def _log_scores(self, rows: Dataset, *, proportional: bool = True) -> Array:

@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 from bnlab.cli.arguments import Commands, titles
-from bnlab.cli.questions import typed_evidence
+from bnlab.cli.questions import add_do, typed_evidence, typed_settings
 from bnlab.cli.terminal import note
 from bnlab.output import check_output
 
@@ -31,6 +31,7 @@ def register(commands: Commands) -> None:
         metavar="NAME=VALUE",
         help="show each node's posterior as bars; with none, its prior. Values are as in query",
     )
+    add_do(parser)
     add("--around", action="append", metavar="NODE", help="show only this node's Markov blanket")
     add("--layout", default="auto", help="auto (the default), down, right or column")
     add(
@@ -60,6 +61,7 @@ def run(args: argparse.Namespace) -> None:
         evidence=None
         if args.evidence is None
         else typed_evidence(network_of(models[0]), args.evidence),
+        do=typed_settings(network_of(models[0]), args.do) if args.do else None,
         difference=args.difference,
         truth=None if args.truth is None else load_dag(args.truth),
         around=args.around,

@@ -87,6 +87,11 @@ def register(commands: Commands) -> None:
         metavar="NODE=N",
         help="a node of --graph that has no column, and its number of states; fitted by EM",
     )
+    add(
+        "--inference",
+        metavar="METHOD",
+        help="how EM fills rows in: exact (the default), approximate, importance, gibbs or loopy",
+    )
     add_table_options(parser)
 
 
@@ -116,7 +121,7 @@ def run(args: argparse.Namespace) -> None:
             "{reversed:,} reversed, {missing:,} missing and {extra:,} extra.".format(**counts)
         )
     network = None
-    if args.em or args.hidden:
+    if args.em or args.hidden or args.inference:
         network = _fit_by_em(args, frame, dag, columns | {"smoothing": smoothing}, lines)
     elif needs_tables:
         from bnlab.network.network import Network
@@ -235,13 +240,21 @@ def _verdict(
 def _fit_by_em(
     args: argparse.Namespace, frame: pd.DataFrame, dag: DAG, options: Encoding, lines: list[str]
 ) -> Network:
+    from bnlab.elimination.workspace import TooCostlyError
     from bnlab.network.fit_em import fit_em
+    from bnlab.network.inference.queries import ESTIMATE_IT
 
     counts = assignments(args.hidden, dag).items()
     hidden: dict[str, Any] = {node: int(n) if n.isdecimal() else n for node, n in counts}
     options = {name: value for name, value in options.items() if name != "missing"}
-    with progress_bar("Fitting by EM"):
-        result = fit_em(dag, frame, hidden=hidden, random_state=args.seed, **options)
+    method = args.inference or "exact"
+    try:
+        with progress_bar("Fitting by EM"):
+            result = fit_em(
+                dag, frame, hidden=hidden, method=method, random_state=args.seed, **options
+            )
+    except TooCostlyError as error:
+        raise BnlabError(str(error).replace(ESTIMATE_IT, "Add --inference approximate.")) from None
     reached = result.log_likelihoods[-1]
     lines.append(f"EM: log likelihood {reached:,.2f} after {result.n_iter:,} iteration(s).")
     return result.network

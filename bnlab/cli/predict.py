@@ -3,6 +3,7 @@
 import argparse
 import sys
 from functools import partial
+from typing import Any
 
 from bnlab.cli.arguments import Commands, add_answer_options, add_costs, costs_from
 from bnlab.cli.data import add_table_options, open_data
@@ -14,7 +15,7 @@ def register(commands: Commands) -> None:
     parser = commands.add(
         "predict",
         run,
-        help="classify rows, score them or fill in missing values",
+        help="classify rows or predict a number, score them or fill in missing values",
         description="Print CSV with each row's prediction and its probability of each class. "
         "Columns are matched to the model's by name.",
         epilog="Example: bnlab predict weather.json weather -o predictions.csv",
@@ -53,9 +54,7 @@ def run(args: argparse.Namespace) -> None:
     answer: predictions.Answer
     if not (args.impute or args.log_likelihood):
         model = load_probabilities(args.model)
-        answer = predictions.Predictor(
-            model, args.target, args.rank, costs_from(args), args.reasons or 0
-        )
+        answer = _predictor(model, args)
     elif not unsuited:
         model = load_network(args.model)
         answer = partial(
@@ -77,3 +76,15 @@ def run(args: argparse.Namespace) -> None:
         note(f"{share} match the class.")
         if answer.cost is not None:
             note(f"They cost {answer.cost:,.10g} in all, {answer.cost / labelled:.4g} a row.")
+
+
+def _predictor(model: Any, args: argparse.Namespace) -> Any:
+    from bnlab.formats.tables import predictions
+
+    if not predictions.is_number(model, args.target):
+        return predictions.Predictor(
+            model, args.target, args.rank, costs_from(args), args.reasons or 0
+        )
+    for name in (name for name in ("rank", "costs", "reasons") if vars(args)[name] is not None):
+        raise BnlabError(f"--{name} is about classes, and {args.target!r} is a number.")
+    return lambda chunk: [model.predict(chunk, args.target).rename("prediction")]

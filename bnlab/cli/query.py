@@ -172,6 +172,12 @@ def _errors(answer: Any) -> dict[str, list[float]]:
 
 
 def _posterior(answer: Any) -> dict[str, Any]:
+    if hasattr(answer, "covariance"):
+        record = {"means": answer.mean.tolist(), "deviations": answer.deviation.tolist()}
+        if answer.standard_error is not None:
+            record["standard_errors"] = answer.standard_error.tolist()
+        covariance = answer.covariance.to_numpy().tolist()
+        return {"nodes": list(answer.mean.index), **record, "covariance": covariance}
     if hasattr(answer, "components"):
         moments = {"mean": answer.mean, "deviation": answer.deviation}
         if answer.standard_error > _ROUNDING * answer.deviation:
@@ -216,6 +222,19 @@ def _print(record: dict[str, Any], conditions: str) -> None:
 
 
 def _print_posterior(posterior: dict[str, Any]) -> None:
+    if "covariance" in posterior:
+        nodes, lines = (
+            posterior["nodes"],
+            (posterior[key] for key in ("means", "deviations", "covariance")),
+        )
+        cells = (
+            [node, *(f"{x:.6g}" for x in (mean, deviation, *others))]
+            for node, mean, deviation, others in zip(nodes, *lines, strict=True)
+        )
+        print_table(["node", "mean", "deviation", *(f"covariance with {n}" for n in nodes)], cells)
+        if errors := posterior.get("standard_errors"):
+            say(f"The means' standard errors are {', '.join(f'{e:.2g}' for e in errors)}.")
+        return
     if "components" in posterior:
         mean, deviation, parts = posterior["mean"], posterior["deviation"], posterior["components"]
         error = f" ± {posterior['standard_error']:.2g}" if "standard_error" in posterior else ""

@@ -25,13 +25,7 @@ def add_question(parser: argparse.ArgumentParser, terms: str, meaning: str) -> N
         metavar=terms,
         help=f"{meaning}. A value may be several states (old,middle) or a range (2..5, 2..)",
     )
-    add(
-        "--do",
-        action="append",
-        default=[],
-        metavar="NAME=VALUE",
-        help="set a node from outside, to a value or to a probability for each state (0.3,0.7)",
-    )
+    add_do(parser)
     add(
         "--likelihood",
         action="append",
@@ -41,16 +35,28 @@ def add_question(parser: argparse.ArgumentParser, terms: str, meaning: str) -> N
     )
 
 
+def add_do(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--do",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="set a node from outside, to a value or to a probability for each state (0.3,0.7)",
+    )
+
+
+def typed_settings(network: Network, pairs: list[str]) -> dict[str, Any]:
+    settings = typed_evidence(network, pairs).items()
+    return {n: _by_state(network, n, v) if isinstance(v, list) else v for n, v in settings}
+
+
 def question(args: argparse.Namespace) -> tuple[Network, list[str], dict[str, Any]]:
     """NET after the interventions of --do, the nodes that are named, and the evidence."""
     from bnlab.formats.networks.files import load_network
 
     network = load_network(args.network)
     if args.do:
-        settings = typed_evidence(network, args.do).items()
-        network = network.do(
-            {n: _by_state(network, n, v) if isinstance(v, list) else v for n, v in settings}
-        )
+        network = network.do(typed_settings(network, args.do))
     nodes = network.nodes
     pairs = [term for term in args.terms if "=" in term and term not in nodes]
     named = (term for term in args.terms if term not in pairs)

@@ -1,6 +1,7 @@
 """``bnlab value-of-information``: what to observe next."""
 
 import argparse
+from typing import Any
 
 from bnlab.cli.arguments import Commands, add_json
 from bnlab.cli.questions import add_question, conditions, named_nodes, one_target, question
@@ -38,10 +39,24 @@ def run(args: argparse.Namespace) -> None:
         raise BnlabError(
             "Each node of --among is observed or is the target, so none can be ranked."
         )
-    entropy = sum(-p * math.log(p) for p in network.query(target, evidence) if p)
+    if hasattr(posterior := network.query(target, evidence), "deviation"):
+        _about_a_number(args, target, posterior.deviation, values)
+        return
+    entropy = sum(-p * math.log(p) for p in posterior if p)
     if args.json:
         print_json({"node": target, "entropy": entropy, "nats": values.to_dict()})
         return
     rows = [(name, f"{nats:.4f}", f"{nats / (entropy or 1):.1%}") for name, nats in values.items()]
     title = f"{conditions(args)}, the entropy of {target} is {entropy:.4f} nats.\n"
     print_table(["observe", "nats", "share"], rows, title=title)
+
+
+def _about_a_number(args: argparse.Namespace, target: str, deviation: float, values: Any) -> None:
+    """A number's entropy depends on its units, so there is no share of it."""
+    if args.json:
+        print_json({"node": target, "deviation": deviation, "nats": values.to_dict()})
+        return
+    title = f"{conditions(args)}, the deviation of {target} is {deviation:.6g}.\n"
+    print_table(
+        ["observe", "nats"], [(n, f"{nats:.4f}") for n, nats in values.items()], title=title
+    )

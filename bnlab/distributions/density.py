@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from bnlab.kernels.threads import in_threads
 from bnlab.statistics.counts import Axes
 from bnlab.statistics.families import Family
 from bnlab.types import Array
+
+Node = TypeVar("Node", bound=Distribution)
 
 
 class Components(NamedTuple):
@@ -124,15 +126,15 @@ class Density(Distribution):
         return [self.take_statistic(data, self.family)]
 
 
-def connected(densities: Sequence[Density]) -> list[list[Density]]:
-    """Densities given parents first, grouped where arcs between numeric nodes join them."""
+def connected(densities: Sequence[Node]) -> list[list[Node]]:
+    """Nodes given parents first, grouped where arcs from numeric nodes join them."""
     label: dict[str, int] = {}
     for place, node in enumerate(densities):
         joined = {label[parent] for parent in node.family.continuous_parents}
         if joined:
             label = {name: place if old in joined else old for name, old in label.items()}
         label[node.name] = place
-    groups: dict[int, list[Density]] = {}
+    groups: dict[int, list[Node]] = {}
     for node in densities:
         groups.setdefault(label[node.name], []).append(node)
     return list(groups.values())

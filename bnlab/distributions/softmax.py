@@ -85,7 +85,8 @@ class SoftmaxNode(Discrete):
         if len(node.axes) < 2:  # Then any table is a softmax.
             logs = np.log(np.maximum(table, math.exp(_NEVER))).T
             return cls(
-                family, shown(np.column_stack([0 * logs[:, 0], logs] if node.axes else [logs]))
+                family,
+                shown(family, np.column_stack([0 * logs[:, 0], logs] if node.axes else [logs])),
             )
         codes = np.indices(table.shape).reshape(table.ndim, -1).astype(code_type(family.discrete))
         rows = Dataset(family.discrete, codes, weights=(joint[..., None] * table).ravel())
@@ -183,7 +184,7 @@ class SoftmaxNode(Discrete):
             )
         )
         for place, term in enumerate(terms_of(family)):
-            if not same[:, place].any() and term[0] in old:
+            if len(term) == 2 and term[0] in old and not same[:, place].any():
                 axis, effects = old[term[0]]
                 coefficients[:, place] = effects @ joint((axis,))
         return SoftmaxNode(family, coefficients)
@@ -217,6 +218,17 @@ class SoftmaxNode(Discrete):
     def to_frame(self) -> pd.DataFrame:
         terms = pd.Index(self._labels, name="term")
         return pd.DataFrame(self.coefficients.T, terms, self.node.labels, copy=True)
+
+    def written(self) -> Softmax:
+        """The node as it would be written by hand."""
+        scores: dict[State, dict[str, Any]] = {state: {} for state in self.node.states}
+        for own, coefficients in zip(scores.values(), self.coefficients.tolist(), strict=True):
+            for term, value in zip(terms_of(self.family), coefficients, strict=True):
+                if value and len(term) == 2:
+                    own.setdefault(term[0], {})[term[1]] = value
+                elif value:
+                    own[term[0] if term else INTERCEPT] = value
+        return Softmax(scores)
 
     def record(self) -> Record:
         record: Record = {"coefficients": flat_list(self.coefficients)}

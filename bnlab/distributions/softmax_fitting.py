@@ -71,6 +71,11 @@ class SoftmaxRows:
         lacking = np.any([own.is_missing(name) for name in family.names], axis=0)
         return cls((own.take(~lacking) if lacking.any() else own,))
 
+    def with_weight(self, total: float) -> SoftmaxRows:
+        """The same rows, counting as so many in all."""
+        factor = total / sum(part.total_weight for part in self.parts)
+        return SoftmaxRows(tuple(part.weighted(part.row_weights * factor) for part in self.parts))
+
     def __add__(self, other: SoftmaxRows) -> SoftmaxRows:
         return SoftmaxRows(self.parts + other.parts, self.past + other.past)
 
@@ -115,13 +120,21 @@ def fit_softmax(
         left = Quadratic(precision * np.outer(units, units), pull * units)
         coefficients = np.vstack([np.zeros(len(design)), fit.coefficients @ to_own_units])
     summary = Curvature(family, counts, mean, scatter, left)
-    return shown(coefficients), SoftmaxRows(past=(summary,))
+    return shown(family, coefficients), SoftmaxRows(past=(summary,))
 
 
-def shown(coefficients: Array) -> Array:
-    """Only differences between states matter. Of two the first is zero, and more sum to zero."""
+def shown(family: Family, coefficients: Array) -> Array:
+    """Only differences matter. Of two states the first is zero, and more sum to zero.
+
+    The effects of a discrete parent's states sum to zero too.
+    """
     base = coefficients[0] if len(coefficients) == 2 else coefficients.mean(axis=0)
-    return np.asarray(coefficients - base)
+    coefficients, first = coefficients - base, 1 + len(family.continuous_parents)
+    for axis in family.discrete_parents:
+        effects = coefficients[:, first : (first := first + axis.n_states)]
+        coefficients[:, 0] += effects.mean(axis=1)
+        effects -= effects.mean(axis=1, keepdims=True)
+    return np.asarray(coefficients)
 
 
 def _design(family: Family, parts: tuple[Dataset, ...]) -> tuple[Array, Array, Array | None]:

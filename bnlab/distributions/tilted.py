@@ -26,6 +26,7 @@ Ranges = Mapping[str, tuple[float, float]]
 
 _BATCH_CELLS = 2**20
 _FEWEST_DRAWS, _MOST_DRAWS = 64, 2**18
+_COST_OF_A_DRAW = 4  # in points of a grid
 _MOST_TRIES = 2**20
 _NO_DENSITY = -750  # as a logarithm
 _POINTS, _WEIGHTS = np.polynomial.legendre.leggauss(6)
@@ -39,7 +40,7 @@ class Integration(NamedTuple):
 
 
 PRECISE = Integration()
-GOOD_ENOUGH_TO_LEARN = Integration(2e4, seed=0)
+GOOD_ENOUGH_TO_LEARN = Integration(1e4, seed=0)
 
 
 class TiltedGroup:
@@ -278,7 +279,7 @@ class TiltedGroup:
     def _integrals(self, tilts: Tilts, integration: Integration, *, moments: bool) -> Integrals:
         tilts, turn = tilts.principal()
         affordable = min(integration.work / max(tilts.offsets.shape[1], 1), MOST_POINTS)
-        is_large = tilts.n_points > max(affordable, _FEWEST_DRAWS)
+        is_large = tilts.n_points > max(affordable, _COST_OF_A_DRAW * _FEWEST_DRAWS)
         if is_large.any() and integration.seed is None:
             raise TooCostlyError(
                 f"Integrating {listing(self.unknown)} out of "
@@ -288,7 +289,7 @@ class TiltedGroup:
         with one_blas_thread():
             found = tilts.take(~is_large).on_grids(moments=moments)
             if is_large.any():
-                n = int(np.clip(affordable, _FEWEST_DRAWS, _MOST_DRAWS))
+                n = int(np.clip(affordable / _COST_OF_A_DRAW, _FEWEST_DRAWS, _MOST_DRAWS))
                 rng = np.random.default_rng(integration.seed)
                 drawn = tilts.take(is_large).on_draws(n, rng, moments=moments)
                 order = np.argsort(is_large, kind="stable").argsort()

@@ -111,6 +111,7 @@ def draw(
     title: str = "",
     target: str | None = None,
     evidence: Mapping[str, Any] | None = None,
+    do: Mapping[str, Any] | None = None,
     difference: bool = False,
     truth: Any = None,
     around: str | Sequence[str] | None = None,
@@ -183,7 +184,8 @@ def draw(
         )
     sketches = []
     is_plain = evidence is None and truth is None and min_frequency is None and not difference
-    for name, model in named_models(models):
+    for name, given in named_models(models):
+        model = given if do is None else _after(given, do)
         if is_plain and len(getattr(model, "trees_", ())) in range(1, _MOST_TREES + 1):
             for label, tree in model.trees_.items():
                 title_of_tree = f"{name}{name and ', '}{model.target_} = {label}"
@@ -231,3 +233,9 @@ def named_models(models: Any) -> list[tuple[str, Any]]:
         (kind if counts[kind] == 1 else f"{kind} {number}", model)
         for number, (kind, model) in enumerate(zip(kinds, models, strict=True), start=1)
     ]
+
+
+def _after(model: Any, settings: Mapping[str, Any]) -> Any:
+    from bnlab.drawing.posteriors import network_of
+
+    return network_of(model).do(settings)

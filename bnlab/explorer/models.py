@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from bnlab.data.variables import Variable
-from bnlab.distributions.density import Density, connected
+from bnlab.distributions.base import Distribution
+from bnlab.distributions.density import connected
 from bnlab.distributions.kernel_density import REACH
+from bnlab.distributions.softmax import SoftmaxNode
 from bnlab.drawing.classes import is_class
 from bnlab.drawing.models import notes_of, sketch_model, unused_in
 from bnlab.elimination.junction import JunctionTree, junction_tree
@@ -25,6 +27,8 @@ from bnlab.types import Array, Record
 
 MAX_NUMBERS = 3_000_000
 MAX_OPERATIONS = 40_000_000
+
+_POINT_OPERATIONS, _FEWEST_POINTS, _POINTS_AN_AXIS = 3_000_000, 256, 60  # of softmax integrals
 
 
 class PageModel:
@@ -59,6 +63,8 @@ class PageModel:
             notes.append(
                 f"The bars are of all {len(networks)} networks, and the arcs of the first."
             )
+        if any(planned.may_estimate for planned in self._planned):
+            notes.append("While several numbers above a softmax are unknown, bars are estimates.")
         if getattr(self.model, "costs", None) is not None:
             notes.append("It decides by its costs, but the page marks the most probable class.")
         if any(name in unused for name in self.variables):
@@ -144,26 +150,39 @@ class PlannedNetwork:
                     "compute only with discrete, Gaussian and kernel nodes."
                 )
         self._sizes = [table.node.n_states for table in self._inference.tables]
-        self._blocks = connected(self._inference.densities)
-        self._scopes = [self._inference.scope(t.family.names) for t in self._inference.tables]
+        self._blocks = _blocks(self._inference.nodes)
+        self._tables = [(node, table) for node in self._inference.nodes for table in _tables(node)]
+        self._scopes = [self._inference.scope(table.family.names) for _, table in self._tables]
 
     @property
     def n_numbers(self) -> int:
         """How many the page must hold."""
-        in_densities = sum(node.n_parameters for node in self._inference.densities)
-        return sum(map(self._cells, self._scopes)) + in_densities
+        in_blocks = sum(node.n_parameters for block in self._blocks for node in block)
+        return sum(map(self._cells, self._scopes)) + in_blocks
 
     @property
     def n_operations(self) -> int:
         """About how many cells the page passes over when the evidence changes."""
         return self._tree.cells + sum(
-            self._cells(self._parents_of(block)) * (len(block) + len(block) ** 3 // 100)
+            self._cells(self._discrete_in(block))
+            * (len(block) + len(block) ** 3 // 100 + _FEWEST_POINTS * _cost_of_a_point(block))
             for block in self._blocks
         )
 
+    @property
+    def may_estimate(self) -> bool:
+        """Whether some softmax nodes can have more unknown numbers than a grid reaches."""
+        for block in self._blocks:
+            children = [node for node in block if node.tables]
+            inputs = {name for node in children for name in node.inputs}
+            size = min(len(inputs), sum(node.node.n_states - 1 for node in children))
+            if size and self._points(block) < _POINTS_AN_AXIS**size:
+                return True
+        return False
+
     @cached_property
     def _tree(self) -> JunctionTree:
-        of_blocks = filter(None, map(self._parents_of, self._blocks))
+        of_blocks = filter(None, map(self._discrete_in, self._blocks))
         return junction_tree(self._sizes, [*self._scopes, *of_blocks])
 
     def record(self) -> Record:
@@ -174,7 +193,9 @@ class PlannedNetwork:
                 {
                     "name": node.name,
                     "parents": self._network.dag.parents(node.name),
-                    "table": None if len(node.tables) == 1 else _table(node.to_frame()),
+                    "table": None
+                    if len(node.tables) == 1 and not node.takes_numeric_parents
+                    else _table(node.to_frame()),
                 }
                 for node in nodes
             ],
@@ -182,33 +203,72 @@ class PlannedNetwork:
             "sizes": self._sizes,
             "factors": [
                 {"node": node.name, "scope": scope(t.family.names), "values": short(t.dense())}
-                for node in nodes
-                for t in node.tables
+                for node, t in self._tables
             ],
             "blocks": list(map(self._block, self._blocks)),
             "order": list(map(int, self._tree.order)),
         }
 
-    def _block(self, members: Sequence[Density]) -> Record:
-        names = [node.name for node in members]
-        nodes = [
+    def _block(self, block: Sequence[Any]) -> Record:
+        names = [node.name for node in block if not node.tables]
+        records = [
             {
-                "form": node.family.form,
                 "name": node.name,
-                "scope": self._parents_of([node]),
+                "scope": self._inference.scope([axis.name for axis in node.axes]),
                 "inputs": [names.index(parent) for parent in node.inputs],
-                **_DENSITIES[node.family.form](node),
             }
-            for node in members
+            for node in block
         ]
-        return {"scope": self._parents_of(members), "nodes": nodes}
+        for node, record in zip(block, records, strict=True):
+            if node.tables:
+                record |= _coefficients(node) | {"variable": self._inference.number[node.name]}
+            else:
+                record |= _DENSITIES[node.family.form](node) | {"form": node.family.form}
+        return {
+            "scope": self._discrete_in(block),
+            "nodes": records[: len(names)],
+            "softmaxes": records[len(names) :],
+            "points": self._points(block),
+        }
 
-    def _parents_of(self, members: Sequence[Density]) -> tuple[int, ...]:
-        names = dict.fromkeys(axis.name for node in members for axis in node.axes)
+    def _points(self, block: Sequence[Distribution]) -> int:
+        cost = self._cells(self._discrete_in(block)) * _cost_of_a_point(block)
+        return max(_POINT_OPERATIONS // max(cost, 1), _FEWEST_POINTS)
+
+    def _discrete_in(self, block: Sequence[Distribution]) -> tuple[int, ...]:
+        names = dict.fromkeys(axis.name for node in block for axis in node.family.discrete)
         return self._inference.scope(list(names))
 
     def _cells(self, scope: Sequence[int]) -> int:
         return math.prod(self._sizes[variable] for variable in scope)
+
+
+def _tables(node: Distribution) -> Sequence[Any]:
+    """A softmax node is one table if its parents are all discrete, or else part of a block."""
+    if not isinstance(node, SoftmaxNode):
+        return node.tables
+    return () if node.inputs else (node,)
+
+
+def _blocks(nodes: Sequence[Distribution]) -> list[list[Any]]:
+    """Numbers that arcs join, parents first, and then their softmax children."""
+    return connected(
+        [*(n for n in nodes if n.densities), *(n for n in nodes if n.tables and n.inputs)]
+    )
+
+
+def _cost_of_a_point(block: Sequence[Any]) -> int:
+    n_scores = sum(node.node.n_states for node in block if node.tables)
+    return n_scores and n_scores + len(block)
+
+
+def _coefficients(node: SoftmaxNode) -> Record:
+    effects = [own.T.tolist() for own in node.effects]
+    return {
+        "intercept": node.intercept[:, 0].tolist(),
+        "slopes": node.slopes.T.tolist(),
+        "effects": effects,
+    }
 
 
 def short(probabilities: Array) -> list[float]:

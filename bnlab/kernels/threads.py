@@ -8,7 +8,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -18,6 +18,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _IN_HAND = 2
+_BLAS_LOCK, _blas_limits = threading.Lock(), list[Any]()
 _POOL_NAME = "bnlab-kernel"
 
 _thread_pools = cache(ThreadpoolController)
@@ -53,12 +54,25 @@ def blocks(length: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
 
 
-def one_blas_thread() -> AbstractContextManager[Any]:
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
     """For small matrices, in work that already shares the cores.
 
     BLAS threads would only compete, and would let the number of cores show in the last digits.
+    The limit is the whole process's, so the first thread in sets it and the last one out lifts it.
     """
-    return _thread_pools().limit(limits=1, user_api="blas")  # type: ignore[no-any-return]
+    with _BLAS_LOCK:
+        first = (
+            _blas_limits[0] if _blas_limits else _thread_pools().limit(limits=1, user_api="blas")
+        )
+        _blas_limits.append(first)
+    try:
+        yield
+    finally:
+        with _BLAS_LOCK:
+            _blas_limits.pop()
+            if not _blas_limits:
+                first.restore_original_limits()
 
 
 def ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[tuple[Item, Result]]:

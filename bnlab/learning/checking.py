@@ -23,6 +23,7 @@ from bnlab.learning.scorer import node_names
 from bnlab.learning.scores import ScoreLike, make_score
 from bnlab.learning.scoring import arc_gains, arcs_into, own_kinds
 from bnlab.network.fitting.schema import ColumnOptions, Numeric
+from bnlab.statistics.families import Family
 
 MAX_IMPLIED_TESTS = 600_000
 
@@ -171,7 +172,10 @@ def check_structure(
     options = ColumnOptions(numeric, bins, missing)
     rows = encode_for(dag, data, options, categorical, sample_weight, interventions).rows
     claims = list(implied_independences(graph))
-    table = _table(claims, ["first", "second", "given"], _tested(rows, claims, test))
+    outcomes = _tested(rows, claims, test)
+    if test is None:
+        outcomes = [_as_softmax(found, rows, *c) for found, c in zip(outcomes, claims, strict=True)]
+    table = _table(claims, ["first", "second", "given"], outcomes)
     table["adjusted_p_value"] = holm(table["p_value"].tolist())
     table["rejected"] = table["adjusted_p_value"] < alpha
     table = table.sort_values(["p_value", "statistic"], ascending=[True, False], ignore_index=True)
@@ -243,6 +247,22 @@ def _tested(
         which = "this test" if len(claims) == 1 else f"{n_rough:,} of the {len(claims):,} tests"
         warn(f"The rows are too few for {which} to show any but a strong dependence.")
     return outcomes
+
+
+def _as_softmax(
+    found: IndependenceTest, rows: Dataset, other: str, child: str, parents: tuple[str, ...]
+) -> IndependenceTest:
+    """The usual test takes numbers to be Gaussian given categories. Above a softmax they are not.
+
+    So for such a child, a dependence must show in its logistic regression too.
+    """
+    if child not in rows.column or rows.numbers.keys().isdisjoint(parents) or found.p_value > 0.5:
+        return found
+    family = Family(
+        rows.variables[child], tuple(map(rows.variables.__getitem__, (other, *parents))), "softmax"
+    )
+    _, _, outcome = next(arcs_into(family, rows, make_score("loglik")))
+    return max(found, outcome, key=lambda test: test.p_value)
 
 
 def _table(

@@ -56,7 +56,7 @@ def relations(data: Dataset, graph: Graph) -> Iterator[str]:
         inputs = tuple(parent for parent in parents if parent >= first)
         said = False
         for parent in parents:
-            if parent >= first:
+            if min(parent, child) >= first:
                 forth = back = (min(parent, child), max(parent, child)) in in_step
             else:
                 forth, back = is_function(data, parent, child), is_function(data, child, parent)
@@ -66,7 +66,13 @@ def relations(data: Dataset, graph: Graph) -> Iterator[str]:
                 value, argument = (child, parent) if forth else (parent, child)
                 yield f"{names[value]!r} is a function of {names[argument]!r}"
             said |= forth or back
-        if may_be_linear and inputs and not said and _is_linear(data, child, inputs):
+        if (
+            may_be_linear
+            and child >= first
+            and inputs
+            and not said
+            and _is_linear(data, child, inputs)
+        ):
             listed = " and ".join(repr(names[node]) for node in inputs)
             yield f"{names[child]!r} is a linear function of {listed}"
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -260,6 +260,15 @@ def allowed_arcs(data: Dataset, required: Graph, forms: Forms, score: Score) -> 
     for node, parents in enumerate(required):
         allowed[list(parents), node], allowed[node, list(parents)] = True, False
     return allowed
+
+
+def without_softmaxes(problem: SearchProblem) -> SearchProblem:
+    """With no arc from a number to a category allowed, but for those of the starting graph."""
+    first, is_left_out = len(problem.data.discrete), problem.allowed & ~adjacency(problem.start)
+    is_left_out[:first], is_left_out[:, first:] = False, False
+    return (
+        replace(problem, allowed=problem.allowed & ~is_left_out) if is_left_out.any() else problem
+    )
 
 
 def arcs_by_chance(problem: SearchProblem) -> float:

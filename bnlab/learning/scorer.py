@@ -170,6 +170,11 @@ class Scorer:
             )
             if n_tables == len(candidates):
                 return own, scores
+        if not self.score._penalises_gaussians:
+            raise BnlabError(
+                f"The score {self.score._name!r} has no price for a parameter, so it cannot score "
+                f"{self._names[child]!r} with a numeric parent. Use the score 'bic'."
+            )
         softmaxes = self._softmaxes.setdefault(counter, SoftmaxFamilies(counter.data, self.score))
         if not is_table:
             own, scores = softmaxes.family(child, parents), np.zeros(0)

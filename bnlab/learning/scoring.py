@@ -169,7 +169,9 @@ def _fit(family: Family, rows: Dataset, score: Score) -> tuple[float, int]:
             f"The score {score._name!r} is for full tables, and {family.node.name!r} is a "
             f"{family.form} node. Use the score 'bic', or pass the network's dag."
         )
-    roots = [Family(parent, (), "table") for parent in family.parents]
+    roots = [
+        Family(p, (), "table" if p.name in rows.column else "gaussian") for p in family.parents
+    ]
     with warnings.catch_warnings(action="ignore", category=BnlabWarning):
         *parents, node = fit_families(rows, [*roots, family], 0.0)
     by_row = ExactInference([*parents, node]).log_joint(rows)[:, 0]

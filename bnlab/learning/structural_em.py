@@ -20,7 +20,7 @@ from bnlab.errors import BnlabError
 from bnlab.graph.spanning import maximum_spanning_forest
 from bnlab.kernels.threads import blocks
 from bnlab.learning.independence import textbook_g_test
-from bnlab.learning.problem import SearchMethod, SearchProblem
+from bnlab.learning.problem import SearchMethod, SearchProblem, without_softmaxes
 from bnlab.learning.scorer import Graph, Parents, are_seldom_together, complete_rows, without_parent
 from bnlab.learning.scoring import arc_gains, families
 from bnlab.learning.separations import Separator
@@ -39,7 +39,10 @@ _MOST_ROWS_FOR_WEIGHTS = 200_000
 def structural_em(
     problem: SearchProblem, search: SearchMethod, quick_search: SearchMethod
 ) -> Graph:
-    """Alternate searching and filling. Most rounds only refine, and use ``quick_search``."""
+    """Alternate searching and filling. Most rounds only refine, and use ``quick_search``.
+
+    Softmax nodes are dear to score and to draw from, so only the last search adds any.
+    """
     data, turn = _copies(problem.data), 0
     inner = replace(problem, _progress=lambda done, total: problem.report(turn, _ROUNDS))
     filled, graph = fill_at_random(data, problem.rng), problem.start
@@ -48,7 +51,7 @@ def structural_em(
         filled = _refilled(data, nodes, filled, problem.rng)
     for turn in range(_ROUNDS):
         method = search if turn % 3 == 2 else quick_search
-        graph = method(replace(inner, data=filled, start=graph))
+        graph = method(replace(without_softmaxes(inner), data=filled, start=graph))
         for _ in range(_DRAWS_PER_ROUND):
             nodes = fit_families(filled, families(graph, data, problem._forms), Backoff(1))
             filled = _refilled(data, nodes, filled, problem.rng)
@@ -68,8 +71,9 @@ def _first_forest(problem: SearchProblem) -> Graph | None:
     for (one, other), found in separator.separations(pairs, problem.report).items():
         if found.p_value * len(pairs) < 0.1:
             clarity[one, other] = clarity[other, one] = -found.tie_break
+    is_open = without_softmaxes(replace(problem, allowed=problem._unbanned)).allowed
     tree = enumerate(maximum_spanning_forest(clarity).tolist())
-    return [(p,) if p >= 0 and problem._unbanned[p, child] else () for child, p in tree]
+    return [(p,) if p >= 0 and is_open[p, child] else () for child, p in tree]
 
 
 def without_unsupported_arcs(problem: SearchProblem, graph: Graph) -> Graph:

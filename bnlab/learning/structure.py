@@ -203,6 +203,7 @@ class Search:
         alpha: float = DEFAULT_ALPHA,
         random_state: int | None = 0,
         progress: Progress | None = None,
+        softmaxes: bool = True,
     ) -> Search:
         function = find_search(method)
         measure = make_score(
@@ -236,6 +237,7 @@ class Search:
         parents = numbered(DAG.from_arcs(needed), data, forms)
         check_keeps(DAG.from_arcs(needed), banned, limit, "The required arcs")
         unbanned = allowed_arcs(data, parents, forms, measure)
+        unbanned[len(data.discrete) :, : len(data.discrete)] &= softmaxes
         allowed, place = unbanned.copy(), {n: node for node, n in enumerate(node_names(data))}
         for parent, child in banned:
             allowed[place[parent], place[child]] = False

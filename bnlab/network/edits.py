@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from bnlab.network.network import Network
 
 
-_ROUNDING = 1e-9
+_ROUNDING = 1e-6
 
 
 def variable_of(name: str, states: Any) -> Variable:
@@ -70,16 +70,23 @@ def typed_node(variable: Variable, parents: Sequence[Variable], table: Any) -> D
     return DenseTable.typed(variable, family.discrete_parents, table)
 
 
+def as_softmax(node: Distribution, joint: Callable[[Axes], Array]) -> Distribution:
+    """The nearest softmax to a discrete node, which is to have a numeric parent."""
+    if isinstance(node, SoftmaxNode):
+        return node
+    check_table_size(node.family, node.family.discrete[-1].n_states)
+    nearest = SoftmaxNode.nearest(node, joint(node.axes))
+    if (change := np.abs(nearest.dense() - node.dense()).max()) > _ROUNDING:
+        warn(
+            f"{node.name!r} is now a softmax node, in which the effects of its parents add up. "
+            f"That moved its probabilities by up to {change:.2g}."
+        )
+    return nearest
+
+
 def with_parent(node: Distribution, new: Variable, joint: Callable[[Axes], Array]) -> Distribution:
-    """A discrete node that gains a numeric parent becomes the nearest softmax."""
-    if isinstance(new, ContinuousVariable) and node.tables and not node.takes_numeric_parents:
-        check_table_size(node.family, node.family.discrete[-1].n_states)
-        table, node = node.dense(), SoftmaxNode.nearest(node, joint(node.axes))
-        if (change := np.abs(node.dense() - table).max()) > _ROUNDING:
-            warn(
-                f"{node.name!r} is now a softmax node, in which the effects of its parents add up. "
-                f"That moved its probabilities by up to {change:.2g}."
-            )
+    if isinstance(new, ContinuousVariable) and node.tables:
+        node = as_softmax(node, joint)
     parents = (*node.family.parents, new)
     check_parents(replace(node.family, parents=parents))
     return node.with_parents(parents, joint)
@@ -163,11 +170,11 @@ def _softmax_without(
     )
     kept = node.with_parents(others, joint)
     has_no_effect = np.count_nonzero(kept.coefficients) == np.count_nonzero(node.coefficients)
-    if node.inputs and family.form == "table" and family.is_dense_table:
-        if has_no_effect:
-            return DenseTable(family, kept.dense())
+    if family.form == "table" and family.is_dense_table and (node.inputs or not has_no_effect):
         with suppress(TooCostlyError):
-            return DenseTable(family, proportions(joint(family.discrete), kept.dense()))
+            cells = kept.dense() if has_no_effect else joint(family.discrete)
+            table = DenseTable(family, proportions(cells, kept.dense()))
+            return table if node.inputs else SoftmaxNode.nearest(table, cells.sum(axis=-1))
     if has_no_effect:
         return kept
     (rows,) = kept.take_statistics(prior_rows(network.inference, node), [kept.family])

@@ -24,7 +24,7 @@ from bnlab.workbench.store import Store
 from bnlab.workbench.tables import Rows
 from bnlab.workbench.work import Drawn, Table, Work, digest, versions
 
-KINDS = ("table", "noisy", "deterministic", "gaussian")
+KINDS = ("table", "noisy", "deterministic", "softmax", "gaussian")
 _FIRST_STATES = ("yes", "no")
 _EDITS_LISTED = 100
 
@@ -95,11 +95,6 @@ class Draft:
         return self._changed(f"Added {name}", network, corners=corners)
 
     def add_arc(self, parent: str, child: str) -> Draft:
-        if self._is_number(parent) and not self._is_number(child):
-            raise BnlabError(
-                f"{parent!r} is Gaussian, so it can only point to Gaussian nodes. Draw the arc "
-                "the other way, or change the “Kind” of one of them."
-            )
         return self._changed(f"Added {parent} → {child}", self.network.with_arc(parent, child))
 
     def reverse_arc(self, parent: str, child: str) -> Draft:
@@ -223,7 +218,12 @@ class Draft:
     def set_kind(self, node: str, kind: str) -> Draft:
         if kind not in KINDS:
             raise unknown("kind of node", kind, KINDS)
-        draft = self
+        draft, numbers = self, self.network._distribution(node).inputs
+        if numbers and kind not in ("softmax", "gaussian"):
+            raise BnlabError(
+                f"{node!r} has the numeric parent {numbers[0]!r}, so it must be softmax or "
+                "Gaussian. For another kind, first remove that arc."
+            )
         if self._is_number(node) or kind == "gaussian":
             is_number = kind == "gaussian"
             draft = self._with_variable(
@@ -337,6 +337,7 @@ class Draft:
             if n in old
             and sheets.kind_of(old[n]) == "deterministic"
             and network.distributions[n].tables
+            and not network.distributions[n].inputs
         ]
         network = network._replacing(
             sheets.as_kind(network.distributions[n], "deterministic") for n in rules
@@ -378,12 +379,6 @@ class Draft:
     def _with_variable(self, new: Variable) -> Draft:
         """A discrete node becomes a Gaussian, or the reverse."""
         dag, name, is_number = self.network.dag, new.name, isinstance(new, ContinuousVariable)
-        others = dag.children(name) if is_number else dag.parents(name)
-        if odd := [other for other in others if self._is_number(other) != is_number]:
-            raise BnlabError(
-                f"A Gaussian node can only point to Gaussian nodes. First remove the arc between "
-                f"{name!r} and {listing(odd)}, or change the “Kind” there."
-            )
         if is_number and self.rows and self._is_column(name) and not self.rows.holds_numbers(name):
             raise BnlabError(
                 f"The column {name!r} is not taken as numbers, so it cannot be Gaussian."

@@ -13,7 +13,7 @@ from bnlab.data.variables import ContinuousVariable, DiscreteVariable, Variable
 from bnlab.distributions.base import Distribution
 from bnlab.graph.dag import DAG
 from bnlab.learning.structure import learn_structure
-from bnlab.network.edits import typed_node
+from bnlab.network.edits import as_softmax, typed_node
 from bnlab.network.inference.queries import prior_joint
 from bnlab.network.network import Network
 from bnlab.workbench.store import Store
@@ -107,7 +107,11 @@ def adapted(
         if not shared or not isinstance(own, DiscreteVariable):
             return typed_node(own, parents, None)
         node = node.with_states(own)
-    return node if tuple(parents) == node.family.parents else node.with_parents(parents, joint)
+    if tuple(parents) == node.family.parents:
+        return node
+    if node.tables and any(isinstance(parent, ContinuousVariable) for parent in parents):
+        node = as_softmax(node, joint)
+    return node.with_parents(parents, joint)
 
 
 def chosen_graph(learner: str, rows: Rows, store: Store) -> DAG:

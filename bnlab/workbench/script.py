@@ -7,6 +7,7 @@ import numpy as np
 from bnlab.data.reading import reading_of
 from bnlab.distributions.base import Distribution
 from bnlab.distributions.noisy import NoisyMaxNode
+from bnlab.distributions.softmax import SoftmaxNode
 from bnlab.workbench import graphs, learning, sheets
 from bnlab.workbench.drafts import KINDS, Draft
 from bnlab.workbench.tables import Rows
@@ -163,6 +164,8 @@ def _alike(one: Distribution, other: Distribution) -> bool:
 
 
 def _written(node: Distribution) -> str:
+    if isinstance(node, SoftmaxNode):
+        return f"bnlab.{node.written()!r}"
     if not isinstance(node, NoisyMaxNode):
         return repr(node.to_frame().to_numpy().tolist())
     levels = [node.node.states[code] for code in node.order]

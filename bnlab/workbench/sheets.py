@@ -15,6 +15,7 @@ from bnlab.distributions.deterministic import DeterministicNode
 from bnlab.distributions.gaussian import Gaussian
 from bnlab.distributions.noisy import NOISY_FORMS, NoisyMaxNode
 from bnlab.distributions.noisy_fitting import absent_state
+from bnlab.distributions.softmax import SoftmaxNode
 from bnlab.errors import BnlabError
 from bnlab.explorer.labels import state_labels
 from bnlab.network.edits import typed_node
@@ -41,8 +42,12 @@ def sheet_record(node: Distribution, unfinished: Unfinished) -> Record:
     """A ``SheetRecord`` of web/workbench/types.d.ts."""
     frame, kind = _frame(node), kind_of(node)
     labels = [state_labels(axis) or [] for axis in node.axes]
+    if kind == "softmax":
+        labels = [list(frame.index)]
     given, rows = [axis.name for axis in node.axes], list(map(list, product(*labels)))
-    if kind == "noisy":
+    if kind == "softmax":
+        given = ["Term"]
+    elif kind == "noisy":
         causes = [[name, state] for name, own in zip(given, labels, strict=True) for state in own]
         given, rows = ["Cause", "alone, when"], [*causes, ["(leak)", "no cause acts"]]
     return {
@@ -75,10 +80,12 @@ def with_cells(
 
 
 def as_kind(node: Distribution, kind: str) -> Distribution:
-    """The nearest discrete node that is a table, noisy or deterministic."""
+    """The nearest discrete node of this kind."""
     if kind == kind_of(node):
         return node
     table = node.dense()
+    if kind == "softmax":
+        return SoftmaxNode.nearest(node, np.ones(table.shape[:-1]))
     if kind == "deterministic":
         return DeterministicNode.of(replace(node.family, form=kind), table.argmax(axis=-1))
     if kind == "noisy":
@@ -139,7 +146,7 @@ def _frame(node: Distribution) -> pd.DataFrame:
     if not node.tables and kind != "gaussian":
         raise BnlabError(f"{node.name!r} is a {kind} node, whose numbers cannot be typed.")
     width = getattr(node.family.node, "n_states", len(node.inputs) + 2)
-    if kind != "noisy" and (cells := node.n_contexts * width) > MAX_CELLS:
+    if kind not in ("noisy", "softmax") and (cells := node.n_contexts * width) > MAX_CELLS:
         raise BnlabError(
             f"The table of {node.name!r} has {cells:,} cells, and up to {MAX_CELLS:,} can be "
             "typed. Give it fewer parents, or make it noisy."
@@ -155,7 +162,7 @@ def _values(frame: pd.DataFrame, unfinished: Unfinished) -> Array:
 
 
 def _is_finished(row: Array, kind: str) -> bool:
-    if kind == "gaussian":
-        return bool(row[-1] > 1e-100)
+    if kind in ("gaussian", "softmax"):
+        return bool(kind == "softmax" or row[-1] > 1e-100)
     is_certain = kind != "deterministic" or row.max() == 1
     return bool(row.min() >= 0 and abs(math.fsum(row) - 1) <= _ROUNDING and is_certain)

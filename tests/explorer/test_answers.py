@@ -10,6 +10,7 @@ import pytest
 import bnlab
 from bnlab import explore
 from tests.brute_force import random_network
+from tests.hybrid_networks import Mixed, abilities, market
 from tests.network.mixed import mixed_network
 
 ASIA = Path(__file__).parents[2] / "structures" / "asia.bif"
@@ -47,7 +48,7 @@ def run(browser, tmp_path_factory):
     return run
 
 
-def assert_same_marginals(run, network, cases):
+def assert_same_marginals(run, network, cases, within=1e-9):
     for case, found in zip(cases, run(network, cases), strict=True):
         if network.log_probability(case) == -np.inf:
             assert found is None
@@ -56,7 +57,7 @@ def assert_same_marginals(run, network, cases):
             right = (
                 right.tolist() if isinstance(right, pd.Series) else [right.mean, right.deviation]
             )
-            assert found[name] == pytest.approx(right, **EXACT), (name, case)
+            assert found[name] == pytest.approx(right, abs=within, rel=0), (name, case)
 
 
 def some_cases(network, count, share=0.3):
@@ -90,6 +91,15 @@ def test_published_networks(run, shared, name):
 def test_gaussian_nodes_with_numeric_parents_and_far_values(run):
     network = mixed_network(np.random.default_rng(3))
     assert_same_marginals(run, network, [*some_cases(network, 12, 0.5), {"x": 300, "w": -200}])
+
+
+def test_softmax_nodes(run):
+    for network in market(), Mixed(0).network, Mixed(1).network.without_arc("x", "s"):
+        assert_same_marginals(run, network, some_cases(network, 8, 0.4), 1e-6)
+    assert_same_marginals(run, market(), [{"buys": "yes", "harvest": -60}], 1e-6)
+    many = abilities(4, 5)
+    assert_same_marginals(run, many, [{f"y{k}": "right" for k in range(4)}], 0.005)
+    assert "estimates" in explore(many)._content["models"][0]["notes"][0]
 
 
 def test_a_noisy_or_of_many_causes(run):

@@ -121,8 +121,7 @@ def test_a_dose_that_cures_is_never_drawn_backwards(cells, method):
         {"dose": dose, "cured": 2 * dose + rng.logistic(size=2000) > 0, "set": cells}
     )
     learn = partial(bnlab.learn_cpdag, method=method, interventions=trial["set"])
-    with pytest.raises(BnlabError, match="'dose' changes the category 'cured'"):
-        learn(trial)
+    assert learn(trial).arcs == (("dose", "cured"),)
     assert learn(trial, numeric={"dose": "quantile"}).arcs == (("dose", "cured"),)
     assert not learn(trial.assign(cured=rng.random(2000) < 0.5)).arcs
 

@@ -67,7 +67,7 @@ def test_holes_resamples_and_classifiers():
 
 def test_a_price_serves_numeric_columns_too():
     iris = bnlab.load_dataset("iris")
-    assert learn_structure(iris, score=Priced()) == learn_structure(iris)
+    assert learn_structure(iris, score=Priced()) == learn_structure(iris, score="bic")
     with pytest.raises(BnlabError, match="for categorical columns"):
         learn_structure(iris, score=bic)
 

@@ -117,7 +117,6 @@ def test_a_parent_with_holes_earns_nothing_by_hiding_rows():
         ({"species": []}, {"score": "bdeu(0)"}, "equivalent sample size"),
         ({"species": []}, {"equivalent_sample_size": 2}, "Only the score 'bdeu'"),
         ({"petal_width": []}, {"score": "k2"}, "numeric: 'petal_width'"),
-        ({"species": ["petal_width"]}, {}, "cannot be a parent of the categorical"),
         ({"specie": []}, {}, "Did you mean 'species'"),
     ],
 )

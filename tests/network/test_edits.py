@@ -207,7 +207,7 @@ def test_reversing_an_arc_of_gaussian_or_noisy_nodes():
         turned = network.with_arc_reversed(*arc)
         assert arc[::-1] in turned.arcs
         assert np.allclose(turned.log_likelihood(rows), network.log_likelihood(rows), 0, 1e-10)
-    with pytest.raises(BnlabError, match="'x' is not discrete"):
+    with pytest.raises(BnlabError, match="no closed form"):
         network.with_arc_reversed("a", "x")
     with pytest.raises(BnlabError, match="no arc"):
         network.with_arc_reversed("w", "z")

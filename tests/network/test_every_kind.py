@@ -49,6 +49,7 @@ class Binomial(bnlab.DiscreteNode):
 
 OWN = {"exponential": Exponential, "poisson": Poisson, "binomial": Binomial}
 KINDS = {name: registry.find("node", name) for name in registry.names("node")} | OWN
+NEARLY = {"softmax": 0.02}  # It keeps only the curvature of its rows' likelihood.
 NODES = ["a", "b", "x", "c"]
 WORDS = ["red", "green", "blue", "grey", "pink"]
 
@@ -304,7 +305,9 @@ def test_an_update_equals_one_fit_of_all_the_rows(form, tmp_path):
     first, second = rows_for(form), rows_for(form, 150, seed=1)
     fitted(form, first).save(tmp_path / "first.json", include_rows=True)
     updated = Network.load(tmp_path / "first.json").updated(second[:50]).updated(second[50:])
-    assert_same_tables(updated, fitted(form, pd.concat([first, second], ignore_index=True)), 1e-4)
+    assert_same_tables(
+        updated, fitted(form, pd.concat([first, second], ignore_index=True)), NEARLY.get(form, 1e-4)
+    )
 
 
 @kinds_of()
@@ -335,7 +338,7 @@ def test_em_is_remembered_or_refused_by_name(form):
         assert f"{form!r} maximises no likelihood" in str(error)
         return
     whole = fitted(form, pd.concat([first, second], ignore_index=True), smoothing=0)
-    assert_same_tables(network.updated(second), whole, 1e-3)
+    assert_same_tables(network.updated(second), whole, NEARLY.get(form, 1e-3))
 
 
 @kinds_of()

@@ -273,7 +273,6 @@ def test_advice_about_a_number_fits_the_call():
     for call in (
         lambda: bnlab.kl_divergence(line(), line()),
         lambda: line().states("x"),
-        lambda: line().value_of_information("x"),
         lambda: line().sensitivity("x", 1),
     ):
         with pytest.raises(BnlabError, match="cut it into bins") as caught:

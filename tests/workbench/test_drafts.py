@@ -1,5 +1,7 @@
 """The edits of a drawn network, and its measures."""
 
+import math
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -72,16 +74,26 @@ def test_deterministic_and_gaussian_nodes(fever):
     user.edit("add_state", node="flu")
     assert user.network.distributions["fever"].family.form == "deterministic"
 
-    with pytest.raises(BnlabError, match="only point to Gaussian"):
-        user.edit("set_kind", node="cold", kind="gaussian")
     for node in "fever", "cold":
         user.edit("set_kind", node=node, kind="gaussian")
     type_rows(user, "cold", [[2, 3]])
     type_rows(user, "fever", [[37, 0.5, 2]] * 3)
     found = user.saved(user.work.focus).query("fever")
     assert (found.mean, found.deviation) == pytest.approx((38, 2.5))
-    with pytest.raises(BnlabError, match="only point to Gaussian"):
-        user.edit("add_arc", parent="cold", child="flu")
+
+
+def test_a_state_under_a_number_is_a_softmax(fever):
+    user = fever
+    user.edit("set_kind", node="cold", kind="gaussian")
+    assert user.network.distributions["fever"].family.form == "softmax"
+    user.edit("add_arc", parent="cold", child="flu")
+    type_rows(user, "flu", [[1, 0], [-2, 0]])
+    found = user.saved(user.work.focus).query("flu", {"cold": 2})
+    assert found["yes"] == pytest.approx(1 / (1 + math.exp(3)))
+    with pytest.raises(BnlabError, match="must be softmax or Gaussian"):
+        user.edit("set_kind", node="flu", kind="noisy")
+    user.edit("remove", nodes=["cold"], arcs=[])
+    assert user.network.distributions["flu"].family.form == "table"
 
 
 def test_typed_numbers_keep_every_digit_and_unfinished_rows_are_not_lost(fever):

@@ -50,6 +50,7 @@ class _Searched(GraphClassifier):
             required=[(target, name) for name in names] if class_first else [],
             max_parents=self.max_parents + class_first,
             random_state=self.random_state,
+            softmaxes=False,  # So that any row with missing values has an exact answer.
         )
         arcs = [arc for arc in dag.arcs if target not in arc]
         nats = dict(zip(arcs, arc_information(training, arcs)[0].round(TIE_DECIMALS), strict=True))

@@ -99,10 +99,24 @@ interface Table {
   rows: { states: string[]; values: (number | string)[] }[];
 }
 
-/** Numeric nodes that arcs join, parents first, and all their discrete parents. */
+/** Numeric nodes that arcs join, parents first; their softmax children; and all the discrete nodes in
+ * those families. `points` is how many the integral of each cell of `scope` may take. */
 interface Block {
   scope: number[];
   nodes: Gaussian[] | [Kernel];
+  softmaxes: Softmax[];
+  points: number;
+}
+
+/** The last axis of each array is by state. `scope` has the discrete parents, as `effects` has. */
+interface Softmax {
+  name: string;
+  variable: number;
+  scope: number[];
+  inputs: number[];
+  intercept: number[];
+  slopes: number[][];
+  effects: number[][][];
 }
 
 /** Each array has an entry for each configuration of `scope`. `inputs` are places in the block. */

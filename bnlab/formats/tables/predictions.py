@@ -12,13 +12,13 @@ import pandas as pd
 
 from bnlab.classifiers.costs import cost_matrix, least_cost
 from bnlab.data.spelling import find_name, split_names
-from bnlab.data.variables import DiscreteVariable
+from bnlab.data.variables import ContinuousVariable, DiscreteVariable
 from bnlab.elimination.normalising import safe_log
 from bnlab.errors import BnlabError, collecting_warnings, listing
 from bnlab.formats.tables.cells import spelled
 from bnlab.formats.tables.expected import expected_columns
 from bnlab.formats.tables.raw import Declared, Kind
-from bnlab.network.evidence import find_discrete, find_state
+from bnlab.network.evidence import find_discrete, find_node, find_state
 from bnlab.network.network import Network
 from bnlab.types import Array
 
@@ -55,6 +55,12 @@ def ranked(answers: Iterable[pd.DataFrame]) -> pd.DataFrame:
     order = np.argsort(-together.iloc[:, -1].to_numpy(), kind="stable")
     together.insert(0, "row", together.index + 1, allow_duplicates=True)
     return together.iloc[order]
+
+
+def is_number(model: BayesClassifier | Network, target: str | None) -> bool:
+    if not isinstance(model, Network) or target is None:
+        return False
+    return isinstance(find_node(model.variables, target), ContinuousVariable)
 
 
 def log_likelihoods(network: Network, chunk: pd.DataFrame) -> list[pd.Series]:

@@ -15,7 +15,7 @@ import numpy as np
 from bnlab import registry
 from bnlab.kernels.orders import anneal_order
 from bnlab.learning.bayesian_scores import SparseBIC, SparseDirichlet
-from bnlab.learning.problem import SearchProblem, adjacency, parents_first
+from bnlab.learning.problem import SearchProblem, adjacency, parents_first, without_softmaxes
 from bnlab.learning.scorer import Graph, Parents, with_parent, without_parent
 from bnlab.learning.searches.gaussian_orders import GaussianAnnealer, is_gaussian
 from bnlab.learning.searches.greedy import hill_climb, tabu
@@ -32,6 +32,17 @@ _KEPT_EXTENSIONS = 12
     "order-search", "search", ignores=("test",), is_checked=True, default_score="sparse-bd"
 )
 def order_search(problem: SearchProblem) -> Graph:
+    """A softmax family costs a hundred tables, so those are tried last, from the best without."""
+    if (plain := without_softmaxes(problem)) is problem:
+        return _annealed(problem)
+    best = _annealed(plain)
+    # A number that acts on a category is mostly joined to it already, the other way round.
+    joined = adjacency(best) | adjacency(best).T
+    turned = tabu(replace(problem, allowed=plain.allowed | (problem.allowed & joined), start=best))
+    return hill_climb(problem, turned)
+
+
+def _annealed(problem: SearchProblem) -> Graph:
     annealer = GaussianAnnealer(problem) if is_gaussian(problem) else _KnownSets(problem)
     best, idle = annealer.first(), 0
     for turn in range(annealer.most_rounds):

@@ -112,6 +112,6 @@ def _prior(network: Network, node: Distribution, rows: float | None) -> Statisti
     if rows is None or (rows == node.prior_rows and node.statistic is not None):
         return node.remembered_statistic()
     if node.takes_numeric_parents:  # Its slopes mean something only beside its parents' spread.
-        return prior_statistic(network.inference, node, rows)
+        return prior_statistic(network.inference, node).with_weight(rows)
     pseudo_counts = node.prior_statistic(rows)
     return node.statistic if pseudo_counts is None else pseudo_counts

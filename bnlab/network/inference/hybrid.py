@@ -25,7 +25,7 @@ from bnlab.progress import reporter
 
 _RUNS = 16
 _STUDENT = 1.07  # So that two errors from sixteen runs cover as often as two known ones.
-_SCORES_A_SECOND, _CELLS_A_SECOND = 1e7, 1e7
+_SCORES_A_SECOND, _CELLS_A_SECOND = 2e7, 1e7
 _LEAST_ERROR = 1e-7  # That of a grid.
 
 

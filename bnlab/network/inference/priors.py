@@ -16,17 +16,15 @@ _UNREACHED = 1e-50  # A configuration of probability zero still needs its parame
 _SAMPLED_ROWS = 32_768
 
 
-def prior_statistic(inference: Inference, node: Distribution, weight: float = 1.0) -> Any:
-    """The statistic that so many rows are expected to give a Gaussian or softmax node."""
+def prior_statistic(inference: Inference, node: Distribution) -> Any:
+    """The statistic that one row is expected to give a Gaussian or softmax node."""
     if node.tables or _has_softmax_above(inference, node):
-        rows = prior_rows(inference, node)
-        return node.take_statistics(rows.weighted(rows.row_weights * weight), [node.family])[0]
+        return node.take_statistics(prior_rows(inference, node), [node.family])[0]
     block = group_of(inference.densities, [node.name])
     shares = prior_joint(inference, block.axes).ravel() + _UNREACHED
     contexts = np.arange(block.n_contexts)
     entries = Completions(slice(0, 1), np.zeros(1), np.zeros_like(contexts), contexts, shares)
-    moments = block.expected_statistics(completed(encode_case({}, {}), block.axes, entries))[-1]
-    return moments.with_weight(weight)
+    return block.expected_statistics(completed(encode_case({}, {}), block.axes, entries))[-1]
 
 
 def prior_rows(inference: Inference, node: Any) -> Dataset:

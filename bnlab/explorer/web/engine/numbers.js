@@ -1,6 +1,9 @@
-// Numeric nodes. Elimination sees a block of them as one factor over their discrete parents.
+// Numeric nodes. Elimination sees a block of them as one factor over their discrete parents
+// and their softmax children.
 
 import { cellOf, cells, statesAt } from "./factor.js";
+import { tilt } from "./softmax.js";
+import { addScaled, dot } from "./vectors.js";
 
 const LOG_TAU = Math.log(2 * Math.PI);
 
@@ -11,7 +14,12 @@ const LOG_TAU = Math.log(2 * Math.PI);
  * @param {Block} block @param {number[]} sizes @param {Map<number, number>} observed
  * @param {Map<string, number>} numbers
  */
-export function conditionBlock({ scope: parents, nodes }, sizes, observed, numbers) {
+export function conditionBlock(
+  { scope: parents, nodes, softmaxes, points },
+  sizes,
+  observed,
+  numbers,
+) {
   const scope = parents.filter((variable) => !observed.has(variable));
   const states = new Map(observed);
   const byCell = Array.from({ length: cells(scope, sizes) }, (_, cell) => {
@@ -19,9 +27,20 @@ export function conditionBlock({ scope: parents, nodes }, sizes, observed, numbe
       states.set(scope[axis], state);
     }
     const lines = nodes.map((node) => cellOf(node.scope, sizes, states));
-    return nodes[0].form === "kernel"
-      ? conditionKernel(nodes[0], lines[0], numbers.get(nodes[0].name))
-      : conditionGaussians(/** @type {Gaussian[]} */ (nodes), lines, numbers);
+    if (nodes[0].form === "kernel") {
+      return conditionKernel(nodes[0], lines[0], numbers.get(nodes[0].name));
+    }
+    const gaussians = /** @type {Gaussian[]} */ (nodes);
+    const { logDensity, means, loadings } = conditionGaussians(gaussians, lines, numbers);
+    if (softmaxes.length) {
+      const share = Math.floor((points * cells(parents, sizes)) / cells(scope, sizes));
+      const { logMass, mixtures } = tilt(softmaxes, states, means, loadings, share);
+      return { logDensity: logDensity + logMass, mixtures };
+    }
+    const mixtures = loadings.map((own, place) => [
+      { weight: 1, mean: means[place], deviation: Math.sqrt(dot(own, own)) },
+    ]);
+    return { logDensity, mixtures };
   });
   const values = Float64Array.from(byCell, (found) => found.logDensity);
   return { factor: { scope, values }, mixtures: byCell.map((found) => found.mixtures) };
@@ -31,7 +50,6 @@ export function conditionBlock({ scope: parents, nodes }, sizes, observed, numbe
  * Each node is its mean plus a loading on each node's own noise. An observation takes its
  * direction out of the other loadings, which is more exact than updating a covariance.
  * @param {Gaussian[]} nodes @param {number[]} lines @param {Map<string, number>} numbers
- * @returns {Conditioned}
  */
 function conditionGaussians(nodes, lines, numbers) {
   const means = nodes.map((node, place) => node.intercept[lines[place]]);
@@ -63,10 +81,7 @@ function conditionGaussians(nodes, lines, numbers) {
     means[place] = value;
     own.fill(0);
   });
-  const mixtures = loadings.map((own, place) => [
-    { weight: 1, mean: means[place], deviation: Math.sqrt(dot(own, own)) },
-  ]);
-  return { logDensity, mixtures };
+  return { logDensity, means, loadings };
 }
 
 /**
@@ -114,16 +129,4 @@ export function density(mixture, value) {
     sum += (weight * Math.exp(-(LOG_TAU + ((value - mean) / deviation) ** 2) / 2)) / deviation;
   }
   return sum;
-}
-
-/** @param {Float64Array} one @param {Float64Array} other */
-function dot(one, other) {
-  let sum = 0;
-  for (let at = 0; at < one.length; at++) sum += one[at] * other[at];
-  return sum;
-}
-
-/** @param {Float64Array} total @param {Float64Array} part @param {number} scale */
-function addScaled(total, part, scale) {
-  for (let at = 0; at < total.length; at++) total[at] += scale * part[at];
 }

@@ -24,9 +24,10 @@ function plan(view) {
   const { states, numbers } = observations;
   const needed = graph.ancestry([view.asked, ...states.keys(), ...numbers.keys()]);
   const owners = [
-    ...network.blocks.map(({ nodes }) =>
-      nodes.map(({ name }) => name).filter((n) => numbers.has(n)),
-    ),
+    ...network.blocks.map(({ nodes, softmaxes }) => [
+      ...nodes.map(({ name }) => name).filter((name) => numbers.has(name)),
+      ...softmaxes.map(({ name }) => name).filter((name) => needed.has(name)),
+    ]),
     ...network.factors.map(({ node }) => (needed.has(node) ? [node] : [])),
   ];
   const factors = factorsOf(model, network, observations).factors.filter(

@@ -11,6 +11,7 @@ const KINDS = [
   ["table", "Table"],
   ["noisy", "Noisy-OR or noisy-MAX"],
   ["deterministic", "Deterministic"],
+  ["softmax", "Softmax (logistic)"],
   ["gaussian", "Gaussian number"],
 ];
 const MOST_STATES = 60;

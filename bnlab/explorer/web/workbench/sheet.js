@@ -10,6 +10,7 @@ const ADVICE = new Map([
   ["table", "Type or paste numbers such as 0.3, 30% or 1/3. Each row sums to 1."],
   ["noisy", "Each row is where the node would be if that cause alone acted."],
   ["deterministic", "Press the state that each row gives, or type 1 there."],
+  ["softmax", "A state's score is the sum of its terms. Its probability grows as exp(score)."],
   ["gaussian", "Its mean and deviation. A Gaussian parent adds its value times a slope."],
 ]);
 
@@ -101,7 +102,7 @@ class Grid {
     this.node = node;
     this.record = record;
     this.values = values;
-    this.hasSums = kind !== "gaussian";
+    this.hasSums = !["gaussian", "softmax"].includes(kind);
     /** @type {Cell} */
     this.active = [0, 0];
     /** @type {Cell} The other corner of what is selected. */
