@@ -137,12 +137,13 @@ class SoftmaxNode(Discrete):
 
     def scores(self, columns: Columns, size: int) -> Array:
         """``[state, row]``, given each row's parents."""
-        scores = np.repeat(self.intercept, size, axis=1)
-        for slopes, name in zip(self.slopes.T, self.inputs, strict=True):
-            scores += slopes[:, None] * columns[name]
+        numbers = np.empty((len(self.inputs), size))
+        for row, name in zip(numbers, self.inputs, strict=True):
+            row[:] = columns[name]
+        scores = np.einsum("si,ir->sr", self.slopes, numbers) + self.intercept
         for effects, axis in zip(self.effects, self.axes, strict=True):
             scores += effects[:, np.broadcast_to(columns[axis.name], size)]
-        return scores
+        return np.asarray(scores)
 
     def log_probabilities(self, columns: Columns, size: int) -> Array:
         """``[state, row]``, given each row's parents."""

@@ -201,8 +201,11 @@ def bootstrap_structure(
 
 
 def _is_shown(problem: SearchProblem, graph: Graph, parent: int, child: int) -> bool:
-    """No resample can have an arc from a number to a category, so that direction is tried apart."""
-    return problem._scorer.possible[child, parent] or is_firm_arc(problem, graph, parent, child)
+    """Every resample leans to an arc from a category to a number, so that one is tried apart."""
+    is_even = (
+        problem._scorer.possible[child, parent] and not parent < len(problem.data.discrete) <= child
+    )
+    return is_even or is_firm_arc(problem, graph, parent, child)
 
 
 def check_threshold(threshold: float) -> float:

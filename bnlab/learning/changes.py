@@ -26,7 +26,9 @@ def is_firm_arc(problem: SearchProblem, graph: Graph, parent: int, child: int) -
     ]
     for rival in rivals:
         if len(parents_first([rival.get(*family) for family in enumerate(graph)])) == len(graph):
-            in_bins = not problem._scorer.possible[list(rival[parent]), parent].all()
+            # A skewed number fits better as a mixture, under a category, whichever is the cause.
+            in_bins = parent < len(problem.data.discrete) <= max(rival[parent])
+            in_bins |= not problem._scorer.possible[list(rival[parent]), parent].all()
             if gain_of(problem, graph, rival, in_bins=in_bins) > -_FIRM:
                 return False
     return True

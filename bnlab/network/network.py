@@ -669,8 +669,8 @@ class Network(Drawable):
         >>> import bnlab
         >>> iris = bnlab.load_dataset("iris")
         >>> net = bnlab.Network.fit({"petal_width": ["species", "petal_length"]}, iris)
-        >>> net.predict(iris[["petal_length"]], "petal_width").round(2).tolist()[:2]
-        [0.23, 0.23]
+        >>> net.predict(iris, "petal_width").round(2).tolist()[:3]
+        [0.23, 0.23, 0.21]
         """
         network, unread = self._predicting(target, do)
         variable = find_node(self._variables, target)

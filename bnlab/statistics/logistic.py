@@ -51,12 +51,17 @@ class Logistic:
         """Stop once a further step would gain less than ``nats``, and take that step on trust."""
         coefficients = self._start(penalty) if start is None else start
         log_likelihood, probabilities = self._at(coefficients)
+        gain, is_stale = np.inf, True
         for _ in range(_MOST_STEPS):
-            information = self._information(probabilities)
+            if is_stale:
+                information = self._information(probabilities)
             gradient = (self._totals - self._weighted(probabilities) @ self.design.T).ravel()
             slope = gradient - penalty.precision @ coefficients.ravel() + penalty.pull
             step = np.linalg.solve(information + penalty.precision, slope)
-            if (gain := slope @ step / 2) < nats:
+            last, gain = gain, slope @ step / 2
+            # Near the maximum the information hardly changes, and it is most of a step's cost.
+            is_stale = gain > min(last / 20, len(step))
+            if gain < nats:
                 log_likelihood += step @ (gradient - information @ step / 2)
                 coefficients = coefficients + step.reshape(self.shape)
                 break
@@ -110,16 +115,20 @@ class Logistic:
     ) -> Array:
         """Between two sets of terms, which by default are both the design's."""
         left, right = (self.design if terms is None else terms for terms in (left, right))
-        n_free, weighted = len(probabilities), self._weighted(probabilities)
+        n_free, is_square = len(probabilities), left is right
         total = np.zeros((n_free, len(left), n_free, len(right)))
-        size = max(_BLOCK_CELLS // max(n_free * len(right), 1), 256)
-        for rows in blocks(len(self.states), size):
-            own, other = probabilities[:, rows], right[:, rows]
+        for rows in blocks(len(self.states), max(_BLOCK_CELLS // max(n_free * len(right), 1), 256)):
+            own = probabilities[:, rows]
+            roots = np.ones(1) if self.weights is None else np.sqrt(self.weights[rows])
+            roots = roots * np.sqrt(own[0] * (1 - own[0])) if n_free == 1 else roots
+            # A product of a matrix with itself takes half of the time.
+            one = left[:, rows] * roots
+            other = one if is_square else right[:, rows] * roots
             if n_free == 1:
-                total[0, :, 0] += (left[:, rows] * (weighted[:, rows] * (1 - own))) @ other.T
+                total[0, :, 0] += one @ other.T
                 continue
-            spread = (weighted[:, None, rows] * left[:, rows]).reshape(-1, own.shape[1])
-            across = (own[:, None] * other).reshape(-1, own.shape[1])
+            spread = (own[:, None] * one).reshape(-1, own.shape[1])
+            across = spread if is_square else (own[:, None] * other).reshape(-1, own.shape[1])
             total -= (spread @ across.T).reshape(total.shape)
             np.einsum("kakb->kab", total)[:] += (spread @ other.T).reshape(n_free, len(left), -1)
         return total.reshape(n_free * len(left), n_free * len(right))

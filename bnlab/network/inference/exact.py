@@ -15,6 +15,7 @@ from bnlab import registry
 from bnlab.data.dataset import Dataset
 from bnlab.distributions.base import Distribution, check_table_size
 from bnlab.distributions.categorical import Categorical
+from bnlab.distributions.gaussian import Gaussian
 from bnlab.distributions.noisy import NoisyMaxNode
 from bnlab.distributions.tilted import PRECISE, Integration
 from bnlab.elimination.cliques import Potential, States
@@ -81,7 +82,7 @@ class ExactInference(Inference):
         once: bool = False,
     ) -> Array:
         def of_part(part: Dataset) -> Array:
-            engine, evidence = self.prepare(part, likelihoods, targets, wanted=targets)
+            engine, evidence = self.prepare(part, likelihoods, targets, targets, proportional)
             return engine.log_joint(evidence, kept, proportional=proportional, once=once)
 
         def by_engine() -> Array:
@@ -172,6 +173,7 @@ class ExactInference(Inference):
         likelihoods: Sequence[Likelihood] = (),
         hiding: Sequence[str] = (),
         wanted: Sequence[str] | None = None,
+        proportional: bool = False,
     ) -> tuple[Engine, Evidence]:
         """The engine for these rows and the nodes ``wanted``, and the rows as it takes them."""
         codes, column, implied = data.codes, np.full(len(self.tables), -1), list[Array]()
@@ -186,6 +188,10 @@ class ExactInference(Inference):
         if self._softmaxes or any(node.inputs for node in self.densities):
             data = data.without(hiding)  # A group skips the configurations that a row rules out.
         by_scope = self._terms_by_scope(data, likelihoods, wanted)
+        if proportional and self._softmaxes and () in by_scope:
+            # A Gaussian with no discrete parent scales the whole row, and rules nothing out.
+            by_scope[()] = [t for t in by_scope[()] if type(t) is not Gaussian or t.is_constant]
+            by_scope = {scope: terms for scope, terms in by_scope.items() if terms}
 
         def log_likelihoods(rows: slice) -> Array:
             sizes = [terms[0].n_contexts for terms in by_scope.values()]
