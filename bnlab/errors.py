@@ -8,6 +8,8 @@ from contextlib import contextmanager
 
 _MOST_NOTICES = 12
 
+ESTIMATE_IT = 'query, marginals, most_probable, predict and fit_em take method="approximate".'
+
 
 class BnlabError(ValueError):
     """Something the user can put right. The message names the cause and what to do."""

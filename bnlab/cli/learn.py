@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from bnlab.cli.arguments import Commands, add_interventions, add_seed, add_weights, assignments
 from bnlab.cli.data import add_table_options, weighted_table_from
 from bnlab.cli.terminal import print_parents, print_table, progress_bar, say, size_of
-from bnlab.errors import BnlabError, unknown
+from bnlab.errors import ESTIMATE_IT, BnlabError, unknown
 from bnlab.output import check_output
 
 if TYPE_CHECKING:
@@ -242,7 +242,6 @@ def _fit_by_em(
 ) -> Network:
     from bnlab.elimination.workspace import TooCostlyError
     from bnlab.network.fit_em import fit_em
-    from bnlab.network.inference.queries import ESTIMATE_IT
 
     counts = assignments(args.hidden, dag).items()
     hidden: dict[str, Any] = {node: int(n) if n.isdecimal() else n for node, n in counts}

@@ -39,7 +39,7 @@ from bnlab.cli import (
 )
 from bnlab.cli.arguments import Commands, Parser
 from bnlab.cli.terminal import note
-from bnlab.errors import BnlabError, BnlabWarning, unknown
+from bnlab.errors import ESTIMATE_IT, BnlabError, BnlabWarning, unknown
 from bnlab.output import ending_tidily, keeping_inputs
 
 # By job, as the help lists them. Each imports what is heavy only when it runs.
@@ -109,7 +109,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             status = _run(sys.argv[1:] if argv is None else argv)
         sys.stdout.flush()
     except BnlabError as error:
-        return _fail(str(error))
+        advice = "bnlab query and bnlab predict can estimate, with --method approximate."
+        return _fail(str(error).replace(ESTIMATE_IT, advice))
     except KeyboardInterrupt:
         note("interrupted", label="bnlab")
         return INTERRUPTED

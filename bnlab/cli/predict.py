@@ -33,6 +33,7 @@ def register(commands: Commands) -> None:
         metavar="N",
         help="add the N values that speak most for each prediction, and their weights (default: 3)",
     )
+    add("--method", help="of inference, for a network: exact (the default) or approximate")
     choose = parser.add_mutually_exclusive_group().add_argument
     choose("--rank", metavar="CLASS", help="order the rows by their log-odds of this class")
     choose("--log-likelihood", action="store_true", help="print each row's log probability")
@@ -49,7 +50,9 @@ def run(args: argparse.Namespace) -> None:
     if args.reasons is not None:
         check_whole("The number of --reasons", args.reasons, 1)
     unsuited = [
-        f"--{name}" for name in ("target", "costs", "reasons") if vars(args)[name] is not None
+        f"--{name}"
+        for name in ("target", "costs", "reasons", "method")
+        if vars(args)[name] is not None
     ]
     answer: predictions.Answer
     if not (args.impute or args.log_likelihood):
@@ -81,10 +84,13 @@ def run(args: argparse.Namespace) -> None:
 def _predictor(model: Any, args: argparse.Namespace) -> Any:
     from bnlab.formats.tables import predictions
 
+    method = args.method or "exact"
+    if args.method and hasattr(model, "classes_"):
+        raise BnlabError("--method is for a network. A classifier has its own, so leave it out.")
     if not predictions.is_number(model, args.target):
         return predictions.Predictor(
-            model, args.target, args.rank, costs_from(args), args.reasons or 0
+            model, args.target, args.rank, costs_from(args), args.reasons or 0, method
         )
     for name in (name for name in ("rank", "costs", "reasons") if vars(args)[name] is not None):
         raise BnlabError(f"--{name} is about classes, and {args.target!r} is a number.")
-    return lambda chunk: [model.predict(chunk, args.target).rename("prediction")]
+    return lambda chunk: [model.predict(chunk, args.target, method=method).rename("prediction")]

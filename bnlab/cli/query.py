@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from bnlab.cli.arguments import Commands, add_json, add_seed
 from bnlab.cli.questions import add_question, conditions, question
 from bnlab.cli.terminal import print_json, print_table, say
-from bnlab.errors import BnlabError
+from bnlab.errors import ESTIMATE_IT, BnlabError
 
 if TYPE_CHECKING:
     from bnlab.network.network import Network
@@ -61,7 +61,6 @@ def register(commands: Commands) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from bnlab.elimination.workspace import TooCostlyError
-    from bnlab.network.inference.queries import ESTIMATE_IT
 
     network, targets, evidence = question(args)
     if not targets and (args.plan or args.samples is not None):

@@ -27,7 +27,7 @@ from bnlab.distributions.labelled import state_code, typed_array
 from bnlab.distributions.smoothing import Smoothing, pseudo_total
 from bnlab.distributions.softmax_fitting import (
     MAX_COEFFICIENTS,
-    Curvature,
+    PastRows,
     SoftmaxRows,
     fit_softmax,
     same_terms,
@@ -43,11 +43,11 @@ from bnlab.kernels.compiler import read_only
 from bnlab.registry import register
 from bnlab.statistics.counts import Axes
 from bnlab.statistics.families import Family
-from bnlab.statistics.logistic import Quadratic
 from bnlab.types import Array, Record, State
 
 INTERCEPT = "intercept"
 
+_SAVED = ("counts", "means", "scatters", "coefficients", "gradient")
 _NEVER = -50.0  # The score, beside another state's, of one that had probability zero.
 
 
@@ -124,7 +124,7 @@ class SoftmaxNode(Discrete):
         return self.estimate(self.family, expected, smoothing, start)
 
     def remembering(self, statistic: Any) -> SoftmaxNode:
-        """Rows are never kept: only the curvature of their likelihood."""
+        """Rows are never kept: only `PastRows`."""
         if statistic is not None and statistic.parts:
             penalty = self.pseudo_total / self.node.n_states
             statistic = fit_softmax(self.family, statistic, penalty)[1]
@@ -200,7 +200,8 @@ class SoftmaxNode(Discrete):
     def reordered(self, family: Family) -> SoftmaxNode:
         by_state = self.coefficients[places_in(self.node, family.discrete[-1])]
         node = SoftmaxNode(family, by_state @ same_terms(self.family, family))
-        return node.with_history_of(self, self.statistic)
+        past = tuple(old.reordered(family) for old in self.statistic.past) if self.statistic else ()
+        return node.with_history_of(self, SoftmaxRows(past=past) if past else None)
 
     def with_parameters(self, values: Any) -> SoftmaxNode | None:
         if not isinstance(values, pd.DataFrame) or INTERCEPT not in values.index:
@@ -234,11 +235,7 @@ class SoftmaxNode(Discrete):
     def record(self) -> Record:
         record: Record = {"coefficients": flat_list(self.coefficients)}
         for past in self.statistic.past if self.statistic else ():
-            precision, pull = past.in_terms_of(self.family, past.mean, np.ones(len(past.mean)))
-            counts = np.append(past.counts, 0)[places_in(past.family.discrete[-1], self.node)]
-            arrays = {"counts": counts, "mean": past.mean, "scatter": past.scatter, "pull": pull}
-            arrays["precision"] = precision[np.tril_indices(len(pull))]
-            record["statistic"] = {key: flat_list(array) for key, array in arrays.items()}
+            record["statistic"] = {key: flat_list(getattr(past, key)) for key in _SAVED}
         return record
 
     @classmethod
@@ -246,15 +243,13 @@ class SoftmaxNode(Discrete):
         n_states, n_terms = cls.flat(family).coefficients.shape
         coefficients, statistic = stored.array("coefficients", n_states, n_terms), None
         if counted := stored.part("statistic"):
-            size, n_inputs = (n_states - 1) * n_terms, len(family.continuous_parents)
-            precision, lower = np.zeros((size, size)), np.tril_indices(size)
-            precision[lower] = precision.T[lower] = counted.array("precision", len(lower[0]))
-            past = Curvature(
+            past = PastRows(
                 family,
                 counted.array("counts", n_states, least=0),
-                counted.array("mean", n_inputs),
-                counted.array("scatter", n_inputs, least=0),
-                Quadratic(precision, counted.array("pull", size)),
+                counted.array("means", n_states, n_terms),
+                counted.array("scatters", n_states, n_terms, n_terms),
+                counted.array("coefficients", n_states, n_terms),
+                counted.array("gradient", n_states, n_terms),
             )
             statistic = SoftmaxRows(past=(past,))
         return cls(family, coefficients, statistic)

@@ -10,14 +10,17 @@ import numpy as np
 from bnlab.data.dataset import Dataset
 from bnlab.data.variables import DiscreteVariable
 from bnlab.distributions.base import places_in
+from bnlab.elimination.normalising import softmax
 from bnlab.errors import BnlabError
 from bnlab.kernels.threads import one_blas_thread
 from bnlab.statistics.families import Family
-from bnlab.statistics.logistic import LEAST_PENALTY, Logistic, Quadratic, ridge
+from bnlab.statistics.logistic import LEAST_PENALTY, Logistic, ridge
 from bnlab.types import Array
 
 MAX_COEFFICIENTS = 4000
 MAX_DESIGN_CELLS = 500_000_000
+
+_STAND_INS = 256  # pairs of rows for each state
 
 
 def terms_of(family: Family) -> list[tuple[Any, ...]]:
@@ -33,29 +36,54 @@ def same_terms(old: Family, new: Family) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Curvature:
-    """The log likelihood of rows that are no longer at hand, as a quadratic round their fit."""
+class PastRows:
+    """What is left of rows that were fitted: the moments of their terms, by the node's state.
+
+    Gaussian rows with those moments stand in for them, even once other states arrive. A linear
+    term makes up the difference, so that the likelihood has the true ``gradient`` at the old fit.
+    """
 
     family: Family
-    counts: Array  # of each state
-    mean: Array  # of each numeric parent, which the quadratic's terms are measured from
-    scatter: Array
-    quadratic: Quadratic
+    counts: Array  # [state]
+    means: Array  # [state, term]
+    scatters: Array  # [state, term, term]
+    coefficients: Array  # [state, term]
+    gradient: Array  # [state, term], with the terms measured from their overall means
 
-    @property
-    def weight(self) -> float:
-        return float(self.counts.sum())
+    def reordered(self, family: Family) -> PastRows:
+        states = places_in(self.family.discrete[-1], family.discrete[-1])
+        terms = same_terms(self.family, family)
+        flat = (array[states] @ terms for array in (self.means, self.coefficients, self.gradient))
+        scatters = terms.T @ self.scatters[states] @ terms
+        return PastRows(family, self.counts[states], next(flat), scatters, *flat)
 
-    def in_terms_of(self, family: Family, centre: Array, scale: Array) -> Quadratic:
-        """For a family that may have more states, with its numbers in other units."""
-        terms, numeric = same_terms(self.family, family), slice(1, 1 + len(centre))
-        terms[0, numeric] = (self.mean - centre) / scale
-        terms[numeric, numeric] /= scale
-        own, old = family.discrete[-1], self.family.discrete[-1]
-        states = np.eye(own.n_states)[places_in(own, old)]
-        change = np.kron((states[1:] - states[0])[:, 1:], terms)
-        precision, pull = self.quadratic
-        return Quadratic(change.T @ precision @ change, pull @ change)
+    def stand_ins(self, family: Family) -> tuple[Array, Array, Array, Array]:
+        """A design, its states, its weights and its gradient's shortfall, in a family's terms."""
+        n_terms, seen = self.means.shape[1], np.flatnonzero(self.counts)
+        size = max(_STAND_INS, n_terms)
+        noise = np.linalg.qr(np.random.default_rng(0).normal(size=(size, n_terms))).Q.T
+        parts = [np.zeros((n_terms, 0))]
+        for state in seen:
+            scale = np.sqrt(np.diag(self.scatters[state]))
+            unit = np.where(scale > 0, scale, 1)
+            values, vectors = np.linalg.eigh(self.scatters[state] / np.outer(unit, unit))
+            spread = scale[:, None] * vectors * np.sqrt(values.clip(0) * size / self.counts[state])
+            parts.append(self.means[state, :, None] + spread @ np.hstack([noise, -noise]))
+        design, states = np.hstack(parts), seen.repeat(2 * size)
+        weights = self.counts[states] / (2 * size)
+        fitted = softmax((self.coefficients @ design).T).T
+        residuals = (np.equal.outer(range(len(self.counts)), states) - fitted) * weights
+        centre = self.counts @ self.means / (self.counts.sum() or 1)
+        short = self.gradient + np.outer(self.gradient[:, 0], centre * (np.arange(n_terms) > 0))
+        short -= residuals @ design.T
+        own, terms = family.discrete[-1], same_terms(self.family, family)
+        places = np.array(places_in(own, self.family.discrete[-1]))
+        return (
+            terms.T @ design,
+            places[states],
+            weights,
+            np.eye(own.n_states)[:, places] @ short @ terms,
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +91,7 @@ class SoftmaxRows:
     """Rows that observe a whole family, and what is left of earlier ones."""
 
     parts: tuple[Dataset, ...] = ()
-    past: tuple[Curvature, ...] = ()
+    past: tuple[PastRows, ...] = ()
 
     @classmethod
     def of(cls, data: Dataset, family: Family) -> SoftmaxRows:
@@ -88,39 +116,47 @@ def fit_softmax(
     The penalty is on numbers in standard units, so that it does not depend on how they are
     measured. It spares the intercepts, unless some state has no row.
     """
-    node, n_inputs = family.discrete[-1], len(family.continuous_parents)
+    n_states, numeric = family.discrete[-1].n_states, slice(1, 1 + len(family.continuous_parents))
     design, states, weights = _design(family, rows.parts)
-    numbers, numeric = design[1 : 1 + n_inputs], slice(1, 1 + n_inputs)
-    counts = np.bincount(states, weights, node.n_states).astype(float)
-    for old in rows.past:
-        counts[places_in(node, old.family.discrete[-1])] += old.counts
+    short = np.zeros((n_states, len(design)))
     with one_blas_thread():
-        total, mean, scatter = _pooled(numbers, weights, rows.past)
-        scale = np.sqrt(scatter / (total or 1))
+        for old in rows.past:
+            more, of_more, shares, own = old.stand_ins(family)
+            weights = np.append(np.ones(len(states)) if weights is None else weights, shares)
+            design, states, short = (
+                np.hstack([design, more]),
+                np.append(states, of_more),
+                short + own,
+            )
+        counts, means, scatters = _moments(design, states, weights, n_states)
+        total = counts.sum() or 1
+        centre = counts @ means / total
+        spread = np.einsum("kii->i", scatters) + counts @ (means - centre) ** 2
+        mean, scale = centre[numeric], np.sqrt(spread[numeric] / total)
         scale = np.where(scale > 1e-14 * np.abs(mean), scale, np.maximum(np.abs(mean), 1))
-        numbers -= mean[:, None]
-        numbers /= scale[:, None]
+        design[numeric] -= mean[:, None]
+        design[numeric] /= scale[:, None]
+        standardising = np.eye(len(design))
+        standardising[numeric, 0] = -mean / scale
+        standardising[numeric, numeric] = np.diag(1 / scale)
 
         strengths = np.full(len(design), penalty)
         strengths[0] *= not counts.all()
-        known = ridge(0 * strengths, node.n_states)
-        for old in rows.past:
-            known = known.plus(old.in_terms_of(family, mean, scale))
-        prior = ridge(np.maximum(strengths, LEAST_PENALTY * (total or 1)), node.n_states)
-        to_own_units = np.eye(len(design))
-        to_own_units[numeric, 0], to_own_units[numeric, numeric] = -mean / scale, np.diag(1 / scale)
+        prior = ridge(np.maximum(strengths, LEAST_PENALTY * total), n_states)
+        prior = prior._replace(pull=(short[1:] @ standardising.T).ravel())
         if start is not None:
-            start = np.linalg.solve(to_own_units.T, (start[1:] - start[0]).T).T
-        fit = Logistic(design, states, node.n_states, weights).fit(known.plus(prior), start)
+            start = np.linalg.solve(standardising.T, (start[1:] - start[0]).T).T
+        found = Logistic(design, states, n_states, weights).fit(prior, start).coefficients
+        coefficients = shown(family, np.vstack([np.zeros(len(design)), found @ standardising]))
 
-        # At the maximum, the pull of the rows just balances that of the penalty.
-        precision, flat = known.precision + fit.information, fit.coefficients.ravel()
-        units = np.tile(np.r_[1, scale, np.ones(len(design) - 1 - n_inputs)], node.n_states - 1)
-        pull = (precision + prior.precision) @ flat
-        left = Quadratic(precision * np.outer(units, units), pull * units)
-        coefficients = np.vstack([np.zeros(len(design)), fit.coefficients @ to_own_units])
-    summary = Curvature(family, counts, mean, scatter, left)
-    return shown(family, coefficients), SoftmaxRows(past=(summary,))
+        # At the maximum, the likelihood's gradient just balances that of the penalty.
+        gradient = (prior.precision @ found.ravel()).reshape(found.shape)
+        gradient = np.vstack([-gradient.sum(axis=0), gradient])
+        gradient[:, numeric] *= scale
+        gradient[:, numeric.stop :] -= np.outer(gradient[:, 0], centre[numeric.stop :])
+    return coefficients, SoftmaxRows(
+        past=(PastRows(family, counts, means, scatters, coefficients, gradient),)
+    )
 
 
 def shown(family: Family, coefficients: Array) -> Array:
@@ -166,18 +202,20 @@ def _design(family: Family, parts: tuple[Dataset, ...]) -> tuple[Array, Array, A
     return design, codes(family.discrete[-1]), weights
 
 
-def _pooled(
-    numbers: Array, weights: Array | None, past: tuple[Curvature, ...]
-) -> tuple[float, Array, Array]:
-    """The weight, means and scatters of the rows together with earlier ones."""
-    weights = np.ones(numbers.shape[1]) if weights is None else weights
-    total = float(weights.sum()) + sum(old.weight for old in past)
-    mean = (numbers @ weights + sum(old.weight * old.mean for old in past)) / (total or 1)
-    scatter = np.array(
-        [(row - centre) ** 2 @ weights for row, centre in zip(numbers, mean, strict=True)]
+def _moments(
+    design: Array, states: Array, weights: Array | None, n_states: int
+) -> tuple[Array, Array, Array]:
+    """By state: the weight of its rows, and the mean and the scatter of their terms."""
+    counts = np.bincount(states, weights, n_states).astype(float)
+    means, scatters = (
+        np.zeros((n_states, len(design))),
+        np.zeros((n_states, len(design), len(design))),
     )
-    return (
-        total,
-        mean,
-        scatter + sum(old.scatter + old.weight * (old.mean - mean) ** 2 for old in past),
-    )
+    for state in np.flatnonzero(counts):
+        rows = np.flatnonzero(states == state)
+        own, shares = design.take(rows, axis=1), None if weights is None else weights[rows]
+        means[state] = np.average(own, 1, shares)
+        own -= means[state, :, None]
+        own = own if shares is None else own * np.sqrt(shares)
+        scatters[state] = own @ own.T
+    return counts, means, scatters

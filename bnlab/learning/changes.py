@@ -29,7 +29,15 @@ def is_firm_arc(problem: SearchProblem, graph: Graph, parent: int, child: int) -
             # A skewed number fits better as a mixture, under a category, whichever is the cause.
             in_bins = parent < len(problem.data.discrete) <= max(rival[parent])
             in_bins |= not problem._scorer.possible[list(rival[parent]), parent].all()
-            if gain_of(problem, graph, rival, in_bins=in_bins) > -_FIRM:
+            gain = gain_of(problem, graph, rival, in_bins=in_bins)
+            # A collider claims an independence, which the numbers show better than their bins.
+            if (
+                in_bins
+                and len(rivals) > 1
+                and problem._scorer.possible[rival[parent], parent].all()
+            ):
+                gain = min(gain, gain_of(problem, graph, rival))
+            if gain > -_FIRM:
                 return False
     return True
 

@@ -17,8 +17,8 @@ def learn_cpdag(data: Any, **options: Any) -> CPDAG:
     """Learn a graph as `learn_structure` does, and keep only the directions that the rows show.
 
     Those are its `cpdag`'s, with any interventions and rules, but for one thing: a collider counts
-    only if the score falls by more than 3 nats when either of its arcs is reversed. A number
-    cannot be the parent of a category, so it is cut into quartiles for that trial.
+    only if the score falls by more than 3 nats when either of its arcs is reversed. Where that
+    makes a number the parent of a category, its quartiles are tried too.
 
     Parameters
     ----------

@@ -49,6 +49,8 @@ class Logistic:
 
     def fit(self, penalty: Quadratic, start: Array | None = None, nats: float = 1e-10) -> Fit:
         """Stop once a further step would gain less than ``nats``, and take that step on trust."""
+        if self.n_states == 1:
+            return Fit(np.zeros(self.shape), 0.0, self._shown, np.zeros((0, 0)))
         coefficients = self._start(penalty) if start is None else start
         log_likelihood, probabilities = self._at(coefficients)
         gain, is_stale = np.inf, True
@@ -78,6 +80,8 @@ class Logistic:
 
     def gains(self, fit: Fit, penalty: Quadratic, candidates: list[Array]) -> Array:
         """About what each of some sets of further terms would add to the fit: Rao's score test."""
+        if self.n_states == 1:
+            return np.zeros(len(candidates))
         inverse = np.linalg.inv(fit.information + penalty.precision)
         residuals, gains = self._shown - self._weighted(fit.probabilities), []
         for terms in candidates:

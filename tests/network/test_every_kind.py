@@ -49,7 +49,7 @@ class Binomial(bnlab.DiscreteNode):
 
 OWN = {"exponential": Exponential, "poisson": Poisson, "binomial": Binomial}
 KINDS = {name: registry.find("node", name) for name in registry.names("node")} | OWN
-NEARLY = {"softmax": 0.02}  # It keeps only the curvature of its rows' likelihood.
+NEARLY = {"softmax": 0.04}  # It keeps only moments of its rows.
 NODES = ["a", "b", "x", "c"]
 WORDS = ["red", "green", "blue", "grey", "pink"]
 
@@ -269,7 +269,7 @@ def test_another_order_of_states_keeps_the_kind_and_the_counts(form, node, tmp_p
     assert turned.distributions["x"].family.form == form
     assert turned.n_parameters == network.n_parameters
     assert_answers_as(turned, network, a_value(form))
-    assert_same_tables(turned.updated(more), network.updated(more), 1e-5)
+    assert_same_tables(turned.updated(more), network.updated(more), NEARLY.get(form, 1e-5))
 
 
 @kinds_of(DiscreteVariable)

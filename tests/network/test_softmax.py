@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.integrate import quad
-from scipy.special import expit
+from scipy.special import entr, expit
 from scipy.stats import kstest, norm
+from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
@@ -247,6 +248,44 @@ def test_a_saved_node_has_no_rows_and_goes_on_learning(tmp_path):
     assert updated.to_numpy() == pytest.approx(whole.to_numpy(), rel=0.005)
     with pytest.raises(BnlabError, match="cannot hold 'buys'"):
         market().save(tmp_path / "market.net")
+
+
+@pytest.mark.filterwarnings("ignore::bnlab.BnlabWarning")
+@pytest.mark.parametrize("size", [1, 50, 100])
+def test_batches_that_come_sorted_by_class_end_near_one_fit(size):
+    iris = bnlab.load_dataset("iris")
+    X, y = iris.drop(columns="species"), iris["species"].astype(str)
+    model = bnlab.NetworkClassifier({"species": list(X)}, numeric="gaussian", smoothing=1)
+    whole = clone(model).fit(X, y).predict_proba(X)
+    for start in range(0, 150, size):
+        model.partial_fit(X[start : start + size], y[start : start + size])
+    assert np.abs(model.predict_proba(X) - whole).mean() < 0.01
+
+
+def test_a_node_of_one_state_is_fitted_and_scored():
+    rows = market().sample(50, random_state=0).assign(buys="yes")
+    assert Network.fit({"buys": ["cost"]}, rows).query("buys").tolist() == [1]
+    alone = bnlab.score_structure({"buys": [], "cost": []}, rows)
+    assert bnlab.score_structure({"buys": ["cost"]}, rows) == pytest.approx(alone)
+
+
+@pytest.mark.parametrize(("slope", "intercept"), [(50, 3), (300, 5)])
+def test_the_information_in_a_steep_softmax(slope, intercept):
+    def entropy(p):
+        return entr(p) + entr(1 - p)
+
+    network, near = one_step(slope, intercept), np.array([-40, 40]) / slope - intercept / slope
+    left = quad(lambda x: norm.pdf(x) * entropy(expit(intercept + slope * x)), *near)[0]
+    expected = pytest.approx(entropy(network.query("y")[1]) - left, abs=1e-4)
+    assert network.value_of_information("x")["y"] == expected
+    assert network.value_of_information("y")["x"] == expected
+
+
+def test_a_collider_of_a_category_and_a_number_is_shown():
+    assert {*bnlab.learn_cpdag(market().sample(1000, random_state=0)).arcs} >= {
+        ("subsidy", "cost"),
+        ("harvest", "cost"),
+    }
 
 
 def test_edits():

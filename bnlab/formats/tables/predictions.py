@@ -104,8 +104,9 @@ class Predictor:
         rank: str | None,
         costs: str | None,
         reasons: int = 0,
+        method: str = "exact",
     ) -> None:
-        self._reasons = reasons
+        self._reasons, self._method = reasons, method
         self._model, self._classes = model, _classes(model, target)
         self._rank = None if rank is None else find_state(self._classes, rank)
         self._has_own_predict = costs is None and _has_own_predict(model)
@@ -119,7 +120,9 @@ class Predictor:
         model: Any = self._model
         labels = self._classes.states
         if isinstance(model, Network):
-            posterior = model.predict_proba(chunk, self._classes.name).to_numpy()
+            posterior = model.predict_proba(
+                chunk, self._classes.name, method=self._method
+            ).to_numpy()
         else:
             posterior = model.predict_proba(chunk)
         if self._has_own_predict:

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from functools import lru_cache, partial
+from itertools import count
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bnlab.data.variables import ContinuousVariable, DiscreteVariable, TextVariable
-from bnlab.distributions.base import context_states
+from bnlab.distributions.base import Distribution, context_states
 from bnlab.distributions.density import Density
 from bnlab.errors import listing, warn
 from bnlab.network.answers import GaussianMixture
@@ -33,11 +34,17 @@ from bnlab.types import Array
 if TYPE_CHECKING:
     from bnlab.network.network import Network
 
-_STEPS = np.linspace(-8, 8, 33)  # In deviations: where each component breaks up the integral.
-_MOST_BREAKS, _MOST_TARGET_BREAKS = 2000, 100
-_NO_SHARE, _TINY = 1e-11, 1e-300
+
+class _Effort(NamedTuple):
+    steps: int  # Where each component breaks up the integral, over sixteen deviations.
+    most_breaks: int
+    nats: float  # The change in one panel that is small enough.
+
+
+_FINE, _COARSE = _Effort(33, 2000, 1e-9), _Effort(9, 24, 2e-5)
+_MOST_HALVINGS = 24
+_NO_SHARE, _TINY = 1e-9, 1e-300
 _DRAWS = 500_000
-_POINTS, _WEIGHTS = np.polynomial.legendre.leggauss(5)
 
 
 def information_values(
@@ -81,9 +88,8 @@ def _about_states(
     for node in (n for n in numeric if n.variable_type is ContinuousVariable and not n.is_constant):
         own = [node.family.node]
         mixtures = [queries.posterior(inference, network.distributions, own, c) for c in cases]
-        points, widths = _points_for(node, mixtures, case)
-        masses = np.array([mixture.pdf(points) * widths for mixture in mixtures])
-        nats[node.name] = _information(prior[states], masses).sum()
+        terms_at = partial(_information_at, prior[states], mixtures)
+        nats[node.name] = float(_integral(terms_at, node, mixtures, case, _FINE)[0])
     return nats
 
 
@@ -110,38 +116,85 @@ def _about_a_number(
         for name, after in given(own.mean, plain).items():
             nats[name] = math.log(before[name].deviation / after.deviation)
         left = [name for name in left if name not in plain]
-    points, widths = _points_for(nodes[target].densities[0], [own], case, _MOST_TARGET_BREAKS)
-    shares, report = own.pdf(points) * widths, reporter()
-    places = np.flatnonzero((shares > _NO_SHARE) & bool(left))
-    for done, place in enumerate(places):
-        for name, after in given(points[place], left).items():
-            if isinstance(after, pd.Series):
-                heights, old, steps = after.to_numpy(), before[name].to_numpy(), np.ones(1)
-            else:
-                at, steps = _points_for(
-                    nodes[name].densities[0], [after], case, _MOST_TARGET_BREAKS
-                )
-                heights, old = after.pdf(at), before[name].pdf(at)
-            logs = np.log(np.maximum(heights, _TINY) / np.maximum(old, _TINY))
-            nats[name] += shares[place] * float((heights * steps) @ logs)
-        report(f"Tried {done + 1:,} of {len(places):,} values of {target}.")
+    report, tried = reporter(), count(1)
+
+    def terms_at(values: Array) -> Array:
+        terms = np.tile(own.pdf(values), (len(left), 1))
+        for place in np.flatnonzero(terms[0] * own.deviation > _NO_SHARE):
+            for row, (name, after) in zip(terms, given(values[place], left).items(), strict=True):
+                row[place] *= _divergence(nodes[name], after, before[name], case)
+            report(f"Tried {next(tried):,} values of {target}.")
+        return np.asarray(terms)
+
+    if left:
+        found = _integral(terms_at, nodes[target].densities[0], [own], case, _COARSE)
+        nats |= zip(left, found.tolist(), strict=True)
     return nats
+
+
+def _divergence(node: Distribution, after: Any, before: Any, case: Case) -> float:
+    def terms(new: Array, old: Array) -> Array:
+        return np.asarray(new * np.log(np.maximum(new, _TINY) / np.maximum(old, _TINY)))
+
+    if isinstance(after, pd.Series):
+        return float(terms(after.to_numpy(), before.to_numpy()).sum())
+    (density,) = node.densities
+    found = _integral(
+        lambda x: terms(after.pdf(x), before.pdf(x))[None], density, [after], case, _COARSE
+    )
+    return float(found[0])
 
 
 def _is_one_gaussian(posterior: object) -> bool:
     return isinstance(posterior, GaussianMixture) and len(posterior.components) == 1
 
 
-def _points_for(
-    node: Density, mixtures: Sequence[Any], case: Case, most: int = _MOST_BREAKS
-) -> tuple[Array, Array]:
-    """Points and widths that integrate over some posteriors of a number."""
-    if not node.is_gaussian_mixture:
-        return _among_draws(node, most)
-    parts = pd.concat([mixture.components for mixture in mixtures])
-    breaks = np.unique(parts["mean"].to_numpy()[:, None] + np.outer(parts["deviation"], _STEPS))
-    edges = [bound for bound in case.ranges.get(node.name, ()) if np.isfinite(bound)]
-    return _quadrature(breaks, edges, most)
+def _information_at(prior: Array, mixtures: Sequence[Any], values: Array) -> Array:
+    return _information(prior, np.array([mixture.pdf(values) for mixture in mixtures]))[None]
+
+
+def _integral(
+    terms_at: Callable[[Array], Array],
+    node: Density,
+    mixtures: Sequence[Any],
+    case: Case,
+    effort: _Effort,
+) -> Array:
+    """Of each row of ``terms_at(values)``, over where some posteriors of a number lie."""
+    if node.is_gaussian_mixture:
+        parts, steps = (
+            pd.concat([own.components for own in mixtures]),
+            np.linspace(-8, 8, effort.steps),
+        )
+        breaks = np.unique(parts["mean"].to_numpy()[:, None] + np.outer(parts["deviation"], steps))
+    else:
+        breaks, is_count = _draws_of(node)
+        if is_count:
+            return np.asarray(terms_at(np.arange(breaks[0], breaks[-1] + 1)).sum(axis=1))
+    chosen = np.linspace(0, len(breaks) - 1, min(len(breaks), effort.most_breaks)).astype(int)
+    breaks = breaks[chosen].clip(*case.ranges.get(node.name, (-np.inf, np.inf)))
+    return _by_simpson(terms_at, np.unique(breaks), effort.nats)
+
+
+def _by_simpson(terms_at: Callable[[Array], Array], breaks: Array, nats: float) -> Array:
+    """Halve each panel until that changes little. Its ends count, so no step can hide."""
+    low, width, at_breaks = breaks[:-1], np.diff(breaks), terms_at(breaks)
+    first, middle, last = at_breaks[:, :-1], terms_at(low + width / 2), at_breaks[:, 1:]
+    total = np.zeros(len(first))
+    for depth in range(_MOST_HALVINGS):
+        early, late = np.hsplit(terms_at(np.r_[low + width / 4, low + 3 * width / 4]), 2)
+        fine = (first + 4 * (early + late) + 2 * middle + last) * width / 12
+        change = fine - (first + 4 * middle + last) * width / 6
+        is_open = (np.abs(change).max(axis=0) > nats) & (depth < _MOST_HALVINGS - 1)
+        total += (fine + change / 15)[:, ~is_open].sum(axis=1)
+        if not is_open.any():
+            break
+        both = np.tile(is_open, 2)
+        low, width = np.r_[low, low + width / 2][both], np.tile(width / 2, 2)[both]
+        first, middle, last = (
+            np.hstack(pair)[:, both] for pair in ((first, middle), (early, late), (middle, last))
+        )
+    return total
 
 
 def _information(prior: Array, given: Array) -> Array:
@@ -150,21 +203,9 @@ def _information(prior: Array, given: Array) -> Array:
 
 
 @lru_cache(8)
-def _among_draws(node: Density, most: int) -> tuple[Array, Array]:
+def _draws_of(node: Density) -> tuple[Array, bool]:
     """Random values show where a density of unknown shape lies, and whether it is of counts."""
     size = max(_DRAWS, 100 * node.n_contexts)
     states = context_states(node.axes, np.arange(size) % node.n_contexts)
     draws = np.unique(node.sample(states, size, np.random.default_rng(0)))
-    is_count = (draws == np.round(draws)).all() and np.ptp(draws) < size
-    if not is_count:
-        return _quadrature(draws, [], most)
-    counts = np.arange(draws[0], draws[-1] + 1)
-    return counts, np.ones(len(counts))
-
-
-def _quadrature(breaks: Array, edges: Sequence[float], most: int) -> tuple[Array, Array]:
-    """Gauss-Legendre points and widths, between some of the ``breaks`` and all of the ``edges``."""
-    breaks = breaks[np.linspace(0, len(breaks) - 1, min(len(breaks), most)).astype(int)]
-    breaks = np.union1d(breaks, edges)
-    half = np.diff(breaks)[:, None] / 2
-    return (breaks[:-1, None] + half * (1 + _POINTS)).ravel(), (half * _WEIGHTS).ravel()
+    return draws, bool((draws == np.round(draws)).all() and np.ptp(draws) < size)

@@ -12,7 +12,7 @@ import pandas as pd
 from bnlab.data.variables import DiscreteVariable, Variable
 from bnlab.distributions.base import Distribution
 from bnlab.elimination.workspace import TooCostlyError
-from bnlab.errors import BnlabError
+from bnlab.errors import ESTIMATE_IT, BnlabError
 from bnlab.network.answers import (
     EliminationPlan,
     GaussianMixture,
@@ -39,9 +39,6 @@ from bnlab.types import Array
 Posterior: TypeAlias = pd.Series | Mixture | JointMixture
 Nodes = Mapping[str, Distribution]
 
-ESTIMATE_IT = (
-    'query, marginals, most_probable, predict and fit_em can estimate, with method="approximate".'
-)
 _ALONE = "Ask about states and about numbers apart."
 
 

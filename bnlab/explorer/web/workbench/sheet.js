@@ -239,7 +239,7 @@ class Grid {
 
   /** @param {number[]} row */
   isFinished(row) {
-    if (!this.hasSums) return row[row.length - 1] > 1e-100;
+    if (!this.hasSums) return this.record.kind === "softmax" || row[row.length - 1] > 1e-100;
     return Math.min(...row) >= 0 && Math.abs(sum(row) - 1) <= ROUNDING;
   }
 
