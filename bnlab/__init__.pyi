@@ -19,6 +19,7 @@ from .classifiers.models.selective_nb import SelectiveNaiveBayes
 from .classifiers.models.subsumption_aode import SubsumptionAODE
 from .classifiers.models.tan import FAN, TAN
 from .classifiers.models.weighted_nb import WeightedNaiveBayes
+from .classifiers.sequences import SequenceClassifier
 from .classifiers.specs import make_classifier
 from .classifiers.training import Training, conditional_dependence
 from .clustering.latent_class import LatentClass
@@ -30,6 +31,9 @@ from .distributions.parametric import DiscreteNode, NumericNode
 from .distributions.smoothing import Backoff, BDeu, MEstimate
 from .distributions.softmax import Softmax
 from .drawing.drawing import Drawing, draw
+from .dynamic.network import DynamicNetwork
+from .dynamic.slices import Lag
+from .dynamic.tracking import Tracker
 from .errors import BnlabError, BnlabWarning
 from .experiments.compare import compare
 from .experiments.comparison import Comparison
@@ -100,6 +104,7 @@ __all__ = [
     "DiscreteNode",
     "Discretiser",
     "Drawing",
+    "DynamicNetwork",
     "EMResult",
     "EliminationPlan",
     "Estimate",
@@ -115,6 +120,7 @@ __all__ = [
     "Inference",
     "JoinedNaiveBayes",
     "JointMixture",
+    "Lag",
     "LatentClass",
     "MEstimate",
     "MajorityClass",
@@ -133,11 +139,13 @@ __all__ = [
     "SearchProblem",
     "SelectiveKDB",
     "SelectiveNaiveBayes",
+    "SequenceClassifier",
     "Softmax",
     "StructureCheck",
     "StudyResult",
     "SubsumptionAODE",
     "Summary",
+    "Tracker",
     "Training",
     "UnrestrictedNetwork",
     "WeightedAODE",

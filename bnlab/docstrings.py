@@ -25,6 +25,16 @@ data : DataFrame
     The table, with a column for each node.
 dag : DAG, mapping or Network
     The graph: a `DAG`, a mapping from each node to its parents, or a network whose graph is taken.
+sequence : str
+    The column that says which sequence each row is of. By default the rows are one sequence.
+time : str
+    A column of numbers or dates, by which the rows are sorted. A gap in it is missing steps, and a
+    repeat is refused. By default the rows are the steps, in order.
+interval : float or str
+    The time from one step to the next, as in 1, "1 day" or "3 months". By default it is the least
+    that the training rows show, or else the rows that are asked about.
+static : str or list of str
+    The nodes that keep one value through a sequence.
 node : str
     The name of a node.
 do : mapping

@@ -267,20 +267,7 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
         float
             The weighted share of the rows whose class is predicted.
         """
-        predicted, find = self.predict(X), self.class_variable_.find
-        y, sample_weight = (X[v] if isinstance(v, str) else v for v in (y, sample_weight))
-        if is_dask(X):
-            import dask
-
-            predicted, y, sample_weight = dask.compute(predicted, y, sample_weight)
-            X = predicted.to_frame()
-        truth = class_column(by_row_labels(y, X, "classes"))
-        if len(truth) != len(predicted):
-            raise BnlabError(f"There are {len(predicted):,} rows but {len(truth):,} class labels.")
-        weights = as_weights(by_row_labels(sample_weight, X, "weights"), len(truth))
-        known = truth.notna().to_numpy()
-        right = [find(a) == find(b) for a, b in zip(truth, predicted, strict=True)]
-        return float(np.average(right, weights=known if weights is None else known * weights))
+        return self._accuracy(self.predict(X), X, y, sample_weight)
 
     def explain(self, row: Any) -> Explanation:
         """Show the arithmetic of one prediction.
@@ -561,6 +548,22 @@ class BayesClassifier(ClassifierMixin, Drawable, TableEstimator, ABC):
         return self.networks_
 
     # The shared steps.
+
+    def _accuracy(self, predicted: Any, X: Any, y: Any, sample_weight: Any) -> float:
+        find = self.class_variable_.find
+        y, sample_weight = (X[v] if isinstance(v, str) else v for v in (y, sample_weight))
+        if is_dask(X):
+            import dask
+
+            predicted, y, sample_weight = dask.compute(predicted, y, sample_weight)
+            X = predicted.to_frame()
+        truth = class_column(by_row_labels(y, X, "classes"))
+        if len(truth) != len(predicted):
+            raise BnlabError(f"There are {len(predicted):,} rows but {len(truth):,} class labels.")
+        weights = as_weights(by_row_labels(sample_weight, X, "weights"), len(truth))
+        known = truth.notna().to_numpy()
+        right = [find(a) == find(b) for a, b in zip(truth, predicted, strict=True)]
+        return float(np.average(right, weights=known if weights is None else known * weights))
 
     def _checked_options(self) -> Options:
         """The shared options, checked, as one value."""

@@ -4,6 +4,7 @@ import argparse
 
 from bnlab.cli.arguments import Commands, add_include_rows
 from bnlab.cli.terminal import say, size_of
+from bnlab.errors import BnlabError
 from bnlab.output import check_output
 
 
@@ -18,6 +19,12 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument("source", metavar="IN", help="a network, a saved classifier or a graph")
     parser.add_argument("output", metavar="OUT", help="the file to write")
+    parser.add_argument(
+        "--unroll",
+        type=int,
+        metavar="N",
+        help="write so many steps of a dynamic network as an ordinary one",
+    )
     add_include_rows(parser)
 
 
@@ -30,7 +37,15 @@ def run(args: argparse.Namespace) -> None:
         dag.save(args.output)
         what = "the graph alone"
     else:
-        network = files.load_network(args.source)
+        network = files.load_any(args.source, "DynamicNetwork")
+        if hasattr(network, "classes_"):
+            network = files.load_network(args.source)
+        if args.unroll is not None:
+            if not hasattr(network, "unroll"):
+                raise BnlabError(
+                    f"--unroll is for a dynamic network, and {args.source} holds none."
+                )
+            network = network.unroll(args.unroll)
         network.save(args.output, include_rows=args.include_rows)
         dag, what = network.dag, "the network"
     say(f"Saved {what} to {args.output}: {size_of(dag)}.")

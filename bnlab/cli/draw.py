@@ -50,7 +50,9 @@ def run(args: argparse.Namespace) -> None:
 
     picture_format(args.output)
     check_output(args.output, *args.models, *filter(None, [args.truth]))
-    models: list[Any] = [load_any(path) for path in args.models]
+    models: list[Any] = [
+        load_any(path, "DynamicNetwork", "SequenceClassifier") for path in args.models
+    ]
     if args.cpdag:
         models = [cpdag(getattr(model, "network_", model)) for model in models]
     draw(

@@ -50,7 +50,8 @@ def _write(args: argparse.Namespace) -> None:
     check_output(args.output, *args.inputs, *filter(None, [args.rows]))
     if not args.inputs:
         raise BnlabError("Name a saved classifier or a network to put on the page.")
-    models = dict(zip(titles(args.inputs), map(load_any, args.inputs), strict=True))
+    loaded = (load_any(path, "DynamicNetwork", "SequenceClassifier") for path in args.inputs)
+    models = dict(zip(titles(args.inputs), loaded, strict=True))
     explore(
         models,
         path=args.output,

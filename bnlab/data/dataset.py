@@ -298,3 +298,25 @@ def by_pattern(data: Dataset, names: Sequence[str]) -> list[Array]:
     examples, kinds = distinct_rows((data.is_missing(n).view(np.uint8) for n in names), data.n_rows)
     ends = np.bincount(kinds, minlength=len(examples)).cumsum()
     return np.split(np.argsort(kinds, kind="stable"), ends[:-1])
+
+
+def joined_rows(variables: Collection[Variable], parts: Sequence[Dataset]) -> Dataset:
+    """The rows of some parts, with every variable. What a part has no column for is missing."""
+    whole = [
+        with_empty_columns(p, [v for v in variables if v.name not in p.variables]) for p in parts
+    ]
+    codes, numbers, words = [], {}, {}
+    for variable in variables:
+        name = variable.name
+        if isinstance(variable, DiscreteVariable):
+            codes.append(np.concatenate([part.states(name) for part in whole]))
+        elif isinstance(variable, ContinuousVariable):
+            numbers[name] = np.concatenate([part.numbers[name] for part in whole])
+        else:
+            own = (
+                p.words.get(name) or Words.from_texts([None] * p.n_rows).spelled_as(variable)
+                for p in whole
+            )
+            words[name] = Words.joined(list(own))
+    shape = len(codes), sum(part.n_rows for part in parts)
+    return Dataset(variables, np.array(codes, code_type(variables)).reshape(shape), numbers, words)

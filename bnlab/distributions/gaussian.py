@@ -6,12 +6,13 @@ import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from bnlab.data.dataset import Dataset
+from bnlab.data.dataset import Dataset, with_numbers
 from bnlab.data.variables import Variable
 from bnlab.distributions.base import Columns, Distribution, averaging, context_index, context_states
 from bnlab.distributions.density import Components, Density
@@ -337,6 +338,23 @@ def _log_density(values: Array, mean: Array, variance: Array) -> Array:
     return np.asarray(-((values - mean) ** 2 / variance + np.log(math.tau * variance)) / 2)
 
 
+def expected_moments(
+    nodes: Sequence[Gaussian], rows: Dataset, names: Sequence[str], covariance: Array
+) -> list[Moments]:
+    """From rows of some numbers' posterior means, whose ``covariance[row]`` joins the scatter."""
+    weighted = covariance if rows.weights is None else covariance * rows.weights[:, None, None]
+    statistics = [node.take_statistic(rows, node.family) for node in nodes]
+    for moments in statistics:
+        places = [place for place, name in enumerate(moments.names) if name in names]
+        own = [names.index(moments.names[place]) for place in places]
+        slots = configurations(rows, moments.axes)
+        for (row, one), (column, other) in product(zip(places, own, strict=True), repeat=2):
+            moments.scatter[:, row, column] += np.bincount(
+                slots, weighted[:, one, other], len(moments.scatter)
+            )
+    return statistics
+
+
 def allowed_in(axes: Axes, data: Dataset, rows: slice = slice(None)) -> Array:
     """``[configuration, row]``: whether the row's states leave it possible."""
     size = len(range(data.n_rows)[rows])
@@ -416,21 +434,10 @@ class GaussianGroup:
         return dict(zip(self._names, values.T, strict=True))
 
     def expected_statistics(self, data: Dataset) -> list[Moments]:
-        """Missing values count as their posterior means, and their covariance joins the scatter."""
         states = {axis.name: data.states(axis.name) for axis in self.axes}
         means, loadings = self.given(data, states, self._names)
-        covariance = loadings @ loadings.mT
-        if data.weights is not None:
-            covariance *= data.weights[:, None, None]
-        numbers = dict(zip(self._names, means.T, strict=True))
-        rows = Dataset(data.variables.values(), data.codes, numbers, weights=data.weights)
-        statistics = [node.take_statistic(rows, node.family) for node in self.members]
-        for moments in statistics:
-            own = [self._names.index(name) for name in moments.names]
-            np.add.at(
-                moments.scatter, configurations(rows, moments.axes), covariance[:, own][:, :, own]
-            )
-        return statistics
+        rows = with_numbers(data, dict(zip(self._names, means.T, strict=True)))
+        return expected_moments(self.members, rows, self._names, loadings @ loadings.mT)
 
     def _batches(self, n_rows: int) -> Sequence[slice]:
         return blocks(n_rows, max(1, _BATCH_CELLS // len(self.members) ** 2))

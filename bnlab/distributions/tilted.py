@@ -166,19 +166,19 @@ class TiltedGroup:
         below = np.take_along_axis(running, n_below, 1) + areas[:, n_panels:]
         return np.asarray(below / running[:, -1:])
 
-    def filled(self, data: Dataset, states: Columns) -> Columns:
-        """The unknown numbers' posterior means."""
+    def moments(self, data: Dataset, states: Columns) -> tuple[Array, Array]:
+        """``[unknown number, row]``: the posterior means and variances."""
         if self.children:
-            means = self.posterior(data, states).mean
-        else:
-            columns = {name: data.states(name) for name in self._known} | dict(states)
-            means = np.vstack(
-                [
-                    self._gaussians.given(data.take(batch), _at(columns, batch), self.unknown)[0]
-                    for batch in self._batches(data.n_rows)
-                ]
+            found = self.posterior(data, states)
+            return found.mean.T, np.einsum("rii->ir", found.covariance)
+        columns = {name: data.states(name) for name in self._known} | dict(states)
+        means, variances = np.empty((2, len(self.unknown), data.n_rows))
+        for batch in self._batches(data.n_rows):
+            mean, loadings = self._gaussians.given(
+                data.take(batch), _at(columns, batch), self.unknown
             )
-        return dict(zip(self.unknown, means.T, strict=True))
+            means[:, batch], variances[:, batch] = mean.T, (loadings**2).sum(axis=2).T
+        return means, variances
 
     def draws(
         self, data: Dataset, states: Columns, n: int, rng: np.random.Generator

@@ -7,7 +7,8 @@ from typing import Any
 
 from bnlab.drawing.classes import is_class, sketch_class
 from bnlab.drawing.sketch import MAX_LABELLED_ARCS, Arc, Node, Pair, Sketch
-from bnlab.drawing.style import GREEN, GREY, MIST, NAVY, SLATE, percent, tint
+from bnlab.drawing.style import GREEN, GREY, MIST, NAVY, ORANGE, SLATE, percent, tint
+from bnlab.dynamic.slices import split_lag
 from bnlab.errors import BnlabError, unknown
 from bnlab.graph.dag import DAG
 from bnlab.text import shortened
@@ -54,7 +55,39 @@ def sketch_model(
     sketch = replace(sketch, notes=(*notes_of(model), *sketch.notes))
     annotated = getattr(model, "network_", model) if len(graphs) == 1 else model
     sketch = _annotated(sketch, getattr(annotated, "annotations", {}))
-    return _with_unused(_with_interventions(sketch, model), unused_in(model))
+    return _with_unused(_with_interventions(_with_lags(sketch, model), model), unused_in(model))
+
+
+def _with_lags(sketch: Sketch, model: Any) -> Sketch:
+    """A node of an earlier step is dashed, as are its arcs."""
+    earlier, static = (
+        {n.name for n in sketch.nodes if split_lag(n.name)[1]},
+        getattr(model, "static", ()),
+    )
+    nodes = (
+        replace(n, hidden=True, colour=ORANGE)
+        if n.name in earlier
+        else replace(n, colour=NAVY)
+        if n.name in static
+        else n
+        for n in sketch.nodes
+    )
+    arcs = (
+        replace(a, colour=ORANGE, dashed=True) if a.parent in earlier else a for a in sketch.arcs
+    )
+    key = {
+        colour: words
+        for colour, words, own in (
+            (ORANGE, "from an earlier step", earlier),
+            (NAVY, "the same at every step", static),
+        )
+        if own
+    }
+    return (
+        replace(sketch, nodes=tuple(nodes), arcs=tuple(arcs), key={**sketch.key, **key})
+        if key
+        else sketch
+    )
 
 
 def _with_interventions(sketch: Sketch, model: Any) -> Sketch:

@@ -23,6 +23,8 @@ from bnlab.types import FilePath, Record
 
 MAX_MODELS = 8
 
+_STEPS_SHOWN = 5
+
 
 @documented
 class Explorer:
@@ -115,12 +117,23 @@ def explore(
     """
     if path is not None:
         check_page_name(path)
-    named = named_models(models[0] if len(models) == 1 else models)
+    named = [
+        (name, _unrolled(model))
+        for name, model in named_models(models[0] if len(models) == 1 else models)
+    ]
     rows = open_table(rows) if isinstance(rows, str | os.PathLike) else rows
     explorer = page_of(named, rows, target, title, include_rows)
     if path is not None:
         explorer.save(path)
     return explorer
+
+
+def _unrolled(model: Any) -> Any:
+    """A model of sequences is shown over a few steps."""
+    inner = getattr(model, "network_", model) if hasattr(model, "transitions_") else model
+    if not hasattr(inner, "unroll"):
+        return model
+    return inner.unroll(max(_STEPS_SHOWN, inner.max_lag + 2))
 
 
 def page_of(

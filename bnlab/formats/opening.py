@@ -2,10 +2,10 @@
 
 import gzip
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any, cast
 
 from bnlab.errors import BnlabError
 from bnlab.output import note_input, replacing
@@ -27,6 +27,13 @@ def opened(path: FilePath, name: str | None = None, *, unpack: bool = True) -> I
         raise BnlabError(f"{name or path}: {problem}.") from error
     except OSError as error:
         raise BnlabError(f"Cannot read {name or path}: {error.strerror or error}.") from error
+
+
+_SPECIAL_MODELS = {
+    "DynamicNetwork": "a dynamic network. Open it with DynamicNetwork.load, bnlab draw or bnlab "
+    "explore -o. bnlab convert --unroll makes an ordinary network of it.",
+    "SequenceClassifier": "a classifier of sequences. Open it in Python, with load_classifier.",
+}
 
 
 def unpacked_size(path: FilePath, limit: int, name: str | None = None) -> int:
@@ -98,3 +105,10 @@ def write_bytes(path: FilePath, content: bytes) -> None:
         content = gzip.compress(content, compresslevel=6, mtime=0)
     with replacing(path) as draft:
         draft.write_bytes(content)
+
+
+def usual_model(model: Any, path: FilePath, also: Collection[str] = ()) -> Any:
+    """Refuse a model that most commands have no use for, unless its class is named in ``also``."""
+    if (kind := type(model).__name__) in _SPECIAL_MODELS and kind not in also:
+        raise BnlabError(f"{path} holds {_SPECIAL_MODELS[kind]}")
+    return model

@@ -11,7 +11,7 @@ from bnlab import __version__
 from bnlab.data.reading import Reading, reading_of
 from bnlab.docstrings import documented
 from bnlab.errors import BnlabError, warn
-from bnlab.formats.opening import read_bytes, write_bytes
+from bnlab.formats.opening import read_bytes, usual_model, write_bytes
 from bnlab.network.network import Network
 from bnlab.network.records import networks_record, read_networks
 from bnlab.types import FilePath, Record
@@ -25,11 +25,15 @@ MAX_MODEL_BYTES = 2**31
 _DAMAGE = (ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError)
 
 
-def save_network(network: Network, path: FilePath) -> None:
-    _write(path, networks_record(network.variables.values(), [network]), reading_of(network))
+def save_network(network: Any, path: FilePath) -> None:
+    if isinstance(network, Network):
+        content = networks_record(network.variables.values(), [network])
+    else:
+        content = network._record()
+    _write(path, content, reading_of(network))
 
 
-def save_classifier(model: BayesClassifier, path: FilePath) -> None:
+def save_classifier(model: BayesClassifier, path: FilePath, more: Record | None = None) -> None:
     if not str(path).casefold().removesuffix(".gz").endswith(".json") and Path(path).suffix:
         raise BnlabError(
             f"A classifier is saved as .json, not as {path}. For its network in another format, "
@@ -43,7 +47,11 @@ def save_classifier(model: BayesClassifier, path: FilePath) -> None:
         variables |= network.variables  # Hidden nodes too.
     _write(
         path,
-        {"classifier": classifier_record(model), **networks_record(variables.values(), networks)},
+        {
+            "classifier": classifier_record(model),
+            **(more or {}),
+            **networks_record(variables.values(), networks),
+        },
         reading_of(model),
     )
 
@@ -64,15 +72,14 @@ def load_classifier(path: FilePath) -> BayesClassifier:
     BayesClassifier
         It gives the posteriors that it gave when it was saved.
     """
-    model = load_model(path)
+    model: BayesClassifier | Network = usual_model(load_model(path), path, ["SequenceClassifier"])
     if isinstance(model, Network):
         raise BnlabError(f"{path} holds a network with no class. Open it with Network.load.")
     return model
 
 
-def load_network(path: FilePath) -> Network:
+def network_of(model: Network | BayesClassifier, path: FilePath) -> Network:
     """The network in a file, which may be a classifier's."""
-    model = load_model(path)
     if isinstance(model, Network):
         return model
     if len(model.networks_) > 1:
@@ -89,7 +96,7 @@ def load_network(path: FilePath) -> Network:
     return model.network_
 
 
-def load_model(path: FilePath) -> Network | BayesClassifier:
+def load_model(path: FilePath) -> Any:
     """The classifier or the network that a file holds."""
     document = _parse(path)
     if not isinstance(document, dict) or document.pop("format", None) != "bnlab":
@@ -125,18 +132,27 @@ def _migrated(document: Record, version: Any) -> Record:
     return document
 
 
-def _read(document: Record) -> Network | BayesClassifier:
+def _read(document: Record) -> Any:
     variables, networks = read_networks(document)
     reading = Reading.read(document.get("reading", {}))
     for network in networks:
         network._reading = reading
+    if "dynamic" in document:
+        from bnlab.dynamic.network import DynamicNetwork
+
+        return DynamicNetwork._read(networks, document["dynamic"])
     if "classifier" not in document:
         (network,) = networks
         return network
 
     from bnlab.classifiers.records import read_classifier
 
-    return read_classifier(document["classifier"], variables, networks, reading)
+    model = read_classifier(document["classifier"], variables, networks, reading)
+    if "sequences" not in document:
+        return model
+    from bnlab.classifiers.sequences import SequenceClassifier
+
+    return SequenceClassifier._read(model, document["sequences"])
 
 
 def _checksum(content: Record) -> str:

@@ -15,7 +15,7 @@ from bnlab.distributions.parametric import NumericNode
 from bnlab.errors import BnlabError, listing, warn
 from bnlab.graph.dag import graph_of
 from bnlab.learning.scorer import NO_FORMS, Forms
-from bnlab.network.fitting.schema import ColumnOptions, settle_schema, warn_of_codes
+from bnlab.network.fitting.schema import ColumnOptions, Schema, settle_schema, warn_of_codes
 
 
 class Encoded(NamedTuple):
@@ -35,6 +35,19 @@ def encode_table(
     table = _in_memory(data, categorical, weights, only, interventions)
     schema = settle_schema(table, table.survey(), options)
     warn_of_codes(table, schema, options.numeric)
+    forms = scored_forms(schema)
+    variables = [v for name, v in schema.variables.items() if name in table.columns]
+    if text := [variable.name for variable in variables if isinstance(variable, TextVariable)]:
+        if only is not None:
+            raise BnlabError(f"Scores and tests cannot take text, such as {listing(text)}.")
+        warn(f"Text has no place in a learned graph, so {listing(text)} is left out.")
+    if len(text) == len(variables):
+        raise BnlabError("The table has no categorical or numeric column to make a node of.")
+    return Encoded(table.encoded(v for v in variables if v.name not in text), forms)
+
+
+def scored_forms(schema: Schema) -> Forms:
+    """The kind of each numeric node that is not Gaussian, if a search can score them all."""
     forms = {
         name: form
         for name, form in schema.forms.items()
@@ -46,14 +59,7 @@ def encode_table(
                 f"A {form} node has no score. Use numeric='gaussian', 'quantile', 'uniform' or "
                 "the name of a NumericNode."
             )
-    variables = [v for name, v in schema.variables.items() if name in table.columns]
-    if text := [variable.name for variable in variables if isinstance(variable, TextVariable)]:
-        if only is not None:
-            raise BnlabError(f"Scores and tests cannot take text, such as {listing(text)}.")
-        warn(f"Text has no place in a learned graph, so {listing(text)} is left out.")
-    if len(text) == len(variables):
-        raise BnlabError("The table has no categorical or numeric column to make a node of.")
-    return Encoded(table.encoded(v for v in variables if v.name not in text), forms)
+    return forms
 
 
 def encode_for(

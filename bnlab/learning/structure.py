@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -204,6 +205,7 @@ class Search:
         random_state: int | None = 0,
         progress: Progress | None = None,
         softmaxes: bool = True,
+        roots: Collection[str] = (),
     ) -> Search:
         function = find_search(method)
         measure = make_score(
@@ -238,6 +240,7 @@ class Search:
         check_keeps(DAG.from_arcs(needed), banned, limit, "The required arcs")
         unbanned = allowed_arcs(data, parents, forms, measure)
         unbanned[len(data.discrete) :, : len(data.discrete)] &= softmaxes
+        unbanned[:, [name in roots for name in node_names(data)]] = False
         allowed, place = unbanned.copy(), {n: node for node, n in enumerate(node_names(data))}
         for parent, child in banned:
             allowed[place[parent], place[child]] = False

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -15,7 +15,7 @@ from bnlab.data.dataset import merged_rows
 from bnlab.data.partitions import is_partitioned
 from bnlab.data.reading import Reading
 from bnlab.data.table import Table, require_rows, share_factor
-from bnlab.data.variables import MAX_STATES, DiscreteVariable
+from bnlab.data.variables import MAX_STATES, ContinuousVariable, Variable
 from bnlab.distributions.labelled import typed_variable
 from bnlab.distributions.smoothing import Smoothing, checked_smoothing
 from bnlab.docstrings import documented
@@ -151,7 +151,7 @@ def fit_em(
         run = _continued(model, model._reading.blanked(data), sample_weight, settings)
     else:
         dag = graph_of(model)
-        unseen = _hidden_variables(dag, as_mapping("hidden", hidden), named_columns(data))
+        unseen = hidden_variables(dag, as_mapping("hidden", hidden), named_columns(data))
         only = [node for node in dag if node not in unseen]
         table = Table.of(data, categorical=categorical, text=text, weights=sample_weight, only=only)
         forms = {str(node): kind for node, kind in as_mapping("kinds", kinds).items()}
@@ -188,15 +188,22 @@ def refuse_parts(data: Any) -> None:
         raise BnlabError("EM reads its rows many times, so it needs the table in memory.")
 
 
-def _hidden_variables(
-    dag: DAG, hidden: Hidden, columns: Mapping[str, Any]
-) -> dict[str, DiscreteVariable]:
-    variables = {}
+def hidden_variables(
+    dag: Collection[str],
+    hidden: Mapping[str, Any],
+    columns: Mapping[str, Any],
+    *,
+    allows_numbers: bool = False,
+) -> dict[str, Variable]:
+    variables: dict[str, Variable] = {}
     for name, states in zip(map(str, hidden), hidden.values(), strict=True):
         if name not in dag:
             raise unknown("hidden node", name, dag)
         if name in columns:
             warn(f"{name!r} is hidden, so the table's column of that name is not used.")
+        if states is None and allows_numbers:
+            variables[name] = ContinuousVariable(name)
+            continue
         if isinstance(states, Integral | str) or not isinstance(states, Iterable):
             check_whole(f"The number of states of {name!r}", states, 1, MAX_STATES)
             states = range(int(states))

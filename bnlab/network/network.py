@@ -69,7 +69,7 @@ from bnlab.network.inference.exact import ExactInference
 from bnlab.network.inference.most_probable import most_probable
 from bnlab.network.inference.numeric import with_range_likelihoods
 from bnlab.network.inference.queries import prior_joint
-from bnlab.network.inference.rows import expected_numbers, impute, warn_of_impossible_rows
+from bnlab.network.inference.rows import impute, number_moments, warn_of_impossible_rows
 from bnlab.network.inference.sampling import sample
 from bnlab.network.inference.weighting import likelihood_weighting
 from bnlab.output import check_no_rows
@@ -279,7 +279,7 @@ class Network(Drawable):
         0.26
         """
         dag = graph_of(dag)
-        states, tables = _by_node(dag, "states", states), _by_node(dag, "tables", tables)
+        states, tables = by_node(dag, "states", states), by_node(dag, "tables", tables)
         nodes = {name: variable_of(name, states[name]) for name in dag}
         return cls(
             typed_node(nodes[name], [nodes[p] for p in dag.parents(name)], tables[name])
@@ -680,7 +680,7 @@ class Network(Drawable):
         if isinstance(variable, ContinuousVariable):
             inference, name = network._inference_by(method), variable.name
             values = network._by_rows(
-                lambda rows: expected_numbers(inference, rows, [name])[name], data, unread
+                lambda rows: number_moments(inference, rows, [name])[name][0], data, unread
             )
             if len(impossible := np.flatnonzero(np.isnan(values))):
                 values[impossible] = network.query(name, method=method).mean
@@ -1256,7 +1256,7 @@ class Network(Drawable):
         return f"<Network of {len(self._dag)} nodes and {len(self._dag.arcs)} arcs>"
 
 
-def _by_node(dag: DAG, what: str, given: Any) -> dict[str, Any]:
+def by_node(dag: Iterable[str], what: str, given: Any) -> dict[str, Any]:
     named = {str(node): value for node, value in as_mapping(f"Each of the {what}", given).items()}
     if odd := sorted(set(dag).symmetric_difference(named)):
         raise BnlabError(f"The graph and the {what} disagree about {listing(odd)}.")

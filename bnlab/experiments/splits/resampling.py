@@ -4,7 +4,6 @@ import copy
 import math
 import os
 import re
-import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle, groupby, islice, pairwise
@@ -14,11 +13,11 @@ from typing import Any, Literal, NamedTuple, Protocol
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pandas.tseries.api import guess_datetime_format
 
 from bnlab.checks import check_whole
 from bnlab.classifiers.specs import split_spec
 from bnlab.data.labelled import Labelled
+from bnlab.data.times import read_times
 from bnlab.errors import BnlabError, unknown, warn
 from bnlab.formats.opening import read_text
 from bnlab.statistics.held_out import deal
@@ -436,31 +435,5 @@ def _complete(column: pd.Series) -> pd.Series:
 
 
 def _time_ranks(column: pd.Series) -> Integers:
-    """Each row's place among the times, which are numbers, dates, or either of them as text."""
-    times = _complete(column)
-    is_ordered = times.dtype == "category" and times.cat.ordered
-    if not is_ordered and pd.api.types.infer_dtype(times.astype(object)) == "string":
-        texts = times.astype(str).str.strip()
-        times = pd.to_numeric(texts, errors="coerce")
-        if times.isna().any():
-            return _date_ranks(texts)
-    return np.asarray(pd.factorize(times if is_ordered else times.to_numpy(), sort=True)[0])
-
-
-def _date_ranks(texts: pd.Series) -> Integers:
-    with warnings.catch_warnings(action="ignore"):  # pandas remarks on the order that it tries.
-        forms = [guess_datetime_format(texts.iloc[0], first) for first in (False, True)]
-    orders = []
-    for form in ["ISO8601"] if texts.iloc[0][:4].isdigit() else filter(None, forms):
-        dates = pd.to_datetime(texts, format=form, errors="coerce", utc=True)
-        if dates.notna().all():
-            orders.append(pd.factorize(dates, sort=True)[0])
-    if not orders or not np.array_equal(orders[0], orders[-1]):
-        cause = (
-            "could have the day or the month first" if orders else "are not all dates or numbers"
-        )
-        raise BnlabError(
-            f"The times in {texts.name!r}, such as {texts.iloc[0]!r}, {cause}. "
-            "Write them as numbers, or as 2024-12-31."
-        )
-    return np.asarray(orders[0])
+    """Each row's place among the times."""
+    return np.asarray(pd.factorize(read_times(_complete(column)).to_numpy(), sort=True)[0])

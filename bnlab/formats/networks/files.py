@@ -8,16 +8,19 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from bnlab.errors import BnlabError, BnlabWarning
 from bnlab.formats import opening
+from bnlab.formats.opening import usual_model
 from bnlab.graph.dag import DAG, graph_of
+from bnlab.text import in_words
 from bnlab.types import FilePath
 
 if TYPE_CHECKING:
-    from bnlab.classifiers.base import BayesClassifier
     from bnlab.network.network import Network
+
+Model = TypeVar("Model")
 
 MAX_FILE_BYTES = 2**28
 
@@ -37,11 +40,12 @@ NETWORK_SUFFIXES = {
 }
 _XML_ENCODING = re.compile(rb"""\s*<\?xml[^>]*?\sencoding\s*=\s*["']([\w.:-]+)""")
 _BINARY_SUFFIXES = {".neta": ".dne", ".hkb": ".net"}
+_HOLDERS = {"DynamicNetwork": ["XDSL"]}
 _MODULES = {  # Each has `parse` and `write`, and is imported when a file needs it.
     "BIF": "bif",
     "XMLBIF": "xmlbif",
     "NET": "hugin",
-    "XDSL": "xdsl",
+    "XDSL": "xdsl_dynamic",
     "DNE": "netica",
     "UAI": "uai",
     "DOT": "dot",
@@ -66,38 +70,50 @@ def holds_only_a_graph(path: FilePath) -> bool:
     return format_of(path) in GRAPH_SUFFIXES.values()
 
 
-def load_any(path: FilePath) -> BayesClassifier | Network | DAG:
-    """Whatever a file holds."""
-    return load_dag(path) if _suffix(path) in GRAPH_SUFFIXES else load_probabilities(path)
+def load_any(path: FilePath, *also: str) -> Any:
+    """A file's classifier, network or graph, or its model of a class that is named in ``also``."""
+    return load_dag(path) if _suffix(path) in GRAPH_SUFFIXES else load_probabilities(path, *also)
 
 
-def load_probabilities(path: FilePath) -> BayesClassifier | Network:
+def load_probabilities(path: FilePath, *also: str) -> Any:
     """A classifier or a network. A classifier's file need not have a suffix."""
     if _suffix(path) in ("", ".json"):
         from bnlab.formats import saved
 
-        return saved.load_model(path)
-    return load_network(path)
+        return usual_model(saved.load_model(path), path, also)
+    return usual_model(_parsed(path), path, also)
 
 
 def load_network(path: FilePath) -> Network:
     if format_of(path) == "JSON":
         from bnlab.formats import saved
 
-        return saved.load_network(path)
+        return saved.network_of(usual_model(saved.load_model(path), path), path)
     if holds_only_a_graph(path) and Path(path).expanduser().exists():
         raise BnlabError(
             f"{path}: This format holds a graph, with no probabilities. Fit it to a table with "
             "`bnlab learn DATA --graph FILE -o NET`, or with DAG.load and Network.fit."
         )
-    return cast("Network", _parsed(path))
+    return cast("Network", usual_model(_parsed(path), path))
 
 
-def save_network(network: Network, path: FilePath) -> None:
-    if format_of(path) == "JSON":
+def load_as(kind: type[Model], path: FilePath) -> Model:
+    if not isinstance(found := load_any(path, kind.__name__), kind):
+        raise BnlabError(f"{path} holds a {type(found).__name__}, not a {kind.__name__}.")
+    return found
+
+
+def save_network(network: Any, path: FilePath) -> None:
+    """Of any kind of network, in a format that has a place for it."""
+    kind, holders = format_of(path), _HOLDERS.get(type(network).__name__)
+    if kind == "JSON":
         from bnlab.formats import saved
 
         saved.save_network(network, path)
+    elif holders and kind not in holders and not holds_only_a_graph(path):
+        raise BnlabError(
+            f"{path}: {kind} cannot hold such a network. JSON and {in_words(holders)} can."
+        )
     else:
         opening.write_bytes(path, _content(network, path))
 

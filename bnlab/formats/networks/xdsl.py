@@ -44,7 +44,7 @@ from bnlab.network.network import Annotation, Network
 from bnlab.statistics.families import Family
 from bnlab.types import Array
 
-_NAME, _STATE = r"[^\W\d_]\w*", r"\w+"  # GeNIe's identifiers.
+NAME, _STATE = r"[^\W\d_]\w*", r"\w+"  # GeNIe's identifiers.
 _LOOKS = {
     "interior": {"color": "e5f6f7"},
     "outline": {"color": "000080"},
@@ -53,10 +53,7 @@ _LOOKS = {
 _BOX = (90, 50)
 
 
-def parse(text: str) -> Network:
-    root = root_of(text, "smile")
-    if root.find("dynamic") is not None:
-        raise BnlabError("This is a dynamic network. Unroll it in GeNIe, and save that.")
+def network_in(root: Element) -> Network:
     genie = next(root.iterfind("extensions/genie"), Element("genie"))
     icons: dict[str | None, tuple[Element, Element]] = {}
     for sheet in [genie, *genie.iter("submodel")]:
@@ -147,7 +144,7 @@ def _identifier(element: Element) -> str:
 
 def write(network: Network) -> str:
     check_names(network, "XDSL", ANYTHING, TEXT)
-    network, names = with_identifiers(network, _NAME)
+    network, names = with_identifiers(network, NAME)
     network = with_two_states(network)
     nodes = network.distributions
     noisy: dict[str, Any] = {name: node for name, node in nodes.items() if _is_noisy_max(node)}
@@ -233,17 +230,17 @@ def _noisy_entries(node: Any, orders: list[Array]) -> dict[str, str]:
     links = [link[order] for link, order in zip(node.links, orders[:-1], strict=True)]
     strengths = [np.argsort(link[:, 0] == 1, kind="stable") for link in links]
     rows = np.vstack([*(link[by] for link, by in zip(links, strengths, strict=True)), node.leak])
-    return {"strengths": " ".join(map(_spelled, strengths)), "parameters": _spelled(rows[:, ::-1])}
+    return {"strengths": " ".join(map(spelled, strengths)), "parameters": spelled(rows[:, ::-1])}
 
 
 def _table_entries(table: Array, labels: list[str], form: str) -> tuple[str, dict[str, str]]:
     if form == "deterministic":
         results = " ".join(labels[code] for code in table.argmax(axis=-1).flat)
         return "deterministic", {"resultingstates": results}
-    return "cpt", {"probabilities": _spelled(table)}
+    return "cpt", {"probabilities": spelled(table)}
 
 
-def _spelled(values: Array) -> str:
+def spelled(values: Array) -> str:
     return " ".join(map(repr, values.ravel().tolist()))
 
 
@@ -257,7 +254,7 @@ def _icon(
         SubElement(icon, tag, _child(old, tag).attrib or looks)
     position = old.findtext("position", "")
     if centre is not None:
-        position = _spelled(np.rint([centre - half, centre + half]).astype(int))
+        position = spelled(np.rint([centre - half, centre + half]).astype(int))
     add_text(icon, "position", position)
     add_text(icon, "comment", annotation.comment)
     others = (part for part in old if part.tag not in (*_LOOKS, "name", "position", "comment"))

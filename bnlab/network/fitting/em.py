@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -33,8 +34,8 @@ from bnlab.types import Array
 
 MAX_RESTARTS = 10_000
 
-_TRIAL_STEPS = 15
-_TRIAL_ROWS = 5000
+TRIAL_STEPS = 15
+TRIAL_ROWS = 5000
 
 _MOST_STEPS = 500
 
@@ -76,7 +77,9 @@ class EMRun:
         tolerance: float,
         *,
         is_monotone: bool,
+        key: Callable[[Distribution], Any] = attrgetter("name"),
     ) -> None:
+        self._key = key  # What a node's statistic goes by.
         self._e_step, self._smoothings, self._floors = e_step, smoothings, floors
         self._tolerance, self._is_monotone = tolerance, is_monotone
         self.log_likelihoods: list[float] = []
@@ -113,7 +116,9 @@ class EMRun:
 
     def m_step(self, smoothings: Mapping[str, Smoothing]) -> list[Distribution]:
         return [
-            n.maximised(self.statistics[n.name], smoothings[n.name]).floored(self._floors[n.name])
+            n.maximised(self.statistics[self._key(n)], smoothings[n.name]).floored(
+                self._floors[n.name]
+            )
             if n.name in smoothings
             else n
             for n in self.nodes
@@ -121,7 +126,7 @@ class EMRun:
 
     def remembering(self) -> list[Distribution]:
         """The distributions, each with its expected statistic for an update to go on from."""
-        return [node.remembering(self.statistics[node.name]) for node in self.nodes]
+        return [node.remembering(self.statistics[self._key(node)]) for node in self.nodes]
 
     def _move_to(self, nodes: Sequence[Distribution]) -> None:
         log_likelihood, statistics = self._e_step(nodes)
@@ -146,9 +151,9 @@ def best_run(
     unseen = [family.node for family in families if family.node.name not in data.variables]
     data, hidden = with_empty_columns(data, unseen), [variable.name for variable in unseen]
     floors, trial_rows = variance_floors(data, families, hidden), data
-    if hidden and data.n_rows > _TRIAL_ROWS:
-        trial_rows = data.take(np.sort(rng.choice(data.n_rows, _TRIAL_ROWS, replace=False)))
-    n_starts, n_steps = settings.restarts if hidden else 1, min(_TRIAL_STEPS, settings.max_iter)
+    if hidden and data.n_rows > TRIAL_ROWS:
+        trial_rows = data.take(np.sort(rng.choice(data.n_rows, TRIAL_ROWS, replace=False)))
+    n_starts, n_steps = settings.restarts if hidden else 1, min(TRIAL_STEPS, settings.max_iter)
     starts = (first_guess(trial_rows, families, hidden, floors, rng) for _ in range(n_starts))
     trials = (EMRun.on_rows(start, trial_rows, settings, floors) for start in starts)
     best = max(trials, key=lambda trial: trial.until(n_steps).objectives[-1])
@@ -201,6 +206,14 @@ def first_guess(
     floors: Mapping[str, float],
     rng: np.random.Generator,
 ) -> list[Distribution]:
+    guessed = guessed_rows(data, families, hidden, rng)
+    return [node.floored(floors[node.name]) for node in fit_families(guessed, families, 1.0)]
+
+
+def guessed_rows(
+    data: Dataset, families: Sequence[Family], hidden: Sequence[str], rng: np.random.Generator
+) -> Dataset:
+    """The rows, with the empty columns of some hidden discrete nodes filled in by clustering."""
     codes, guessed = data.codes.copy(), data
     for name in reversed(hidden):  # Children first, so a parent can follow its hidden children.
         near = {other: 0 for family in families if name in family.names for other in family.names}
@@ -214,7 +227,7 @@ def first_guess(
                 guessed.take(rows), list(near), n_states, rng
             )
         guessed = Dataset(data.variables.values(), codes, data.numbers, data.words, data.weights)
-    return [node.floored(floors[node.name]) for node in fit_families(guessed, families, 1.0)]
+    return guessed
 
 
 def _partition(

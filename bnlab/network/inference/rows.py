@@ -40,7 +40,7 @@ def impute(
         warn_of_impossible_rows(np.flatnonzero(impossible).tolist(), "are left as they are")
     guesses = _best_states(inference, data)
     lacking = [name for name, values in data.numbers.items() if np.isnan(values).any()]
-    for name, means in expected_numbers(inference, data, lacking).items():
+    for name, (means, _) in number_moments(inference, data, lacking).items():
         guesses[name] = np.arange(data.n_rows), means
     filled = frame.copy()
     for name, (rows, values) in guesses.items():
@@ -77,35 +77,44 @@ def _states(variable: DiscreteVariable) -> Array:
     return np.fromiter(variable.states, object, variable.n_states)
 
 
-def expected_numbers(inference: Inference, data: Dataset, names: Sequence[str]) -> Columns:
-    """Each row's own value of these numbers, or else the posterior mean. NaN is impossible."""
-    means = {name: data.numbers.get(name, np.full(data.n_rows, np.nan)).copy() for name in names}
-    rows = np.flatnonzero(np.isnan([*means.values()]).any(axis=0)) if names else np.zeros(0, int)
+def number_moments(inference: Inference, data: Dataset, names: Sequence[str]) -> dict[str, Array]:
+    """By number: each row's posterior mean, and its variance. An impossible row's mean is NaN."""
+    moments = {name: np.zeros((2, data.n_rows)) for name in names}
+    for name, (mean, _) in moments.items():
+        mean[:] = data.numbers.get(name, np.nan)
+    rows = np.flatnonzero(np.any([np.isnan(mean) for mean, _ in moments.values()], axis=0))
     for places in inference._alike(data.take(rows)) if len(rows) else ():
         part = data.take(own := rows[places])
-        lacking = [name for name in names if np.isnan(means[name][own]).any()]
+        lacking = [name for name in names if np.isnan(moments[name][0, own]).any()]
         groups: list[Any] = inference._groups_of(lacking, part)
         grouped = {name for group in groups for name in group.unknown}
         groups += [n for n in inference.densities if n.name in lacking and n.name not in grouped]
-        for group in groups:
-            for name, values in _means(inference, part, group).items():
-                if name in means:
-                    means[name][own] = np.where(
-                        np.isnan(means[name][own]), values, means[name][own]
-                    )
-    return means
+        for name, found in (pair for g in groups for pair in _moments(inference, part, g).items()):
+            if name in moments:
+                old = moments[name][:, own]
+                moments[name][:, own] = np.where(np.isnan(old[0]), found, old)
+    return moments
 
 
-def _means(inference: Inference, data: Dataset, group: TiltedGroup | Density) -> Columns:
+def _moments(inference: Inference, data: Dataset, group: TiltedGroup | Density) -> Columns:
     names = group.unknown if isinstance(group, TiltedGroup) else [group.name]
-    totals, is_possible = np.zeros((len(names), data.n_rows)), np.zeros(data.n_rows, bool)
+    totals = np.zeros((len(names), 2, data.n_rows))
     for entries in completions(inference, data, group.axes, len(group.members)):
-        rows = data.take(entries.block.start + entries.rows)
-        filled = group.filled(rows, context_states(group.axes, entries.contexts))
-        is_possible[entries.block] = entries.log_evidence > -math.inf
-        for total, name in zip(totals[:, entries.block], names, strict=True):
-            total += np.bincount(entries.rows, entries.shares * filled[name], len(total))
-    return dict(zip(names, np.where(is_possible, totals, np.nan), strict=True))
+        rows, size = data.take(entries.block.start + entries.rows), len(entries.log_evidence)
+        states = context_states(group.axes, entries.contexts)
+        if isinstance(group, TiltedGroup):
+            means, variances = group.moments(rows, states)
+        else:
+            contexts = group.configurations(states, rows.n_rows)
+            means, variances = (own[None, contexts] for own in group.moments())
+        for (mean, variance), own, within in zip(
+            totals[..., entries.block], means, variances, strict=True
+        ):
+            mean[:] = np.bincount(entries.rows, entries.shares * own, size)
+            spread = within + (own - mean[entries.rows]) ** 2
+            variance[:] = np.bincount(entries.rows, entries.shares * spread, size)
+            mean[entries.log_evidence == -math.inf] = np.nan
+    return dict(zip(names, totals, strict=True))
 
 
 def _with_values(column: pd.Series, rows: Array, values: Array) -> pd.Series:
