@@ -12,8 +12,7 @@ import pyagrum as gum
 
 import bnlab
 
-ROOT = Path(__file__).parents[1]
-sys.path.insert(0, str(ROOT))
+sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.sequences import as_evidence, coupled_chains, hidden_markov, peer_of
 
 FIRST_ANSWER = """
@@ -67,7 +66,7 @@ def beside_hmmlearn(n_states, n_symbols, n_sequences, runs):
         worst = max(worst, np.abs(ours - theirs).max())
     kind = "symbols" if n_symbols else "Gaussian"
     print(
-        f"{n_states} states, {kind}, {n_sequences:,} sequence(s): {'; '.join(cells)}; apart {worst:.0e}",
+        f"{n_states} states, {kind}, ×{n_sequences:,}: {'; '.join(cells)}; apart {worst:.0e}",
         flush=True,
     )
 
@@ -103,7 +102,7 @@ if __name__ == "__main__":
     parser.add_argument("--states", type=int, nargs="*", default=[2, 10, 50])
     parser.add_argument("--runs", type=int, default=2)
     args = parser.parse_args()
-    subprocess.run([sys.executable, "-c", FIRST_ANSWER], cwd=ROOT, check=True)
+    subprocess.run([sys.executable, "-c", FIRST_ANSWER], cwd=sys.path[0], check=True)
     for n_states in args.states:
         for n_symbols in 8, None:
             for n_sequences in 1, 10_000:

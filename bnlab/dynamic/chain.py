@@ -9,6 +9,8 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import repeat, starmap
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -24,6 +26,7 @@ from bnlab.elimination.steps import MAX_STEP_CELLS, Names, Operation, labels_of,
 from bnlab.kernels.codes import distinct_rows
 from bnlab.kernels.gather import subtract_row_maximum
 from bnlab.kernels.recursion import BEST, LOGS, PLAIN, Recursion, backward, forward, trace_back
+from bnlab.kernels.threads import ahead, blocks
 from bnlab.progress import reporter
 from bnlab.types import Array
 
@@ -32,10 +35,12 @@ Answer = TypeVar("Answer")
 _ALWAYS_FOLLOWED = (
     256  # Up to so many cells, one kind of step is quicker than one for each pattern.
 )
-_BLOCK_CELLS, _BLOCK_STEPS, _KEPT_CELLS = 2**21, 2**16, 2**27
+_BLOCK_CELLS, _BLOCK_STEPS, _KEPT_CELLS = 2**21, 2**17, 160 * 2**20
 # Plain products are safe if every state can follow every other, so that what underflows is soon
-# outweighed; or else if nothing comes near underflowing. These are in nats.
-_MIXING, _NARROW, _FAINTEST, _LEAST_SCALE = 350, 400, -270, -230
+# outweighed; or else if nothing comes near underflowing. The first two are in nats.
+_MIXING, _NARROW = 350, 400
+_FAINTEST, _LEAST_SCALE = 1e-117, 1e-100
+_CELLS_WORTH_THREADS, _FEW_KINDS = 2**17, 8
 _NOTHING, _NO_ANSWERS = np.zeros(0), np.zeros((0, 0))
 
 
@@ -49,6 +54,31 @@ class _Kind:
     operations: list[Operation]
     labels: Array
     inputs: Names
+    is_silent: bool  # Whether nothing is asked.
+
+    @cached_property
+    def n_outputs(self) -> int:
+        return sum(operation.n_outputs for operation in self.operations)
+
+    @cached_property
+    def cells(self) -> int:
+        """That each step adds to a block."""
+        return self.n_outputs + sum(factor.cells for factor in self.factors if not factor.is_listed)
+
+    @cached_property
+    def n_markov_states(self) -> int:
+        """If it is a square matrix and then a vector, of the variable that is asked about."""
+        if len(self.operations) != 2 or len(self.inputs) != 1:
+            return 0
+        (matrix, vector), size = self.operations, len(self.labels)
+        each = np.arange(size)
+        expected = (matrix.reads, each * size), (vector.reads, each), (vector.writes, each)
+        is_plain = (
+            size > 1
+            and matrix.width == matrix.n_outputs == size
+            and all(starmap(np.array_equal, expected))
+        )
+        return size * (is_plain and (self.is_silent or np.array_equal(self.labels, each)))
 
 
 class _Use(NamedTuple):
@@ -60,6 +90,7 @@ class _Use(NamedTuple):
     steps: Array | slice
     rows: Dataset
     span: slice
+    is_markov_vector: bool
 
     def shaped(self, names: Names) -> list[int]:
         return [self.factor.axes[self.factor.names.index(name)].n_states for name in names]
@@ -72,10 +103,15 @@ class _Use(NamedTuple):
 
 @dataclass(eq=False)
 class _Block:
+    """Some steps, each with its number among some kinds. The rest is filled in as it is run."""
+
     steps: slice
-    message: Array  # The one that it starts from.
+    numbers: Array
+    kinds: list[_Kind]
+    message: Array = field(default_factory=lambda: _NOTHING)  # The one that it starts from.
     recursion: Any = None
     uses: list[_Use] = field(default_factory=list)
+    spreads: Any = (0, 0)  # In nats: of the factors of the message, and of all.
     tape: Array = field(default_factory=lambda: _NOTHING)
     scales: Array = field(default_factory=lambda: _NOTHING)
 
@@ -111,8 +147,16 @@ class Chain:
     def filtered(
         self, steps: Steps, evidence: Mapping[str, Array] | None = None
     ) -> tuple[Array, Array]:
-        """``[step, configuration asked]`` given the past; and each step's log probability."""
-        return self._safely(steps, evidence, lambda run: run.forwards(filters=True))
+        """``[step, configuration asked]`` given the past; and each step's log probability.
+
+        If something is asked, those logarithms say only whether each step is possible.
+        """
+        return self._safely(
+            lambda run: run.forwards(filters=True),
+            steps,
+            evidence=evidence,
+            measures=not self._asked,
+        )
 
     def resumed(self, steps: Steps, message: Array) -> tuple[Array, Array, Array]:
         """As `filtered`, from the last message of the steps before, and with the next one."""
@@ -138,7 +182,7 @@ class Chain:
                 )
             return answers, logs
 
-        return self._safely(steps, evidence, work)
+        return self._safely(work, steps, evidence=evidence, measures=False)
 
     def expected(
         self, steps: Steps, take: Callable[[StepFactor, Dataset], Any]
@@ -153,8 +197,9 @@ class Chain:
                 backward(
                     run.mode, block.recursion, block.tape, block.scales, _NO_ANSWERS, later, counts
                 )
-                counts *= block.recursion.values if run.mode == PLAIN else 1
                 for use in (use for use in block.uses if use.factor.nodes):
+                    if run.mode == PLAIN and not use.is_markov_vector:
+                        counts[use.span] *= block.recursion.values[use.span]
                     own = use.turned(counts[use.span], use.layout, use.factor.names)
                     if use.factor.is_listed:
                         listed[use.factor] = use.rows, own + listed.get(use.factor, (0, 0))[1]
@@ -166,7 +211,7 @@ class Chain:
                 taken += [take(factor, rows) for rows in factor.completed(every, total)]
             return taken, logs
 
-        return self._safely(steps, None, work)
+        return self._safely(work, steps)
 
     def most_probable(self, steps: Steps) -> tuple[dict[str, Array], Array]:
         """Each discrete node's states on the best path, and the path's log probability by step."""
@@ -196,13 +241,11 @@ class Chain:
             name: states[name][firsts] for name in self._static if name in states
         }, logs
 
-    def _safely(
-        self, steps: Steps, evidence: Mapping[str, Array] | None, work: Callable[[_Run], Answer]
-    ) -> Answer:
+    def _safely(self, work: Callable[[_Run], Answer], steps: Steps, **options: Any) -> Answer:
         try:
-            return work(_Run(self, steps, PLAIN, evidence))
+            return work(_Run(self, steps, PLAIN, **options))
         except _UnderflowError:
-            return work(_Run(self, steps, LOGS, evidence))
+            return work(_Run(self, steps, LOGS, **options))
 
     def _kind(
         self, steps: Steps, stage: int, is_ahead: bool, names: Names, unknown: frozenset[str]
@@ -231,7 +274,11 @@ class Chain:
                 n_states, inputs, [f.names for f in factors], outputs, self._most_cells
             )
             self._kinds[key] = _Kind(
-                factors, operations, labels_of(n_states, outputs, self._asked), inputs
+                factors,
+                operations,
+                labels_of(n_states, outputs, self._asked),
+                inputs,
+                not self._asked,
             )
         return self._kinds[key]
 
@@ -246,7 +293,10 @@ class _Run:
         mode: int,
         evidence: Mapping[str, Array] | None = None,
         message: Array | None = None,
+        measures: bool = True,
     ) -> None:
+        """Unless it ``measures``, its logarithms say only whether each step is possible."""
+        self._measures = measures or mode != PLAIN
         self._chain, self._steps, self.mode, self._evidence = chain, steps, mode, evidence or {}
         self.message = np.zeros(1) if message is None else message
         self._blocks: list[_Block] = []
@@ -279,63 +329,74 @@ class _Run:
             self.followed[name] = None if marks.all() else marks
 
     def forwards(self, *, filters: bool = False, keeps: bool = False) -> tuple[Array, Array]:
-        steps, chain, report = self._steps, self._chain, reporter()
+        steps, chain, report, kept = self._steps, self._chain, reporter(), 0
         axes: Any = [as_of(steps.variables, name) for name in chain._asked]
-        n_columns = math.prod(axis.n_states for axis in axes)
-        answers, logs = np.zeros((len(steps) * bool(chain._asked), n_columns)), np.zeros(len(steps))
-        start, cost, kept = (
-            steps.n_past,
-            min(self._cells, _BLOCK_CELLS) ** 2 + len(self.followed),
-            0,
-        )
-        while start < len(steps):
-            stop = min(start + int(np.clip(_BLOCK_CELLS // cost, 1, _BLOCK_STEPS)), len(steps))
-            block = _Block(slice(start, stop), self.message)
-            self.message = self._fill(
-                block, answers[block.steps] if filters else _NO_ANSWERS, logs[block.steps]
-            )
-            cells = len(block.tape) + len(block.recursion.values)
-            start, cost, kept = stop, cells // (stop - start) + 1, kept + cells
+        answers = np.zeros((len(steps) * bool(axes), math.prod(axis.n_states for axis in axes)))
+        logs, is_long = np.zeros(len(steps)), len(steps) * self._cells > _CELLS_WORTH_THREADS
+
+        def prepare(block: _Block) -> Any:
+            self._prepare(block, logs[block.steps] if self._measures else None)
+
+        cut = self._cut()
+        for block, _ in ahead(prepare, cut) if is_long else ((own, prepare(own)) for own in cut):
+            block.message = self.message
+            self.message = self._run(block, answers[block.steps] if filters else _NO_ANSWERS)
+            if self._measures or not block.scales.all():
+                logs[block.steps] += safe_log(block.scales) if self.mode == PLAIN else block.scales
+            kept += len(block.tape) + len(block.recursion.values)
             if keeps:
-                self._blocks.append(
-                    block if kept < _KEPT_CELLS else _Block(block.steps, block.message)
-                )
-            report(f"Went through {stop:,} of {len(steps):,} steps.")
+                bare = _Block(block.steps, block.numbers, block.kinds, block.message)
+                self._blocks.append(block if kept < _KEPT_CELLS else bare)
+            report(f"Went through {block.steps.stop:,} of {len(steps):,} steps.")
         return answers, logs
 
     def backwards(self, logs: Array) -> Iterator[tuple[_Block, Array]]:
         """Each block from the last, with the derivatives that `backward` hands on."""
-        widest = max(
-            (op.n_outputs for kind in self._chain._kinds.values() for op in kind.operations),
-            default=1,
+        operations = (
+            op for block in self._blocks for kind in block.kinds for op in kind.operations
         )
-        later, report = np.full((2, widest), 1.0 if self.mode == PLAIN else 0.0), reporter()
-        while self._blocks and logs.min() > -math.inf:
-            if (block := self._blocks.pop()).recursion is None:
-                self._fill(block, _NO_ANSWERS, np.zeros(block.steps.stop - block.steps.start))
+        widest, report = max((op.n_outputs for op in operations), default=1), reporter()
+        square = max(
+            (kind.n_markov_states**2 for block in self._blocks for kind in block.kinds), default=0
+        )
+        later = np.append(np.full(2 * widest + square, 1.0 if self.mode == PLAIN else 0.0), widest)
+
+        def prepare(block: _Block) -> None:
+            if block.recursion is None:
+                self._prepare(block, None)
+
+        popped = (
+            self._blocks.pop()
+            for _ in range(len(self._blocks) * bool(logs.min(initial=0) > -math.inf))
+        )
+        is_kept = not self._blocks or self._blocks[-1].recursion is not None
+        for block, _ in zip(popped, repeat(None)) if is_kept else ahead(prepare, popped):
+            if not len(block.tape):
+                self._run(block, _NO_ANSWERS)
             yield block, later
             report(f"Went back to step {block.steps.start:,} of {len(logs):,}.")
 
-    def _fill(self, block: _Block, answers: Array, logs: Array) -> Array:
-        """Run forwards over a block, and give its last message."""
-        numbers, kinds = self._kinds_of(block.steps)
-        operations = [operation for kind in kinds for operation in kind.operations]
+    def _cut(self) -> Iterator[_Block]:
+        first = self._steps.n_past
+        for stretch in blocks(len(self._steps) - first, _BLOCK_STEPS):
+            start = first + stretch.start
+            numbers, kinds = self._kinds_of(slice(start, first + stretch.stop))
+            for part in blocks(
+                len(numbers), max(1, _BLOCK_CELLS // max(kind.cells for kind in kinds))
+            ):
+                yield _Block(slice(start + part.start, start + part.stop), numbers[part], kinds)
+
+    def _prepare(self, block: _Block, logs: Array | None) -> None:
+        """Work out a block's factors, each scaled to a peak of one. Any ``logs`` get the scales."""
+        numbers, kinds = block.numbers, block.kinds
         factors = np.zeros((len(numbers), max(len(kind.operations) for kind in kinds)), np.uint64)
-        values, spreads = (
-            [np.array([1.0 if self.mode == PLAIN else 0.0])],
-            np.zeros((len(kinds), 2)),
-        )
-        n_values, n_outputs, n_terms = 1, 0, 0
-        for number, (kind, own) in enumerate(
-            zip(kinds, _positions(numbers, len(kinds)), strict=True)
-        ):
+        values, spreads = [np.zeros(1)], np.zeros((len(kinds), 2))
+        n_values, n_terms = 1, 0
+        for kind, spread, own in zip(kinds, spreads, _positions(numbers, len(kinds)), strict=True):
             size = len(numbers) if isinstance(own, slice) else len(own)
             steps = block.steps if isinstance(own, slice) else block.steps.start + own
-            n_outputs += size * sum(operation.n_outputs for operation in kind.operations)
-            n_terms += size * sum(
-                len(operation.reads) * operation.width for operation in kind.operations
-            )
-            for place, operation in enumerate(kind.operations):
+            n_terms += size * sum(len(op.reads) * op.width for op in kind.operations)
+            for place, operation in enumerate(kind.operations if size else ()):
                 if operation.factor is None:
                     continue
                 factor = kind.factors[operation.factor]
@@ -347,48 +408,55 @@ class _Run:
                     own,
                     rows,
                     slice(n_values, n_values + tables.size),
+                    bool(place and kind.n_markov_states),
                 )
                 tables, peaks = use.turned(tables, factor.names, use.layout), np.empty(len(tables))
                 subtract_row_maximum(tables, peaks)
-                logs[own] += peaks if places is None else peaks[places.view(np.int64)]
-                places = np.arange(size, dtype=np.uint64) if places is None else places
-                factors[own, place] = places * np.uint64(factor.cells) + np.uint64(n_values)
-                if self.mode == PLAIN:
-                    if not set(kind.inputs).isdisjoint(factor.names):
-                        spreads[number, 0] -= tables.min(
-                            initial=0, where=peaks[:, None] > -math.inf
-                        )
-                    if not self._mixes:
-                        spreads[number, 1] -= tables.min(initial=0, where=tables > -math.inf)
-                    np.exp(tables, out=tables)
+                if logs is not None:
+                    logs[own] += peaks if places is None else peaks[places]
+                firsts = np.arange(n_values, n_values + tables.size, factor.cells, dtype=np.uint64)
+                factors[own, place] = firsts if places is None else firsts[places]
+                if self.mode == PLAIN and not set(kind.inputs).isdisjoint(factor.names):
+                    spread[0] -= tables.min(initial=0, where=peaks[:, None] > -math.inf)
                 block.uses.append(use)
                 values.append(tables.ravel())
                 n_values += tables.size
-        n_inputs = [len(operation.reads) for operation in operations]
-        shapes = [(len(op.reads), op.width, op.n_outputs) for op in operations]
+        joined, block.spreads = np.concatenate(values), [spreads[:, 0].max(), 0]
+        if self.mode == PLAIN:
+            if not self._is_mixing(block):
+                block.spreads[1] = -factors.shape[1] * joined.min(
+                    initial=0, where=joined > -math.inf
+                )
+            np.exp(joined, out=joined)
+        operations = [operation for kind in kinds for operation in kind.operations]
+        shapes = np.array([(len(op.reads), op.width, op.n_outputs) for op in operations])
         block.recursion = Recursion(
             numbers,
             starts([len(kind.operations) for kind in kinds]).view(np.uint64),
-            np.column_stack([shapes, starts(n_inputs)[:-1]]).astype(np.uint64),
+            np.column_stack([shapes, starts(shapes[:, 0])[:-1]]).astype(np.uint64),
             np.concatenate([operation.reads for operation in operations]),
             np.concatenate([operation.writes for operation in operations]),
             np.concatenate([kind.labels for kind in kinds]),
             starts([len(kind.labels) for kind in kinds]).view(np.uint64),
+            np.array([kind.n_markov_states * (self.mode != LOGS) for kind in kinds], np.uint64),
             factors,
-            np.concatenate(values),
+            joined,
             n_terms,
         )
-        block.tape, block.scales = (
-            np.empty(1 + len(block.message) + n_outputs),
-            np.empty(len(numbers)),
+
+    def _run(self, block: _Block, answers: Array) -> Array:
+        """Go forwards over a block, and give its last message."""
+        lengths, first = np.array([kind.n_outputs for kind in block.kinds]), 1 + len(block.message)
+        lengths -= block.recursion.markov.view(np.int64)
+        size = (
+            lengths[0] * len(block.numbers) if len(lengths) == 1 else lengths[block.numbers].sum()
         )
-        block.tape[: 1 + len(block.message)] = len(block.message), *block.message
+        block.tape, block.scales = np.empty(first + size), np.empty(len(block.numbers))
+        block.tape[0], block.tape[1:first] = len(block.message), block.message
         forward(self.mode, block.recursion, block.tape, block.scales, answers)
-        scales = safe_log(block.scales) if self.mode == PLAIN else block.scales
         if self.mode == PLAIN:
-            self._check_range(block, scales, *spreads.max(axis=0))
-        logs += scales
-        return block.tape[-kinds[numbers[-1]].operations[-1].n_outputs :].copy()
+            self._check_range(block)
+        return block.tape[-len(block.kinds[block.numbers[-1]].labels) :].copy()
 
     def _tables(
         self, factor: StepFactor, steps: slice | Array
@@ -397,21 +465,24 @@ class _Run:
         rows, places = factor.rows_for(window)
         tables = factor.logs(rows)
         if len(factor.names) == 1 and factor.names[0] in self._evidence:
-            tables = tables if places is None else tables[places.view(np.int64)]
+            tables = tables if places is None else tables[places]
             return rows, None, tables + self._evidence[factor.names[0]][steps]
         return rows, places, tables
 
-    def _check_range(self, block: _Block, scales: Array, of_the_past: float, of_all: float) -> None:
+    def _is_mixing(self, block: _Block) -> bool:
         has_static = not self.followed.keys().isdisjoint(self._chain._static)
-        mixes = not has_static and of_the_past * self._chain.longest <= _MIXING
+        return not has_static and block.spreads[0] * self._chain.longest <= _MIXING
+
+    def _check_range(self, block: _Block) -> None:
+        """A run is safe for one of the two reasons throughout."""
+        mixes = self._is_mixing(block)
         self._mixes = mixes if self._mixes is None else self._mixes
-        if self._mixes:
-            is_safe = mixes and scales.min() > _LEAST_SCALE
+        if mixes:
+            is_safe = block.scales.min() > _LEAST_SCALE
         else:
-            is_safe = of_all <= _NARROW and block.tape.min(
-                initial=1, where=block.tape > 0
-            ) > math.exp(_FAINTEST)
-        if not is_safe:
+            faintest = block.tape.min(initial=1, where=block.tape > 0)
+            is_safe = block.spreads[1] <= _NARROW and faintest > _FAINTEST
+        if not is_safe or mixes != self._mixes:
             raise _UnderflowError
 
     def _kinds_of(self, block: slice) -> tuple[Array, list[_Kind]]:
@@ -431,12 +502,12 @@ class _Run:
         keys = [own.view(np.uint8) for own in marks.values() if own is not None]
         if keys or steps.ahead is not None:
             examples, numbers = distinct_rows([stages, is_ahead.view(np.uint8), *keys], len(stages))
+        elif stages.min() == chain.longest:
+            examples, numbers = np.zeros(1, int), np.zeros(len(stages), np.uint32)
         else:
             present = np.flatnonzero(np.bincount(stages))
-            examples, numbers = (
-                np.array([(stages == s).argmax() for s in present]),
-                present.searchsorted(np.arange(chain.longest + 1))[stages],
-            )
+            examples = np.array([(stages == stage).argmax() for stage in present])
+            numbers = present.searchsorted(np.arange(chain.longest + 1))[stages]
         kinds = []
         for step in examples.tolist():
             stage = int(stages[step])
@@ -454,12 +525,14 @@ class _Run:
                     self._unknown.difference(chain.depths),
                 )
             )
-        return numbers.astype(np.uint64), kinds
+        return numbers.astype(np.uint32, copy=False), kinds
 
 
 def _positions(numbers: Array, count: int) -> list[Array | slice]:
     """Of each number."""
-    if count == 1:
-        return [slice(None)]
-    order = numbers.astype(np.uint16 if count < 2**16 else np.uint64).argsort(kind="stable")
-    return list(np.split(order, np.bincount(numbers.view(np.int64)).cumsum()[:-1]))
+    if count == 1 or numbers.min() == numbers.max():
+        return [slice(None) if own == numbers[0] else np.zeros(0, int) for own in range(count)]
+    if count < _FEW_KINDS:
+        return [np.flatnonzero(numbers == own) for own in range(count)]
+    ends = np.bincount(numbers, minlength=count).cumsum()
+    return list(np.split(numbers.argsort(kind="stable"), ends[:-1]))

@@ -56,10 +56,9 @@ class StepFactor:
         """The rows to work it out for, and each step's among them, unless they are the steps."""
         if self._slots is None:
             return window, None
-        places = np.zeros(window.n_rows if self.columns else 1, np.uint64)
+        places: Array = np.zeros(1, np.intp)
         for variable, size in zip(self.columns, self._slots, strict=True):
-            places *= np.uint64(size)
-            places += window.states(variable.name)
+            places = places * size + window.states(variable.name)
         return self._every_row, places
 
     def logs(self, rows: Dataset) -> Array:
@@ -110,7 +109,13 @@ class StepFactor:
 
     def _logs(self, rows: Dataset) -> Array:
         logs = np.zeros((rows.n_rows, *(axis.n_states for axis in self.axes)))
-        if self.nodes:
+        if self.nodes and all(n.densities and n.family.parents == self.axes for n in self.nodes):
+            # There is nothing to sum out, and the engine's copies would be most of the work.
+            total = np.zeros((self.cells, rows.n_rows))
+            for node in (node for node in self.nodes if node.name in rows.variables):
+                node.densities[0].add_log_likelihood(rows, slice(0, rows.n_rows), total)
+            logs = np.ascontiguousarray(total.T).reshape(logs.shape)
+        elif self.nodes:
             found = self.inference.log_joint(rows.without(self.names), self.names)
             n_flat = len(self.inference.densities) - sum(len(node.densities) for node in self.nodes)
             logs = (found - n_flat * LOG_FLAT if n_flat else found).reshape(logs.shape)

@@ -36,6 +36,7 @@ from bnlab.network.fitting.schema import Schema
 from bnlab.statistics.families import Family, take_statistics
 
 _FEWEST_FIRST_STEPS = 10  # With fewer sequences, a density of the first steps is fitted to all.
+_STEPS_FOR_FLOORS = 100_000
 _AFFORDABLE_CELLS = 2**14  # of one step, where EM only serves to use incomplete rows
 
 Plan = list[dict[str, Family]]  # The slices' families.
@@ -191,7 +192,7 @@ class Fitting:
         ]
         hidden = [lagged(name, lag) for name in self._hidden for lag in range(len(self.plan))]
         floors = dict.fromkeys(self.plan[0], 0.0) | {n.name: n.floor for n in start}
-        floors |= variance_floors(self.steps.data, seen, hidden)
+        floors |= variance_floors(self.steps.first(_STEPS_FOR_FLOORS).data, seen, hidden)
         smoothings = dict.fromkeys(self.plan[0], settings.smoothing)
         tolerance = settings.tol * len(self.steps)
         return EMRun(
