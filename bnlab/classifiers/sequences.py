@@ -39,6 +39,8 @@ from bnlab.output import check_no_rows
 from bnlab.statistics.families import Family
 from bnlab.types import Array, FilePath, Record
 
+_FLOOR = -300.0
+
 
 @documented
 class SequenceClassifier(ClassifierMixin, Drawable, BaseEstimator):
@@ -100,13 +102,8 @@ class SequenceClassifier(ClassifierMixin, Drawable, BaseEstimator):
         self
             The fitted classifier.
         """
-        model = (
-            make_classifier(self.estimator) if isinstance(self.estimator, str) else self.estimator
-        )
-        if not isinstance(model, BayesClassifier):
-            raise BnlabError(f"SequenceClassifier takes one of bnlab's classifiers, not {model!r}.")
         rows, timeline = self._ordered(X, Interval.of(self.interval))
-        fitted = clone(model).fit(rows, y, sample_weight)
+        fitted = clone(self._of_one_step()).fit(rows, y, sample_weight)
         labels, weights = (
             rows[find_name(given, list(rows))]
             if isinstance(given, str)
@@ -141,6 +138,21 @@ class SequenceClassifier(ClassifierMixin, Drawable, BaseEstimator):
         ndarray of shape (rows, classes)
             In the order of the rows, and of ``classes_``.
         """
+        return np.asarray(np.exp(self.predict_log_proba(X)))
+
+    def predict_log_proba(self, X: pd.DataFrame) -> Array:
+        """Compute the logarithms of `predict_proba`, which do not underflow.
+
+        Parameters
+        ----------
+        X : DataFrame
+            As for `predict_proba`.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            In nats.
+        """
         model, (rows, timeline) = self._fitted().estimator_, self._ordered(X, self._interval)
         variable, prior = model.class_variable_, _prior(model)
         # What a row says of its class, apart from the prior, is its posterior over that prior.
@@ -154,10 +166,11 @@ class SequenceClassifier(ClassifierMixin, Drawable, BaseEstimator):
         unseen = np.full((1, len(evidence)), variable.n_states, code_type([variable]))
         steps = Steps({variable.name: variable}, Dataset([variable], unseen), timeline.positions)
         chain = Chain([{variable.name: node} for node in self._class_nodes()], (), (variable.name,))
-        found, _ = (chain.smoothed if self.smooth else chain.filtered)(
-            steps, {variable.name: evidence}
-        )
-        return np.asarray(np.exp(model._by_class(safe_log(timeline.by_row(found)))))
+        # What a class lacks beyond the floor changes no other answer, and is put back afterwards.
+        floored = np.maximum(evidence, evidence.max(axis=1, keepdims=True) + _FLOOR)
+        run = chain.smoothed if self.smooth else chain.filtered
+        logs = safe_log(run(steps, {variable.name: floored})[0]) + (evidence - floored)
+        return np.asarray(model._by_class(timeline.by_row(logs)))
 
     def predict(self, X: pd.DataFrame) -> Array:
         """Predict each step's most probable class or, with the classifier's costs, the cheapest.
@@ -274,6 +287,13 @@ class SequenceClassifier(ClassifierMixin, Drawable, BaseEstimator):
         self.estimator_, self.classes_, self.target_ = model, model.classes_, model.target_
         self._transitions, self._interval = transitions, interval
         self.transitions_ = self._class_nodes()[1].to_frame()
+
+    def _of_one_step(self) -> BayesClassifier:
+        given = self.estimator
+        model = make_classifier(given) if isinstance(given, str) else given
+        if not isinstance(model, BayesClassifier):
+            raise BnlabError(f"SequenceClassifier takes one of bnlab's classifiers, not {model!r}.")
+        return model
 
     def _class_nodes(self) -> list[Distribution]:
         """At the first step, and at the others."""

@@ -65,6 +65,14 @@ def register(commands: Commands) -> None:
         metavar="COLUMN",
         help="train on earlier rows and test on later ones, by this column or as they stand",
     )
+    add(
+        "--sequence",
+        nargs="?",
+        const=True,
+        metavar="COLUMN",
+        help="ask whether time helps: this column tells sequences apart, or the table is one, "
+        "and --time orders the steps",
+    )
     add_seed(parser, "the folds and models")
     add_weights(parser)
     add(
@@ -118,6 +126,7 @@ def run(args: argparse.Namespace) -> None:
             test=args.test,
             groups=args.groups,
             time=args.time,
+            sequence=args.sequence,
             metric=args.metric,
             costs=costs_from(args),
             baseline=args.baseline,

@@ -35,7 +35,7 @@ Answer = TypeVar("Answer")
 _ALWAYS_FOLLOWED = (
     256  # Up to so many cells, one kind of step is quicker than one for each pattern.
 )
-_BLOCK_CELLS, _BLOCK_STEPS, _KEPT_CELLS = 2**21, 2**17, 160 * 2**20
+_BLOCK_CELLS, _BLOCK_STEPS, _KEPT_CELLS = 2**21, 2**15, 160 * 2**20
 # Plain products are safe if every state can follow every other, so that what underflows is soon
 # outweighed; or else if nothing comes near underflowing. The first two are in nats.
 _MIXING, _NARROW = 350, 400

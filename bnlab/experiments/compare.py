@@ -19,6 +19,7 @@ from bnlab.experiments.models.candidates import (
     choose_baseline,
     resolve_models,
 )
+from bnlab.experiments.models.twins import asked_order, with_twins
 from bnlab.experiments.preparation import make_task
 from bnlab.experiments.splits.resampling import Folds
 from bnlab.experiments.sweeps import interval_columns, training_sizes, with_fewer_rows
@@ -39,6 +40,7 @@ def compare(
     test: pd.DataFrame | FilePath | None = None,
     groups: Any = None,
     time: Any = None,
+    sequence: Any = None,
     metric: MetricChoice | Iterable[MetricChoice] | None = None,
     costs: Any = None,
     baseline: str | None = None,
@@ -75,7 +77,10 @@ def compare(
         A column, or a value for each row. Rows that share one stay in the same fold.
     time : str, array-like or True
         A column of numbers or dates, or True for the order of the rows. Each period is tested after
-        training on those before it.
+        training on those before it. With ``sequence`` it is the order within each.
+    sequence : str, array-like or True
+        The column that tells sequences apart, or True if the table is one. Each of bnlab's models
+        is then also run as a `SequenceClassifier`, and the verdict says whether time helps.
     metric : str, callable or list
         What the tests and the verdict are about: a name such as "f1" or "log_loss", a function, or
         a scikit-learn scorer. Of a list, the first decides and the others are measured too. By
@@ -139,6 +144,10 @@ def compare(
     month first are refused. A test table's columns are found by name and read as the training
     table's are.
 
+    **Sequences** are held out whole, and a single one is tested on its later periods. If you name
+    any `SequenceClassifier`, only those are run in time, each beside its plain model, and they may
+    name the columns.
+
     **In a table of counts**, each case becomes a row of its own before folds are drawn, and a
     notice says so. Whole weights are counts if their column has a name such as "n", "count", "freq"
     or "NumCases", or if no two rows are equal although chance would give several such pairs. Other
@@ -152,7 +161,7 @@ def compare(
     """
     metrics = find_metrics(metric, has_costs=costs is not None)
     candidates = resolve_models(models, random_state, encode)
-    baseline = choose_baseline(baseline, candidates)
+    sequence, time, interval = asked_order(candidates, sequence, time)
     task = make_task(
         data,
         name,
@@ -165,17 +174,23 @@ def compare(
         test=test,
         groups=groups,
         time=time,
+        sequence=sequence,
+        interval=interval,
         metrics=metrics,
         random_state=random_state,
         reading=reading,
     )
-    optional = [name for name in candidates if models is None and name != baseline]
-    if "aode" in optional and task.X.shape[1] > MAX_ATTRIBUTES_FOR_DEFAULT_AODE:
+    is_wide = task.X.shape[1] > MAX_ATTRIBUTES_FOR_DEFAULT_AODE
+    if models is None and baseline != "aode" and is_wide:
         del candidates["aode"]
         warn(
             f"Left out the model 'aode', which is slow past {MAX_ATTRIBUTES_FOR_DEFAULT_AODE} "
             "attributes. Name it among the models to run it."
         )
+    if task.order:
+        candidates = with_twins(candidates, task.order, random_state)
+    baseline = choose_baseline(baseline, candidates)
+    optional = [name for name in candidates if models is None and name != baseline]
     sizes = training_sizes(task, learning_curves)
     pooled = on_halves_of_a_pool(task) if bias_variance else None
     fits = task.n_folds * task.repeats * (1 + len(sizes)) + (DRAWS if pooled else 0)

@@ -12,6 +12,7 @@ import pandas as pd
 from sklearn.base import clone
 
 import bnlab
+from bnlab.classifiers.sequences import SequenceClassifier
 from bnlab.docstrings import documented
 from bnlab.errors import BnlabError, unknown
 from bnlab.experiments.evaluation import Evaluation, contrast, name_test
@@ -19,6 +20,7 @@ from bnlab.experiments.metrics.standard import headline_metrics
 from bnlab.experiments.models.candidates import describe_model
 from bnlab.experiments.models.controls import find_controls, worth_drawing
 from bnlab.experiments.models.estimators import class_positions, fit_copy, is_network_classifier
+from bnlab.experiments.models.twins import find_twins
 from bnlab.experiments.significance.paired import Contrast
 from bnlab.experiments.task import Task
 from bnlab.experiments.verdict import Conclusions, choices_note, draw_conclusions, encoding_note
@@ -97,6 +99,13 @@ class Comparison:
         """Each richer graph against naive Bayes under the same options, where both were run."""
         controls = find_controls(self._models, self.task.has_numbers)
         return contrast(self.evaluations, list(controls.items()), self.metric)
+
+    @cached_property
+    def time_effects(self) -> dict[str, Contrast]:
+        """Each `SequenceClassifier` against the same model without time."""
+        found = contrast(self.evaluations, list(find_twins(self._models).items()), self.metric)
+        # One pair is never given two p-values.
+        return {n: self.tests[n] if t.against == self.baseline else t for n, t in found.items()}
 
     @property
     def best(self) -> str:
@@ -269,7 +278,14 @@ class Comparison:
             unfitted = found.model
             if self._costs and is_network_classifier(unfitted):
                 unfitted = clone(unfitted).set_params(costs=self._costs)
-            self._fitted[model] = fit_copy(unfitted, task.X, task.y, task.weights, found.encoded)
+            elif self._costs and isinstance(unfitted, SequenceClassifier):
+                unfitted = clone(unfitted).set_params(estimator__costs=self._costs)
+            X = task.tables_for(unfitted)[0]
+            self._fitted[model] = fitted = fit_copy(
+                unfitted, X, task.y, task.weights, found.encoded
+            )
+            if isinstance(fitted, SequenceClassifier) and task.order and not task.order.has_times:
+                fitted.set_params(time=None, interval=None)
         return self._fitted[model]
 
     def report(self, path: FilePath, *, include_rows: bool = False) -> None:
@@ -312,7 +328,7 @@ class Comparison:
         from bnlab.drawing.models import sketch_model
 
         owners: dict[object, list[str]] = {}
-        for name in worth_drawing(self._models):
+        for name in [*worth_drawing(self._models), *find_twins(self._models)]:
             sketch = sketch_model(self.fitted(name))
             owners.setdefault((sketch.nodes, sketch.arcs), []).append(name)
         if not owners:
@@ -379,7 +395,7 @@ class Comparison:
 
     @cached_property
     def _findings(self) -> Conclusions:
-        tests = (self.tests, self.graph_effects)
+        tests = (self.tests, self.graph_effects, self.time_effects)
         return draw_conclusions(self.evaluations, self._ranked, self.metric, self.baseline, *tests)
 
     def _evaluation(self, model: str) -> Evaluation:
@@ -396,6 +412,11 @@ class Comparison:
             "intervals": {metric: evaluation.interval(metric) for metric in self.task.metrics},
             "test": asdict(test) if test else None,
             "graph_effect": asdict(graph_effect) if graph_effect else None,
+            **(
+                {"time_effect": asdict(self.time_effects[name])}
+                if name in self.time_effects
+                else {}
+            ),
             "confusion": evaluation.confusion.tolist(),
             "per_class": self.per_class(name).reset_index().to_dict("records"),
             "fold_scores": {

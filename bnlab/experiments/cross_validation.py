@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bnlab.classifiers.graph_classifier import GraphClassifier
+from bnlab.classifiers.sequences import SequenceClassifier
 from bnlab.errors import BnlabError, noting_warnings
 from bnlab.experiments.evaluation import Evaluation
 from bnlab.experiments.models import estimators
@@ -67,7 +68,7 @@ def _evaluate(
     if coded and _only_counted(task, model):
         parts = _sliced(task, coded[0])
     else:
-        parts = _copied(task, *(coded or (task.X, task.tested.X)))
+        parts = _copied(task, *(coded or task.tables_for(model)))
     for number, (split, part) in enumerate(zip(task.resampling.splits, parts, strict=True)):
         try:
             with noting_warnings(found.notes):
@@ -98,7 +99,9 @@ def _run_fold(found: Evaluation, split: Split, training: _TrainingSet, held_out:
     found.log_probabilities[place], found.predicted[place] = answers[:n_tested], decided[:n_tested]
     found.has_probabilities = hasattr(fitted, "predict_proba")
     found.are_flat.append(len(answers) > 1 and bool((answers == answers[0]).all()))
-    if estimators.is_network_classifier(fitted):
+    if isinstance(fitted, SequenceClassifier):
+        found.fold_sizes.append(fitted.n_parameters_)
+    elif estimators.is_network_classifier(fitted):
         found.fold_arcs.append(estimators.arc_shares(fitted))
         found.fold_sizes.append(fitted.n_parameters_)
         found.fold_choices += [fitted.choice_] if hasattr(fitted, "choice_") else []

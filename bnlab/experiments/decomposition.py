@@ -112,6 +112,10 @@ def pool_sizes(task: Task) -> tuple[int, int]:
 
 def on_halves_of_a_pool(task: Task, rows: int | None = None, repeats: int = DRAWS) -> Task:
     """The task with many training sets, all of which are tested on the same rows."""
+    if task.order:
+        raise BnlabError(
+            "Bias and variance are measured on rows drawn at random, not on sequences."
+        )
     n_rows, has_test_table = len(task.X), task.tested.X is not task.X
     usual, most = pool_sizes(task)
     rows = usual if rows is None else rows

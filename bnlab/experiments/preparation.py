@@ -16,11 +16,13 @@ from bnlab.data.columns import as_table, by_row_labels
 from bnlab.data.labelled import Labelled
 from bnlab.data.spelling import find_name, match_columns
 from bnlab.data.target import find_column, split_target
+from bnlab.data.times import Interval
 from bnlab.errors import BnlabError, listing, warn
 from bnlab.experiments.metrics.standard import METRICS, Metric, find_metric
 from bnlab.experiments.models.estimators import class_positions
 from bnlab.experiments.splits.copies import are_counts
 from bnlab.experiments.splits.resampling import Folds, choose_splits, names_a_method, on_test_table
+from bnlab.experiments.splits.sequences import Order
 from bnlab.experiments.task import Task, find_class
 from bnlab.formats.tables.expected import expected_columns
 from bnlab.formats.tables.options import ReadOptions, as_list
@@ -44,6 +46,8 @@ def make_task(
     test: Any = None,
     groups: Any = None,
     time: Any = None,
+    sequence: Any = None,
+    interval: Any = None,
     metrics: Iterable[Metric] = (),
     random_state: int = 0,
     reading: Mapping[str, Any] | None = None,
@@ -55,9 +59,11 @@ def make_task(
     if isinstance(target, Iterable) and not isinstance(target, str | tuple):
         raise BnlabError("target is the name of a column. For X and y, pass X.assign(y=y).")
     reading = dict(reading or {})
-    frame = _read(data, _keeping(reading, categorical=groups, text=time))
-    frame, group_column = _set_aside(frame, "groups", groups)
-    frame, time_column = _set_aside(frame, "time", time)
+    is_sequential = sequence is not None and sequence is not False
+    roles = {"groups": groups, "time": time, "sequence": None if sequence is True else sequence}
+    if is_sequential and time is True:
+        roles["time"] = None
+    frame, aside = _set_aside(_read(data, _keeping(reading, roles)), roles)
     if isinstance(folds, pd.Series):
         folds = by_row_labels(folds, frame, "folds")
     elif isinstance(folds, pd.DataFrame):
@@ -66,18 +72,34 @@ def make_task(
     _check_classes(rows)
     is_drawn = folds is None or isinstance(folds, Real) or names_a_method(folds)
     is_drawn |= hasattr(folds, "get_n_splits")
+    order, (group_column, time_column) = None, (aside["groups"], aside["time"])
+    if is_sequential:
+        order = Order.of(rows.kept, aside["sequence"], time_column, Interval.of(interval))
+        # Several sequences are held out whole, and a single one is tested on its later periods.
+        if test is None and order.sequence is None:
+            time_column = _in_order(frame) if time_column is None else time_column
+        else:
+            time_column = None
+            group_column = (
+                aside["sequence"] if group_column is None and test is None else group_column
+            )
     if is_drawn and test is None and group_column is None and time_column is None:
         rows = tested = _as_cases(rows, str(weights or frame.attrs.get("weights")))
     if test is not None:
         if repeats != 1 or any(each is not None for each in (folds, group_column, time_column)):
             raise BnlabError("A test table takes the place of folds, repeats, groups and time.")
-        tested = _test_rows(test, frame, rows, weights, reading)
+        like = frame.assign(**{str(rows.target): rows.y})
+        table, own = _set_aside(_read(test, _keeping(reading, roles), like), roles)
+        tested = _test_rows(table, rows, weights)
+        order = order and order.tested_on(tested.kept, own["sequence"], own["time"])
     classes = _sorted_classes(rows, tested)
     truth = class_positions(tested.y.cat.categories, classes)[tested.y.cat.codes.to_numpy()]
     check_size(len(truth), len(classes), repeats)
     if test is None:
-        aside = [None if each is None else each[rows.kept] for each in (group_column, time_column)]
-        splits = choose_splits(rows, truth, folds, repeats, aside[0], aside[1], random_state)
+        kept = [None if each is None else each[rows.kept] for each in (group_column, time_column)]
+        splits = choose_splits(rows, truth, folds, repeats, kept[0], kept[1], random_state)
+        if order:
+            order.check_whole(splits)
     else:
         splits = on_test_table(len(rows.X), len(truth), _name_of(test, "a test table"))
     check_size(len(truth), len(classes), splits.repeats)
@@ -99,6 +121,7 @@ def make_task(
         metrics=METRICS | {metric.name: metric for metric in metrics},
         left_out=dict(frame.attrs.get("left_out", {})),
         random_state=random_state,
+        order=order,
     )
     _try_metrics(task)
     _note_rare_classes(task)
@@ -138,36 +161,46 @@ def _read(data: Any, reading: Mapping[str, Any], like: pd.DataFrame | None = Non
     return frame
 
 
-def _keeping(reading: Mapping[str, Any], **columns: Any) -> dict[str, Any]:
+def _keeping(reading: Mapping[str, Any], roles: Mapping[str, Any]) -> dict[str, Any]:
     """The reader leaves out identifiers and dates, unless it is told their kind."""
-    told = [name for kind in ("categorical", "numeric") for name in as_list(reading.get(kind, ()))]
-    return dict(reading) | {
-        kind: [*as_list(reading.get(kind, ())), name]
-        for kind, name in columns.items()
-        if isinstance(name, str) and name not in told
-    }
+    found = dict(reading)
+    for role, name in roles.items():
+        told = [n for kind in ("categorical", "numeric") for n in as_list(found.get(kind, ()))]
+        if isinstance(name, str) and name not in told:
+            kind = "text" if role == "time" else "categorical"
+            found[kind] = [*as_list(found.get(kind, ())), name]
+    return found
 
 
-def _set_aside(frame: pd.DataFrame, role: str, given: Any) -> tuple[pd.DataFrame, pd.Series | None]:
-    """The column that an option names, which is then no attribute, or the values that it gives."""
-    if given is None or given is False:
-        return frame, None
-    if given is True:
-        return frame, pd.Series(range(len(frame)), name="the order of the rows")
-    if np.isscalar(given):
-        name = find_column(frame, role, given)  # type: ignore[arg-type]
-        return frame.drop(columns=name), frame[name]
-    values = pd.Series(by_row_labels(given, frame, role), name=f"the given {role}")
-    if len(values) != len(frame):
-        raise BnlabError(f"The table has {len(frame):,} rows, but {role} has {len(values):,}.")
-    return frame, values
+def _set_aside(
+    frame: pd.DataFrame, roles: Mapping[str, Any]
+) -> tuple[pd.DataFrame, dict[str, pd.Series | None]]:
+    """The column that each option names, which is then no attribute, or the values it gives."""
+    found: dict[str, pd.Series | None] = dict.fromkeys(roles)
+    named = []
+    for role, given in roles.items():
+        if given is True:
+            found[role] = _in_order(frame)
+        elif given is not False and np.isscalar(given):
+            named.append(find_column(frame, role, given))  # type: ignore[arg-type]
+            found[role] = frame[named[-1]]
+        elif given is not False and given is not None:
+            found[role] = values = pd.Series(
+                by_row_labels(given, frame, role), name=f"the given {role}"
+            )
+            if len(values) != len(frame):
+                raise BnlabError(
+                    f"The table has {len(frame):,} rows, but {role} has {len(values):,}."
+                )
+    return frame.drop(columns=named) if named else frame, found
 
 
-def _test_rows(
-    test: Any, frame: pd.DataFrame, rows: Labelled, weights: str | None, reading: Mapping[str, Any]
-) -> Labelled:
+def _in_order(frame: pd.DataFrame) -> pd.Series:
+    return pd.Series(range(len(frame)), name="the order of the rows")
+
+
+def _test_rows(table: pd.DataFrame, rows: Labelled, weights: str | None) -> Labelled:
     """The test table, with the training table's columns and its spelling of the classes."""
-    table = _read(test, reading, like=frame.assign(**{str(rows.target): rows.y}))
     wanted = [*rows.X.columns, rows.target]
     found = match_columns({name: name for name in table.columns}, wanted)
     if lacking := [name for name in wanted if name not in found]:

@@ -47,6 +47,9 @@ def with_fewer_rows(task: Task, size: int) -> Task:
     for number, split in enumerate(task.resampling.splits):
         random = np.random.default_rng([task.random_state, 3, number])
         train = split.training_rows(len(labels))
+        if task.order:
+            splits.append(split._replace(train=np.sort(task.order.shuffled(train, random)[:size])))
+            continue
         train = train[shuffled_by_class(labels[train], random)]
         # When each row joins the training set, from 0 to 1: one row of each class first, and then
         # every class evenly spread.

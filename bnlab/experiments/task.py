@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from bnlab.classifiers.sequences import SequenceClassifier
 from bnlab.data.labelled import Labelled
 from bnlab.data.spelling import find_name
 from bnlab.data.survey import binary_columns
@@ -19,6 +20,7 @@ from bnlab.experiments.metrics.standard import Metric, MetricChoice, find_metric
 from bnlab.experiments.significance.uncertainty import Uncertainty
 from bnlab.experiments.splits.copies import Copies
 from bnlab.experiments.splits.resampling import Resampling
+from bnlab.experiments.splits.sequences import Order, with_order
 from bnlab.types import Floats, Integers
 
 _MANY_COPIES = 0.02  # Of the tested rows.
@@ -49,6 +51,7 @@ class Task:
     metrics: dict[str, Metric]
     left_out: dict[str, str]
     random_state: int
+    order: Order | None = None
 
     @property
     def repeats(self) -> int:
@@ -85,6 +88,14 @@ class Task:
         """The repeat, the training rows and the test rows of each fold in turn."""
         for split in self.resampling.splits:
             yield split.repeat, split.training_rows(len(self.X)), split.test
+
+    def tables_for(self, model: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The training and the tested rows, with their sequences and times if the model asks."""
+        if not isinstance(model, SequenceClassifier):
+            return self.X, self.tested.X
+        if self.order is None:
+            raise BnlabError("A SequenceClassifier needs whole sequences. Score it with compare.")
+        return with_order(self.X, self.order.training), with_order(self.tested.X, self.order.tested)
 
     @cached_property
     def coded(self) -> tuple[Table, Table] | None:

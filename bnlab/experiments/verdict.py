@@ -78,6 +78,7 @@ class Conclusions:
     against the best of the remaining models. ``simpler`` is the baseline, unless the leader is
     known to be no larger. ``against_majority`` is there only if no model clearly beats the majority
     class. ``choices`` has, for each model that chooses its own family, what it chose in each fold.
+    ``time`` sets each model of sequences against the same model without time.
     """
 
     metric: Metric
@@ -92,6 +93,7 @@ class Conclusions:
     copies: Copied | None
     choices: Mapping[str, list[str]]
     uneven: Uneven | None
+    time: Mapping[str, Contrast]
 
     @property
     def advised(self) -> str:
@@ -104,7 +106,18 @@ class Conclusions:
 
     def verdict(self) -> str:
         """Which model to use, by how much it wins, and why, with no statistics."""
-        return " ".join([self._judgement(), *([self.uneven.sentence()] if self.uneven else [])])
+        sentences = [self._judgement(), self._on_time(), self.uneven and self.uneven.sentence()]
+        return " ".join(filter(None, sentences))
+
+    def _on_time(self) -> str:
+        verbs = {"better": "helps", "worse": "hurts", "unclear": "makes no clear difference to"}
+        tests, clauses = [t for t in self.time.values() if np.isfinite(t.difference)], []
+        for outcome, verb in verbs.items():
+            own = [test for test in tests if test.outcome == outcome]
+            sizes = [f"{t.against} by {amount(t.difference, self.metric)}" for t in own]
+            names = [test.against for test in own] if outcome == "unclear" else sizes
+            clauses += [f"{verb} {in_words(names)}"] if own else []
+        return f"Time {'; it '.join(clauses)}." if clauses else ""
 
     def _judgement(self) -> str:
         if np.isnan(self.scores[self.leader]):
@@ -139,6 +152,7 @@ class Conclusions:
             for step in ("options", "graph")
             if steps.get(step)
         }
+        tests |= {f"{t.model} against {t.against}": t for t in self.time.values()}
         show = self.metric.format_difference
         parts = [
             f"{what}, {show(t.difference)} ({quote_p(t.p_value)})" for what, t in tests.items()
@@ -282,6 +296,7 @@ def draw_conclusions(
     baseline: str,
     tests: Mapping[str, Contrast],
     graph_effects: Mapping[str, Contrast],
+    time_effects: Mapping[str, Contrast],
 ) -> Conclusions:
     """``ranked`` has the scores by model, best first, and ``tests`` are against the baseline."""
     task, names = evaluations[baseline].task, list(ranked.dropna().index) or [baseline]
@@ -293,7 +308,8 @@ def draw_conclusions(
     if others and baseline in names:
         lead = tests[others[0] if leader == baseline else leader]
     if leader != baseline and (remaining := [name for name in others if name != baseline]):
-        runner_up = _against_the_leader(evaluations, leader, remaining, metric, graph_effects)
+        effects = {**graph_effects, **time_effects}
+        runner_up = _against_the_leader(evaluations, leader, remaining, metric, effects)
     richer = [name for name in names if has_richer_graph(models[name])]
     if richer and is_naive_bayes(models[baseline]):
         control = find_controls(models, task.has_numbers).get(richer[0])
@@ -317,6 +333,7 @@ def draw_conclusions(
         copies=_copies(evaluations, against_majority or lead, metric),
         choices={name: e.fold_choices for name, e in evaluations.items() if e.fold_choices},
         uneven=_uneven(evaluations, list(ranked.index), task.metrics[metric]),
+        time=time_effects,
     )
 
 
@@ -325,10 +342,10 @@ def _against_the_leader(
     leader: str,
     remaining: list[str],
     metric: str,
-    graph_effects: Mapping[str, Contrast],
+    effects: Mapping[str, Contrast],
 ) -> Contrast:
     """The next model is picked by its score, so its test allows for all that might have been."""
-    for test in graph_effects.values():
+    for test in effects.values():
         if {test.model, test.against} == {leader, remaining[0]}:
             return test  # One pair is never given two p-values.
     return contrast(evaluations, [(name, leader) for name in remaining], metric)[remaining[0]]

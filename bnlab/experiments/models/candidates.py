@@ -84,7 +84,7 @@ def make_candidate(
     if not isinstance(model, str | os.PathLike):
         for option in options.keys() - _checked(model).get_params():
             raise unknown(f"option of {type(model).__name__}", option, model.get_params())
-        return Candidate(name, _seeded(clone(_checked(model)).set_params(**options), random_state))
+        return Candidate(name, seeded(clone(_checked(model)).set_params(**options), random_state))
     spec, written = split_spec(os.fspath(model))
     options = written | dict(options)
     kind = spec.partition(":")[0].casefold()
@@ -96,15 +96,13 @@ def make_candidate(
             raise BnlabError(f"In {model!r}, options are written as name=value, such as kdb:k=3.")
         path, defaults = _SCIKIT_LEARN.get(kind, (spec, {}))
         # A name stands for the classifier with its preprocessing, which a command cannot build.
-        return Candidate(
-            name, _seeded(make_estimator(path, defaults | options), random_state), True
-        )
+        return Candidate(name, seeded(make_estimator(path, defaults | options), random_state), True)
     if not is_registered and not spec.startswith("["):
         file = folder / Path(spec).expanduser()
         if not Path(spec).suffix and not file.is_file():
             raise registry.missing("classifier", spec, "model", _SCIKIT_LEARN)
         spec = str(file)
-    return Candidate(name, _seeded(make_classifier(spec, **options), random_state))
+    return Candidate(name, seeded(make_classifier(spec, **options), random_state))
 
 
 def switch_encoding(models: dict[str, Candidate], encode: Encode) -> dict[str, Candidate]:
@@ -163,7 +161,7 @@ def _checked(model: Any) -> Any:
     return model
 
 
-def _seeded(model: Any, random_state: int) -> Any:
+def seeded(model: Any, random_state: int) -> Any:
     """Give the seed to the model, and to its parts, wherever there is none."""
     unseeded = [
         option

@@ -12,6 +12,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from bnlab.classifiers.base import BayesClassifier
 from bnlab.classifiers.costs import least_cost
+from bnlab.classifiers.sequences import SequenceClassifier
 from bnlab.errors import BnlabError, warn
 from bnlab.types import Floats, Integers
 
@@ -118,7 +119,7 @@ def arc_shares(fitted: BayesClassifier) -> dict[tuple[str, str], float]:
 
 def _has_exact_logarithms(fitted: Any) -> bool:
     own = getattr(type(fitted), "predict_proba", None)
-    return is_network_classifier(fitted) and own is BayesClassifier.predict_proba
+    return own in (BayesClassifier.predict_proba, SequenceClassifier.predict_proba)
 
 
 def _are_plain(classes: pd.Index) -> bool:

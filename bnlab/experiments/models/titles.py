@@ -5,8 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from bnlab import registry
+from bnlab.classifiers.sequences import SequenceClassifier
 from bnlab.text import in_words
 
+IN_TIME = " in time"
 _NAMES = {
     "majority": "the majority class",
     "oner": "the best single attribute",
@@ -59,6 +61,8 @@ def model_titles(models: Mapping[str, Any], *, has_numbers: bool = True) -> dict
 
 
 def _title(name: str, model: Any, has_numbers: bool) -> str:
+    if isinstance(model, SequenceClassifier) and name.endswith(IN_TIME):
+        return _title(name.removesuffix(IN_TIME), model.estimator, has_numbers) + IN_TIME
     registered, kind = registry.name_of(type(model)), type(model).__name__
     head, _, typed = name.partition(":")
     if registered in _NAMES and (head.casefold() == registered or name.partition("(")[0] == kind):

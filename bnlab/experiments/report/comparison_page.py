@@ -113,7 +113,11 @@ def write_comparison_report(result: Comparison, path: FilePath, include_rows: bo
     """Write one page that needs no other file and no network."""
     task, shown = result.task, _shown(result)
     metric, headline = task.metrics[result.metric], headline_metrics(task.metrics, result.metric)
-    families = {"Each model": result.tests, "The graph alone": result.graph_effects}
+    families = {
+        "Each model": result.tests,
+        "The graph alone": result.graph_effects,
+        "Time alone": result.time_effects,
+    }
     with without_repeated_notices():
         panels, unfitted = graph_panels(result)
         dependence = dependence_section(result)
