@@ -52,6 +52,9 @@ CLAIMS = {
     "poisson_node": lambda v: (
         sorted(v["found"].network.table("crashes")["rate"]) == pytest.approx([1, 4], abs=0.5)
     ),
+    "does_time_help": lambda v: (
+        [test.outcome for test in v["result"].time_effects.values()] == ["better"] * 2
+    ),
     "diagnosis": lambda v: v["tests"].idxmax() == "lights",
 }
 
