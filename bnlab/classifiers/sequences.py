@@ -32,7 +32,7 @@ from bnlab.dynamic.network import DynamicNetwork
 from bnlab.dynamic.slices import lagged
 from bnlab.dynamic.steps import Steps
 from bnlab.elimination.normalising import safe_log, softmax
-from bnlab.errors import BnlabError
+from bnlab.errors import BnlabError, warn
 from bnlab.graph.dag import DAG
 from bnlab.network.evidence import encode_case
 from bnlab.output import check_no_rows
@@ -120,6 +120,8 @@ class SequenceClassifier(ClassifierMixin, Drawable, BaseEstimator):
         family = _transition(fitted)
         pairs = steps.window(family.names, later).weighted(shares[later])
         observed = full_counts(DenseTable.take_statistics(pairs, [family])[0])
+        if not observed.any():
+            warn("No two neighbouring steps both have a class, so nothing is learned about time.")
         self._adopt(
             fitted, proportions(observed + variable.n_states * _prior(fitted)), timeline.interval
         )
@@ -229,6 +231,11 @@ class SequenceClassifier(ClassifierMixin, Drawable, BaseEstimator):
         target, networks = self._fitted().target_, self.estimator_.networks_
         graphs = ({name: own.dag.parents(name) for name in own.dag} for own in networks)
         return [DAG(own | {target: (*own[target], lagged(target, 1))}) for own in graphs]
+
+    @property
+    def arc_strengths_(self) -> Mapping[tuple[str, str], float]:
+        """Those of the classifier of one step."""
+        return self._fitted().estimator_.arc_strengths_
 
     @property
     def n_parameters_(self) -> int:

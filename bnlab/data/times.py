@@ -19,6 +19,7 @@ from bnlab.types import Array
 MAX_ADDED_STEPS = 10_000_000
 
 _UNEVEN = 1e-6  # of an interval
+_DAY = 86_400
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 
 
@@ -64,7 +65,7 @@ class Timeline:
     steps: Array | None  # by row: its step, unless the rows are the steps
     starts: Array  # by sequence
     names: pd.Index | None  # by sequence
-    last_times: pd.Series | None  # by sequence
+    times: pd.Series | None  # by row
     interval: Interval | None
 
     @classmethod
@@ -102,7 +103,6 @@ class Timeline:
             strides, interval = _strides(
                 times.iloc[in_order], ticks[in_order], firsts, labels, interval, unit
             )
-            times = times.iloc[in_order].iloc[firsts + n_rows - 1]
         if order is None and not extra and (strides is None or strides.max(initial=1) == 1):
             positions = np.arange(len(frame))
             positions -= firsts.repeat(n_rows) if len(firsts) > 1 else 0
@@ -127,18 +127,24 @@ class Timeline:
         """Labels for some steps after each sequence: their times, or how far ahead they are."""
         ahead = np.tile(np.arange(1, n_steps + 1), len(self.starts))
         labels = pd.Index(ahead, name="step")
-        if self.last_times is not None and self.interval is not None:
-            last, (size, unit) = pd.Index(self.last_times.repeat(n_steps)), self.interval
-            if unit == "months":
-                offset = (
-                    pd.offsets.MonthEnd
-                    if last.is_month_end.all()
-                    else lambda n: pd.DateOffset(months=n)
-                )
-                later = [t + offset(int(size * k)) for t, k in zip(last, ahead, strict=True)]
+        if self.times is not None and self.interval is not None:
+            (size, unit), steps = self.interval, self.by_row(np.arange(len(self.positions)))
+            rows = pd.Index(steps).get_indexer(self.ends - n_steps - 1)
+            last = pd.Index(self.times.iloc[rows].repeat(n_steps))
+            if unit == "months" and self.times.dt.is_month_end.all():
+                later = [
+                    t + pd.offsets.MonthEnd(int(size * k)) for t, k in zip(last, ahead, strict=True)
+                ]
+            elif unit == "months" or (getattr(last, "tz", None) and not size % _DAY):
+                # By the calendar, so that a change of the clocks moves nothing.
+                word, size = ("months", size) if unit == "months" else ("days", size / _DAY)
+                later = [
+                    t + pd.DateOffset(**{word: int(size * k)})
+                    for t, k in zip(last, ahead, strict=True)
+                ]
             else:
-                steps = ahead * (int(size) if size.is_integer() else size)
-                later = last + (pd.to_timedelta(steps, "s") if unit else steps)
+                spans = ahead * (int(size) if size.is_integer() else size)
+                later = last + (pd.to_timedelta(spans, "s") if unit else spans)
             labels = pd.Index(later, name=last.name)
         if self.names is None:
             return labels
@@ -146,6 +152,8 @@ class Timeline:
 
 
 def _column(frame: pd.DataFrame, role: str, name: Any) -> pd.Series:
+    if not pd.api.types.is_hashable(name):
+        raise BnlabError(f"{role}= takes the name of one column, not a {type(name).__name__}.")
     if name not in frame.columns and name in frame.index.names:
         column = pd.Series(frame.index.get_level_values(name))
     else:
@@ -167,6 +175,11 @@ def read_times(column: pd.Series) -> pd.Series:
     if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered:
         return column.cat.codes.rename(column.name)
     texts = values.astype(str).str.strip()
+    # Days that begin at one time on the wall stay evenly spaced when the clocks change.
+    if (clock := texts.str.extract(r"[ T](\d\d:[\d:.]+)[-+]\d\d:?\d\d$")[0]).nunique(False) == 1:
+        texts = (
+            texts.str.replace(r"[-+]\d\d:?\d\d$", "", regex=True) if clock.notna().all() else texts
+        )
     with warnings.catch_warnings(action="ignore"):
         forms = [guess_datetime_format(texts.iloc[0], first) for first in (False, True)]
     readings = []
@@ -221,20 +234,28 @@ def _strides(
         advice = " If the table has several sequences, name their column in sequence=." * (
             names is None
         )
-        raise BnlabError(f"{where(repeated[0])} comes more than once. A step has one row.{advice}")
+        is_same = times.iloc[repeated[0]] == times.iloc[repeated[0] - 1]
+        fault = "comes more than once" if is_same else "is in the month of another"
+        raise BnlabError(f"{where(repeated[0])} {fault}. A step has one row.{advice}")
     if interval is not None and interval.unit != unit:
         raise BnlabError(
             f"The steps are {interval} apart, which does not suit the times in {times.name!r}."
         )
     if not is_later.any():
         return np.ones(len(ticks), int), interval
-    interval = interval or Interval(float(f"{gaps[is_later].min():.12g}"), unit)
+    # Floats far from zero are no more evenly spaced than their last digit allows.
+    noise = 2 * float(np.spacing(times.abs().max())) if times.dtype.kind == "f" else 0
+    least = gaps[is_later].min()
+    rounded = (float(f"{least:.{digits}g}") for digits in range(1, 18))
+    close = (size for size in rounded if abs(size - least) <= max(noise, 1e-12 * least))
+    interval = interval or Interval(next(close), unit)
+    slack = min(_UNEVEN + noise / interval.size, 0.1)
     counts = np.where(is_later, gaps / interval.size, 1)
     strides = np.maximum(counts.round(), 1)
-    if len(uneven := np.flatnonzero(np.abs(counts - strides) > _UNEVEN * strides)):
+    if len(uneven := np.flatnonzero(np.abs(counts - strides) > slack * strides)):
         raise BnlabError(
             f"{where(uneven[0])} is {counts[uneven[0]]:.6g} steps of {interval} after the one "
-            "before, and steps are evenly spaced. Give the true interval=, round the times, or "
+            "before, and steps are evenly spaced. Fit with the true interval=, round the times, or "
             "sort the rows and leave out time= to take each as the next step."
         )
     if (added := strides.sum() - len(strides)) > MAX_ADDED_STEPS:

@@ -308,6 +308,8 @@ class _Run:
         discrete = [
             n for n, v in steps.variables.items() if isinstance(v, DiscreteVariable) and n in nodes
         ]
+        # A carried state is followed where it is unknown. A carried number lacks only last values.
+        self._summed = self._unknown.difference(name for name in discrete if name in chain.depths)
         asked = {split_lag(name)[0] for name in chain._asked}
         needed = (n for n in discrete if mode == BEST or n in chain.depths)
         names = [name for name in needed if name in self._unknown or name in asked]
@@ -522,7 +524,7 @@ class _Run:
                     stage,
                     bool(is_ahead[step]),
                     names,
-                    self._unknown.difference(chain.depths),
+                    self._summed,
                 )
             )
         return numbers.astype(np.uint32, copy=False), kinds

@@ -18,7 +18,7 @@ from bnlab.dynamic.slices import Slice, as_of, lagged, longest_lag, parents_at, 
 from bnlab.dynamic.steps import Steps
 from bnlab.elimination.steps import MAX_STEP_CELLS
 from bnlab.elimination.workspace import TooCostlyError
-from bnlab.errors import BnlabError, warn
+from bnlab.errors import BnlabError, listing, warn
 from bnlab.graph.dag import DAG
 from bnlab.learning.scorer import Forms
 from bnlab.learning.structure import Search
@@ -68,6 +68,8 @@ class Fitting:
         self, smoothing: Smoothing, settings: Any, rng: np.random.Generator
     ) -> tuple[list[Slice], list[float]]:
         """The slices, and EM's log likelihoods if it was needed. ``settings`` makes EM's."""
+        if self.steps.positions.max(initial=0) < len(self.plan) - 1:
+            warn(f"No sequence has {len(self.plan)} steps, so some arcs are learned from no rows.")
         check_estimable(self.steps.data, self._families, smoothing)
         parents = {split_lag(name)[0] for family in self._families for name in family.names[:-1]}
         if not any(self.steps.lacks(name).any() for name in parents):
@@ -253,6 +255,8 @@ def learned_graph(
         own = dict(options)
         for rule in {"required", "forbidden"} & {name for name in own if own[name] is not None}:
             arcs = getattr(own[rule], "arcs", own[rule])
+            if rule == "required" and (back := [a[-1] for a in arcs if split_lag(str(a[-1]))[1]]):
+                raise BnlabError(f"A required arc points back in time, to {listing(back)}.")
             own[rule] = [arc for arc in arcs if (arc[-1] in static) == (not roots)]
         found = Search.of(
             rows, {n: f for n, f in forms.items() if n in rows.variables}, roots=roots, **own

@@ -115,15 +115,13 @@ class SequenceInference:
             if smooths
             else self.kalman.filtered(steps, last)
         )
-        for block, (names, means, covariances), densities in parts:
+        for block, (names, means, roots), densities in parts:
             logs[block] += densities
             if target in self.state:
                 place = names.index(target)
-                answers[block, 0], answers[block, 1] = (
-                    means[:, place],
-                    np.sqrt(covariances[:, place, place].clip(0)),
-                )
-            last = Belief(names, means[-1], covariances[-1]) if len(means) else None
+                answers[block, 0] = means[:, place]
+                answers[block, 1] = np.linalg.norm(roots[:, place], axis=1)
+            last = Belief(names, means[-1], roots[-1]) if len(means) else None
         return answers, logs, last
 
     def _find_surroundings(self, goes_on: bool) -> None:
@@ -177,6 +175,25 @@ class SequenceInference:
                 spread = weights * (variances + (means - mean[step]) ** 2)
                 moments[own, 1] = np.sqrt(np.bincount(step, spread, len(own)))
         return moments
+
+
+def filtered(
+    slices: Sequence[Slice], static: Sequence[str], steps: Steps, target: str | None
+) -> tuple[Array, Array]:
+    """Posteriors and logs given the past, in which a static value counts from its own row on."""
+    inference = SequenceInference(slices, static, steps, target)
+    answers, logs = inference.posteriors(smooths=False)
+    if (is_early := steps.before_static_values()).any():
+        early, own = filtered(slices, static, steps.prefixes(is_early), target)
+        firsts = np.flatnonzero(steps.positions[is_early] == 0)
+        # What the value says of the earlier steps is charged to the step that gives it.
+        with np.errstate(invalid="ignore"):
+            charges = np.add.reduceat(logs[is_early] - own, firsts)
+        logs[1:][is_early[:-1] & ~is_early[1:]] += np.where(np.isnan(charges), 0, charges)
+        logs[is_early] = own
+        if target is not None:
+            answers[is_early] = early
+    return answers, logs
 
 
 def _statistics(factor: StepFactor, rows: Dataset) -> list[tuple[Distribution, Any]]:

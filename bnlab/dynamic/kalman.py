@@ -26,7 +26,7 @@ class Belief(NamedTuple):
 
     names: Sequence[str]
     mean: Array
-    covariance: Array
+    root: Array  # The covariance is this times its transpose.
 
 
 def linear_state(
@@ -77,12 +77,12 @@ class Kalman:
     ) -> Iterator[tuple[slice, Belief, Array]]:
         """Blocks of steps, with their posteriors given the past and their log densities."""
         size, report = len(self.names), reporter()
-        mean, covariance = self._before(steps, last)
+        mean, root = self._before(steps, last)
         for part in blocks(len(steps) - steps.n_past, max(1, _BLOCK_CELLS // size**2)):
             block = slice(steps.n_past + part.start, steps.n_past + part.stop)
-            _, means, covariances, logs = self._forwards(steps, block, mean, covariance)
-            mean, covariance = means[-1], covariances[-1]
-            yield block, Belief(self.names, means[1:], covariances[1:]), logs
+            _, means, roots, logs = self._forwards(steps, block, mean, root)
+            mean, root = means[-1], roots[-1]
+            yield block, Belief(self.names, means[1:], roots[1:]), logs
             report(f"Went through {block.stop:,} of {len(steps):,} steps.")
 
     def smoothed(self, steps: Steps) -> tuple[Belief, Array]:
@@ -91,43 +91,42 @@ class Kalman:
         check_cost(
             8 * cells, cells, range(len(self.names)), self.names, "smooth fewer steps at once"
         )
-        lines, means, covariances, logs = self._forwards(steps, slice(0, len(steps)), 0, 0)
-        smooth_steps(lines, means, covariances)
-        return Belief(self.names, means[1:], covariances[1:]), logs
+        lines, means, roots, logs = self._forwards(steps, slice(0, len(steps)), 0, 0)
+        smooth_steps(lines, means, roots)
+        return Belief(self.names, means[1:], roots[1:]), logs
 
     def expected(self, steps: Steps) -> tuple[list[tuple[Any, Any]], Array]:
         """Each node with its expected moments, and each step's log density."""
-        (names, means, covariances), logs = self.smoothed(steps)
+        (names, means, roots), logs = self.smoothed(steps)
         found: list[tuple[Any, Any]] = []
         for own, places in steps.stages(self._slices):
             nodes: list[Any] = [own[name] for name in self.members if name in own]
             rows = steps.window({name: 0 for node in nodes for name in node.family.names}, places)
             rows = with_numbers(rows, dict(zip(names, means[places].T, strict=True)))
-            found += zip(
-                nodes, expected_moments(nodes, rows, names, covariances[places]), strict=True
-            )
+            covariances = np.einsum("sik,sjk->sij", roots[places], roots[places])
+            found += zip(nodes, expected_moments(nodes, rows, names, covariances), strict=True)
         return found, logs
 
     def _before(self, steps: Steps, last: Belief | None) -> tuple[Array, Array]:
         """The step before the first. What an earlier filter did not follow was observed."""
-        mean, covariance = np.zeros(len(self.names)), np.zeros((len(self.names),) * 2)
+        mean, root = np.zeros(len(self.names)), np.zeros((len(self.names),) * 2)
         if steps.n_past:
             seen = steps.window(self.names, slice(steps.n_past - 1, steps.n_past)).numbers
             mean[:] = np.nan_to_num([seen.get(name, [0])[0] for name in self.names])
         if last is not None:
             places = list(map(self.names.index, last.names))
-            mean[places], covariance[np.ix_(places, places)] = last.mean, last.covariance
-        return mean, covariance
+            mean[places], root[np.ix_(places, places)] = last.mean, last.root
+        return mean, root
 
     def _forwards(
-        self, steps: Steps, block: slice, mean: Any, covariance: Any
+        self, steps: Steps, block: slice, mean: Any, root: Any
     ) -> tuple[Lines, Array, Array, Array]:
         size, lines = len(self.names), self._lines(steps, block)
         logs = np.zeros(block.stop - block.start)
-        means, covariances = np.zeros((len(logs) + 1, size)), np.zeros((len(logs) + 1, size, size))
-        means[0], covariances[0] = mean, covariance
-        filter_steps(lines, means, covariances, logs)
-        return lines, means, covariances, logs
+        means, roots = np.zeros((len(logs) + 1, size)), np.zeros((len(logs) + 1, size, size))
+        means[0], roots[0] = mean, root
+        filter_steps(lines, means, roots, logs)
+        return lines, means, roots, logs
 
     def _lines(self, steps: Steps, block: slice) -> Lines:
         shape, seen = (

@@ -26,7 +26,7 @@ from bnlab.distributions.smoothing import Smoothing, checked_smoothing
 from bnlab.docstrings import documented
 from bnlab.drawable import Drawable
 from bnlab.dynamic.fitting import Fitting, learned_graph, planned, unchanging
-from bnlab.dynamic.inference import SequenceInference
+from bnlab.dynamic.inference import SequenceInference, filtered
 from bnlab.dynamic.slices import (
     MAX_LAG,
     Slice,
@@ -534,7 +534,8 @@ class DynamicNetwork(Drawable):
             raise unknown("part of a likelihood", per, ["sequence", "step"])
         frame = _frame(data)
         steps, timeline = self._steps(frame, sequence, time)
-        _, logs = SequenceInference(self._slices, self.static, steps).posteriors(smooths=False)
+        steps = steps if per == "step" else replace(steps, is_late={})
+        _, logs = filtered(self._slices, self.static, steps, None)
         if per == "sequence":
             return pd.Series(
                 np.add.reduceat(logs, timeline.starts), timeline.names, name="log_likelihood"
@@ -731,8 +732,10 @@ class DynamicNetwork(Drawable):
     ) -> pd.DataFrame:
         variable, frame = checked_target(self._variables, target), _frame(data)
         steps, timeline = self._steps(frame, sequence, time)
-        inference = SequenceInference(self._slices, self.static, steps, variable.name)
-        answers, logs = inference.posteriors(smooths=smooths)
+        asked = self._slices, self.static, steps, variable.name
+        answers, logs = (
+            SequenceInference(*asked).posteriors(smooths=True) if smooths else filtered(*asked)
+        )
         check_possible(logs, timeline)
         return answer_frame(variable, timeline.by_row(answers), frame.index)
 

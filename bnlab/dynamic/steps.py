@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -22,7 +22,8 @@ class Steps:
     """Sequences end to end, with each step's position in its own.
 
     The first ``n_past`` were answered earlier, and are here only to be read as lags. In the steps
-    that are ``ahead``, only the nodes that ``matter`` are followed.
+    that are ``ahead``, only the nodes that ``matter`` are followed. A static value is in all the
+    steps of its sequence, and ``is_late`` marks, by node, those that come before a row gives it.
     """
 
     variables: Mapping[str, Variable]
@@ -31,6 +32,7 @@ class Steps:
     n_past: int = 0
     ahead: Array | None = None
     matter: Collection[str] = ()
+    is_late: Mapping[str, Array] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -48,9 +50,25 @@ class Steps:
                 rows = _blanked(rows.take(sources), sources < 0)
             else:
                 rows = Dataset([], np.zeros((0, len(sources)), np.uint8))
+        is_late = {}
         for name in (name for name in static if name in rows.variables and name not in rows.words):
-            rows = _with_one_value(rows, name, timeline)
-        return cls(variables, rows, timeline.positions)
+            rows, is_late[name] = _with_one_value(rows, name, timeline)
+        return cls(variables, rows, timeline.positions, is_late=is_late)
+
+    def before_static_values(self) -> Array:
+        """By step: whether a later row of its sequence is the first to give some static node."""
+        return np.asarray(np.any([np.zeros(len(self), bool), *self.is_late.values()], axis=0))
+
+    def prefixes(self, is_kept: Array) -> Steps:
+        """The first steps of some sequences, with only the static values that those give."""
+        rows, positions, is_late = self.data.take(is_kept), self.positions[is_kept], {}
+        firsts = np.flatnonzero(positions == 0)
+        for name, own in self.is_late.items():
+            is_unknown = np.logical_and.reduceat(own[is_kept], firsts)[
+                (positions == 0).cumsum() - 1
+            ]
+            rows, is_late[name] = _without(rows, name, is_unknown), own[is_kept] & ~is_unknown
+        return Steps(self.variables, rows, positions, is_late=is_late)
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -127,19 +145,34 @@ def _blanked(rows: Dataset, is_blank: Array) -> Dataset:
     return Dataset(rows.variables.values(), codes, numbers, words)
 
 
-def _with_one_value(rows: Dataset, name: str, timeline: Timeline) -> Dataset:
-    """A static node's value, in whichever row of a sequence it is given, holds for all of them."""
+def _with_one_value(rows: Dataset, name: str, timeline: Timeline) -> tuple[Dataset, Array]:
+    """A static node's value holds for a whole sequence. The steps before it is given are marked."""
     values = rows.numbers[name] if name in rows.numbers else rows.states(name)
     given, lengths = np.flatnonzero(~rows.is_missing(name)), timeline.ends - timeline.starts
     sources, sequences = timeline.starts.copy(), timeline.starts.searchsorted(given, "right") - 1
-    sources[sequences] = given
+    is_first = np.diff(sequences, prepend=-1) > 0
+    sources[sequences[is_first]] = given[is_first]
     filled = values[sources].repeat(lengths)
-    if len(changing := sequences[filled[given] != values[given]]):
-        within = (
-            "" if timeline.names is None else f" within the sequence {timeline.names[changing[0]]}"
+    if len(changing := np.flatnonzero(filled[given] != values[given])):
+        names, step = timeline.names, timeline.positions[given[changing[0]]]
+        where = (
+            ". If the table has several sequences, name their column in sequence="
+            if names is None
+            else f" of the sequence {names[sequences[changing[0]]]}"
         )
-        raise BnlabError(f"{name!r} is static, but its value changes{within}.")
+        raise BnlabError(f"{name!r} is static, but its value changes at step {step:,}{where}.")
+    return _with_column(rows, name, filled), np.arange(len(filled)) < sources.repeat(lengths)
+
+
+def _without(rows: Dataset, name: str, is_blank: Array) -> Dataset:
+    if name in rows.numbers:
+        return _with_column(rows, name, np.where(is_blank, np.nan, rows.numbers[name]))
+    missing = rows.slots[rows.column[name]] - 1
+    return _with_column(rows, name, np.where(is_blank, missing, rows.states(name)))
+
+
+def _with_column(rows: Dataset, name: str, values: Array) -> Dataset:
     codes = rows.codes.copy()
     if name in rows.column:
-        codes[rows.column[name]] = filled
-    return with_values(rows, codes, rows.numbers | ({name: filled} if name in rows.numbers else {}))
+        codes[rows.column[name]] = values
+    return with_values(rows, codes, rows.numbers | ({name: values} if name in rows.numbers else {}))

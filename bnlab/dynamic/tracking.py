@@ -92,10 +92,10 @@ class Tracker:
         """
         network, is_one = self._network, not isinstance(rows, pd.DataFrame)
         if isinstance(rows, Mapping):
-            new = encode_case(network.variables, network._reading.blanked_case(rows))
+            new = encode_case(network._variables, network._reading.blanked_case(rows))
         else:
             frame = pd.DataFrame([rows]) if isinstance(rows, pd.Series) else rows
-            new = encode_evidence(network._reading.blanked(frame), network.variables.values())
+            new = encode_evidence(network._reading.blanked(frame), network._variables.values())
         steps, index = self._steps(new), pd.Index([self.n_steps]) if is_one else frame.index
         tracked = self._inference.state if self._inference else ()
         inference = SequenceInference(
@@ -126,16 +126,18 @@ class Tracker:
         """The new rows after the last few, with a column for every node."""
         network, n_past = self._network, 0 if self._past is None else self._past.n_rows
         rows = joined_rows(
-            network.variables.values(), [rows] if self._past is None else [self._past, rows]
+            network._variables.values(), [rows] if self._past is None else [self._past, rows]
         )
         timeline = Timeline.of(pd.DataFrame(index=range(rows.n_rows)), None, None, None)
-        steps = Steps.of(network.variables, rows, timeline, network.static)
+        steps = Steps.of(network._variables, rows, timeline, network.static)
         for name in (name for name in network.static if n_past and name not in rows.words):
             if rows.is_missing(name)[0] and not steps.lacks(name)[0]:
                 raise BnlabError(
                     f"{name!r} is static, so a tracker must be given it at the first step."
                 )
-        return Steps(network.variables, steps.data, steps.positions + self.n_steps - n_past, n_past)
+        return Steps(
+            network._variables, steps.data, steps.positions + self.n_steps - n_past, n_past
+        )
 
     def __repr__(self) -> str:
         return f"<Tracker of {self._target.name} after {self.n_steps:,} steps>"

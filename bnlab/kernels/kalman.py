@@ -1,6 +1,8 @@
 """The Kalman filter and its smoother, for Gaussian nodes that are met one at a time.
 
 A step's variables are those carried from the step before, and then its own nodes, parents first.
+A covariance is held as a root, R Rᵀ, and changed by rotations. Nothing is subtracted from a
+variance, so a vague start loses no digits.
 """
 
 import math
@@ -8,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnlab.kernels.compiler import kernel, lean_kernel, unless_small
+from bnlab.kernels.compiler import inner_kernel, kernel, lean_kernel, unless_small
 from bnlab.types import Array
 
-_NO_SPREAD = 1e-13  # What is left of a variance, below which it is rounding error.
+_NO_SPREAD = 1e-13  # What is left of a deviation, below which it is rounding error.
 
 
 class Lines(NamedTuple):
@@ -27,79 +29,92 @@ class Lines(NamedTuple):
 
 
 def _seconds(steps: Lines, means: Array, *_: Array) -> float:
-    return float(1.5e-6 * len(means) * (means.shape[1] + 2) ** 3)
+    return float(3e-6 * len(means) * (means.shape[1] + 2) ** 3)
+
+
+@inner_kernel
+def _gather(root: Array, row: int, column: int, first: int) -> None:
+    """Rotate all that a row has, from the column ``first`` on, into one column."""
+    for other in range(first, root.shape[1]):
+        if other != column and root[row, other] != 0:
+            length = math.hypot(root[row, column], root[row, other])
+            cosine, sine = root[row, column] / length, root[row, other] / length
+            for one in range(len(root)):
+                kept, lost = root[one, column], root[one, other]
+                root[one, column] = cosine * kept + sine * lost
+                root[one, other] = cosine * lost - sine * kept
+            root[row, other] = 0.0
 
 
 @unless_small(_seconds)
 @lean_kernel
-def filter_steps(steps: Lines, means: Array, covariances: Array, logs: Array) -> None:
+def filter_steps(steps: Lines, means: Array, roots: Array, logs: Array) -> None:
     """Fill in each step's posterior given the past, and the log density of what it observes.
 
-    Row 0 of ``means`` and ``covariances`` holds the step before the first.
+    Row 0 of ``means`` and ``roots`` holds the step before the first.
     """
-    n_carried = len(steps.carried)
+    size, n_carried = means.shape[1], len(steps.carried)
     for step in range(len(logs)):
-        mean, covariance = means[step + 1], covariances[step + 1]
+        mean, root = means[step + 1], roots[step + 1]
         for one in range(0 if steps.is_first[step] else n_carried):
             mean[one] = means[step, steps.carried[one]]
-            for other in range(n_carried):
-                covariance[one, other] = covariances[step, steps.carried[one], steps.carried[other]]
+            for column in range(size):
+                root[one, column] = roots[step, steps.carried[one], column]
+        for one in range(n_carried):
+            _gather(root, one, one, one)
         for node in range(steps.values.shape[1]):
             own, slopes = n_carried + node, steps.slopes[steps.lines[step, node]]
-            mean[own], variance = steps.intercepts[step, node], steps.variances[step, node]
+            mean[own] = steps.intercepts[step, node]
+            root[own, own] = math.sqrt(steps.variances[step, node])
             for one in range(own):
-                shared = 0.0
-                for other in range(own):
-                    shared += covariance[one, other] * slopes[other]
-                covariance[own, one] = covariance[one, own] = shared
                 mean[own] += slopes[one] * mean[one]
-                variance += slopes[one] * shared
-            covariance[own, own] = variance
-            if math.isnan(steps.values[step, node]) or variance <= 0:
+                for column in range(own):
+                    root[own, column] += slopes[one] * root[one, column]
+            if math.isnan(steps.values[step, node]):
                 continue
-            surprise, mean[own] = steps.values[step, node] - mean[own], steps.values[step, node]
-            logs[step] -= (math.log(2 * math.pi * variance) + surprise * surprise / variance) / 2
-            for one in range(own):
-                gain = covariance[own, one] / variance
-                mean[one] += gain * surprise
-                for other in range(one + 1):
-                    covariance[one, other] -= gain * covariance[own, other]
-                    covariance[other, one] = covariance[one, other]
+            _gather(root, own, own, 0)
+            deviation = root[own, own]
+            if deviation == 0:
+                continue
+            surprise = (steps.values[step, node] - mean[own]) / deviation
+            logs[step] -= math.log(deviation) + (math.log(2 * math.pi) + surprise * surprise) / 2
             for one in range(own + 1):
-                covariance[own, one] = covariance[one, own] = 0.0
+                mean[one] += root[one, own] * surprise
+                root[one, own] = 0.0
+            mean[own] = steps.values[step, node]
 
 
 @unless_small(_seconds)
 @kernel
-def smooth_steps(steps: Lines, means: Array, covariances: Array) -> None:
+def smooth_steps(steps: Lines, means: Array, roots: Array) -> None:
     """Turn filtered posteriors into smoothed ones, after Rauch, Tung and Striebel (1965).
 
     A step is regressed on what it carries on, one variable at a time, which needs no inverse.
     """
     size, n_carried = means.shape[1], len(steps.carried)
-    slopes, gain, change = np.empty((size, n_carried)), np.empty(size), np.empty(n_carried)
+    slopes, change = np.empty((size, n_carried)), np.empty(n_carried)
+    root = np.empty((size, 2 * size))
     for step in range(len(steps.is_first) - 1, 0, -1):
         if steps.is_first[step]:
             continue
-        mean, covariance = means[step], covariances[step]
-        before, gaps = np.diag(covariance).copy(), means[step + 1, :n_carried] - mean[steps.carried]
-        slopes[:] = 0
+        mean, gaps = means[step], means[step + 1, :n_carried] - means[step][steps.carried]
+        slopes[:], root[:, :size], root[:, size:] = 0, roots[step], 0
         for place in range(n_carried):
             known = steps.carried[place]
-            variance = covariance[known, known]
-            if variance > _NO_SPREAD * before[known]:
-                gain[:], change[:] = covariance[known] / variance, -slopes[known]
+            _gather(root, known, place, 0)
+            deviation = root[known, place]
+            if abs(deviation) > _NO_SPREAD * np.abs(roots[step, known]).max():
+                change[:] = -slopes[known]
                 change[place] += 1
                 for one in range(size):
                     for other in range(n_carried):
-                        slopes[one, other] += gain[one] * change[other]
-                    for other in range(size):
-                        covariance[one, other] -= gain[one] * gain[other] * variance
+                        slopes[one, other] += root[one, place] / deviation * change[other]
+                    root[one, place] = 0.0
         for one in range(size):
             for place in range(n_carried):
                 mean[one] += slopes[one, place] * gaps[place]
-                shared = 0.0
-                for other in range(n_carried):
-                    shared += slopes[one, other] * covariances[step + 1, other, place]
-                for other in range(size):
-                    covariance[one, other] += shared * slopes[other, place]
+                for column in range(size):
+                    root[one, size + column] += slopes[one, place] * roots[step + 1, place, column]
+        for one in range(size):
+            _gather(root, one, one, one)
+        roots[step] = root[:, :size]

@@ -151,3 +151,8 @@ def test_the_command_with_a_test_table(tmp_path, monkeypatch, capsys):
 def test_what_would_break_a_sequence_is_refused(options, message):
     with pytest.raises(BnlabError, match=message):
         bnlab.compare(diaries(), "y", **({"models": ["nb"], "folds": 3} | WHERE | options))
+
+
+def test_a_notice_if_no_labelled_steps_are_neighbours():
+    with pytest.warns(bnlab.BnlabWarning, match="nothing is learned about time"):
+        SequenceClassifier(interval=1, **WHERE).fit(diaries(n_steps=24)[::2], "y")

@@ -1,5 +1,7 @@
 """A sequence's posteriors, against the unrolled network, hmmlearn and closed forms."""
 
+import copy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -294,4 +296,94 @@ def test_forecasts_of_several_sequences():
     assert found.index.tolist() == [("b", 6), ("b", 7), ("a", 3), ("a", 4)]
     assert found.loc["a"].to_numpy() == pytest.approx(
         world.forecast(rows[1:3], "rain", 2).to_numpy()
+    )
+
+
+@pytest.mark.parametrize("vague", [1e4, 1e9])
+@pytest.mark.parametrize("n_blank", [0, 1])
+def test_a_vague_start_loses_no_digits(vague, n_blank):
+    graph = {"l": [Lag("l")], "g": ["l"]}
+    tables = {"l": [0, 1, 0.1], "g": [0, 1, 0.5]}
+    network = DynamicNetwork.from_tables(
+        graph, dict.fromkeys(graph), tables, first={"l": [10, vague]}
+    )
+    found = network.smooth(pd.DataFrame({"g": [np.nan] * n_blank + [9, 11]}), "l").iloc[0]
+    variance = 1 / (1 / 0.25 + 1 / 0.26)
+    expected = [variance * (9 / 0.25 + 11 / 0.26), (variance + 0.01 * n_blank) ** 0.5]
+    assert found.tolist() == pytest.approx(expected, 1e-6)
+
+
+def test_a_static_value_is_not_known_before_its_row():
+    graph = {"s": [], "w": [], "x": ["s", "w", Lag("x")], "y": ["x", "s"]}
+    sizes = {"s": 2, "w": 3, "x": 3, "y": 2}
+    network = with_random_tables(np.random.default_rng(0), graph, sizes, ["s", "w"])
+    rows = network.sample(5, sequences=8, random_state=0).drop(columns="x")
+    for name, period in (("s", 3), ("w", 7)):
+        rows[name] = rows[name].where(rows.index % period == 2)
+    where = {"sequence": "sequence", "time": "time"}
+    found, logs = (
+        network.filter(rows, "x", **where),
+        network.log_likelihood(rows, per="step", **where),
+    )
+    for step in range(5):
+        past = rows[rows["time"] <= step]
+        expected = network.smooth(past, "x", **where)[past["time"] == step]
+        pd.testing.assert_frame_equal(found[rows["time"] == step], expected)
+        assert logs[past.index].sum() == pytest.approx(network.log_likelihood(past, **where))
+
+
+@pytest.mark.parametrize(
+    ("times", "later"),
+    [
+        (1.7e9 + np.arange(9) * 0.1, pytest.approx(1.7e9 + 0.9, abs=1e-5)),
+        ((np.arange(900) * 0.1).astype("float32"), pytest.approx(90)),
+        (pd.to_datetime(["2023-01-28", "2023-02-28"]), pd.Timestamp("2023-03-28")),
+        (
+            pd.date_range("2024-03-29", periods=3, tz="Europe/London"),
+            pd.Timestamp("2024-04-01", tz="Europe/London"),
+        ),
+        (
+            pd.date_range("2024-03-30", periods=4, tz="Europe/London").astype(str),
+            pd.Timestamp("2024-04-03"),
+        ),
+    ],
+)
+def test_times_as_people_have_them(times, later):
+    world, rows = umbrella_world(), pd.DataFrame({"t": times, "umbrella": "yes"})
+    found = world.forecast(rows[::-1], "rain", time="t")
+    assert found.index[0] == later
+    assert found.to_numpy() == pytest.approx(world.forecast(rows[["umbrella"]], "rain").to_numpy())
+
+
+def test_a_tracker_can_be_copied():
+    tracker = umbrella_world().tracker("rain")
+    tracker.update({"umbrella": "yes"})
+    assert copy.deepcopy(tracker).update({"umbrella": "yes"})["yes"] == pytest.approx(
+        0.883, abs=5e-4
+    )
+
+
+def test_a_softmax_is_forecast_one_step():
+    graph, tables = (
+        {"l": [Lag("l")], "k": ["l"]},
+        {"l": [0, 1, 0.1], "k": bnlab.Softmax({1: {"l": 1}})},
+    )
+    network = DynamicNetwork.from_tables(
+        graph, {"l": None, "k": [0, 1]}, tables, first={"l": [0, 5]}
+    )
+    expected = network.unroll(3).query("k[2]", {"l[1]": 0.1})
+    assert network.forecast(pd.DataFrame({"l": [0, 0.1]}), "k").iloc[0].tolist() == pytest.approx(
+        expected.tolist()
+    )
+
+
+def test_a_number_that_lacks_only_its_last_value():
+    graph = {"z": [Lag("z")], "l": [Lag("l"), "z"], "g": ["l"]}
+    network = with_random_tables(np.random.default_rng(0), graph, {"z": 2, "l": None, "g": None})
+    rows = network.sample(3, random_state=0).drop(columns="z")
+    rows.loc[2, "l"] = np.nan
+    unrolled, evidence = network.unroll(3), as_evidence(network, rows)
+    assert network.log_likelihood(rows) == pytest.approx(unrolled.log_probability(evidence))
+    assert network.smooth(rows, "z").iloc[2].tolist() == pytest.approx(
+        unrolled.query("z[2]", evidence).tolist()
     )

@@ -11,7 +11,7 @@ import numpy as np
 from bnlab.distributions.base import Distribution
 from bnlab.dynamic.network import DynamicNetwork
 from bnlab.dynamic.slices import MAX_LAG, as_of, lagged, split_lag
-from bnlab.errors import BnlabError, listing, unknown
+from bnlab.errors import BnlabError, listing, unknown, warn
 from bnlab.formats.networks import xdsl
 from bnlab.formats.networks.declared import check_cells, full_table
 from bnlab.formats.networks.writing import full_tables, identifiers
@@ -72,6 +72,8 @@ def _lag(element: Element) -> int:
 def write(network: Network | DynamicNetwork) -> str:
     if isinstance(network, Network):
         return xdsl.write(network)
+    if network._interval not in (None, (1, "")):
+        warn(f"XDSL does not keep that steps are {network._interval} apart. JSON does.")
     first, timed = (
         network._networks[0],
         {n for arc in network.arcs if split_lag(arc[0])[1] for n in arc},
