@@ -25,6 +25,8 @@ from .classifiers.training import Training, conditional_dependence
 from .clustering.latent_class import LatentClass
 from .data.dataset import Dataset
 from .data.partitions import Chunks
+from .decisions.diagram import InfluenceDiagram
+from .decisions.solution import Solution
 from .distributions.deterministic import Deterministic
 from .distributions.noisy_gates import NoisyMax, NoisyOr
 from .distributions.parametric import DiscreteNode, NumericNode
@@ -118,6 +120,7 @@ __all__ = [
     "ImpossibleEvidenceError",
     "IndependenceTest",
     "Inference",
+    "InfluenceDiagram",
     "JoinedNaiveBayes",
     "JointMixture",
     "Lag",
@@ -141,6 +144,7 @@ __all__ = [
     "SelectiveNaiveBayes",
     "SequenceClassifier",
     "Softmax",
+    "Solution",
     "StructureCheck",
     "StudyResult",
     "SubsumptionAODE",

@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> None:
         dag.save(args.output)
         what = "the graph alone"
     else:
-        network = files.load_any(args.source, "DynamicNetwork")
+        network = files.load_any(args.source, "DynamicNetwork", "InfluenceDiagram")
         if hasattr(network, "classes_"):
             network = files.load_network(args.source)
         if args.unroll is not None:

@@ -46,13 +46,12 @@ def run(args: argparse.Namespace) -> None:
     from bnlab.drawing.drawing import draw, picture_format
     from bnlab.drawing.posteriors import network_of
     from bnlab.formats.networks.files import load_any, load_dag
+    from bnlab.formats.opening import SPECIAL_MODELS
     from bnlab.graph.equivalence import cpdag
 
     picture_format(args.output)
     check_output(args.output, *args.models, *filter(None, [args.truth]))
-    models: list[Any] = [
-        load_any(path, "DynamicNetwork", "SequenceClassifier") for path in args.models
-    ]
+    models: list[Any] = [load_any(path, *SPECIAL_MODELS) for path in args.models]
     if args.cpdag:
         models = [cpdag(getattr(model, "network_", model)) for model in models]
     draw(

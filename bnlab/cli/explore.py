@@ -45,12 +45,13 @@ def run(args: argparse.Namespace) -> None:
 def _write(args: argparse.Namespace) -> None:
     from bnlab.explorer.page import check_page_name, explore
     from bnlab.formats.networks.files import load_any
+    from bnlab.formats.opening import SPECIAL_MODELS
 
     check_page_name(args.output)
     check_output(args.output, *args.inputs, *filter(None, [args.rows]))
     if not args.inputs:
         raise BnlabError("Name a saved classifier or a network to put on the page.")
-    loaded = (load_any(path, "DynamicNetwork", "SequenceClassifier") for path in args.inputs)
+    loaded = (load_any(path, *SPECIAL_MODELS) for path in args.inputs)
     models = dict(zip(titles(args.inputs), loaded, strict=True))
     explore(
         models,

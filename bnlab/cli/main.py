@@ -19,6 +19,7 @@ from bnlab.cli import (
     cluster,
     compare,
     convert,
+    decide,
     describe,
     draw,
     experiment,
@@ -49,6 +50,7 @@ JOBS = {
     "Compare classifiers": (compare, experiment, rank),
     "Learn a network": (learn, check, update),
     "Ask a network": (query, findings, value_of_information, sensitivity, adjust, sample),
+    "Decide": (decide,),
     "Draw and convert": (draw, convert),
 }
 

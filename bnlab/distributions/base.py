@@ -69,6 +69,7 @@ class Distribution(ABC):
     variable_type: ClassVar[type[Variable]]
     takes_numeric_parents: ClassVar[bool] = False
     can_be_parent: ClassVar[bool] = False
+    is_chance: ClassVar[bool] = True  # A decision and a utility are not.
     holds_rows: ClassVar[bool] = False  # Whether its parameters are the training values.
     saved_arrays: ClassVar[tuple[str, ...]] = ()  # Its parameters, as the constructor takes them.
 
@@ -106,6 +107,14 @@ class Distribution(ABC):
         """The node that the statistic speaks for."""
 
     # EM.
+
+    def check_child(self, child: str) -> None:
+        """Refuse an arc from this node, if its kind can have none."""
+        if not self.can_be_parent:
+            raise BnlabError(
+                f"{self.name!r} has the form {self.family.form!r}, so it cannot be a parent of "
+                f"{child!r}. Make it Gaussian, or discretise it."
+            )
 
     @classmethod
     def check_em(cls, family: Family) -> None:

@@ -39,6 +39,8 @@ def _add(graph: graphviz.Digraph, sketch: Sketch, prefix: str) -> None:
     for node in sketch.nodes:
         fill, outline, ink = node_colours(node, node.name == sketch.target)
         looks = {"fillcolor": fill, "color": outline, "fontcolor": ink}
+        if node.role:
+            looks |= {"shape": "diamond" if node.is_diamond else "box", "style": "filled"}
         lines = [node.label]
         if node.card is not None:
             lines += [*node.card.lines, *(f"{state}  {p:.1%}" for state, p in node.card.bars)]

@@ -50,6 +50,7 @@ class Placement:
     sizes: dict[str, complex]
     routes: dict[Pair, Route] = field(default_factory=dict)
     name_width: int = WIDE_NAMES
+    diamonds: frozenset[str] = frozenset()
 
     def shifted(self, by: complex) -> Placement:
         return replace(
@@ -78,7 +79,8 @@ class Placement:
     def _border(self, name: str, way: complex) -> complex:
         """Where a line from a node's centre leaves its box."""
         half = self.sizes[name] / 2
-        return self.centres[name] + way / max(abs(way.real / half.real), abs(way.imag / half.imag))
+        reach = abs(way.real / half.real), abs(way.imag / half.imag)
+        return self.centres[name] + way / (sum(reach) if name in self.diamonds else max(reach))
 
 
 def in_a_line(

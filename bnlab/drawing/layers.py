@@ -72,6 +72,7 @@ def _boxes_and_arcs(sketch: Sketch, sizes: dict[str, complex], layout: str) -> s
         lines.append("nslimit=2 nslimit1=2 mclimit=0.3 splines=line")
     ids = {name: number for number, name in enumerate(sizes)}
     lines += [f"{ids[n]} [width={s.real / 72} height={s.imag / 72}]" for n, s in sizes.items()]
+    lines += [f"{ids[node.name]} [shape=diamond]" for node in sketch.nodes if node.is_diamond]
     for number, arc in enumerate(sketch.arcs):
         looks = f"weight={1 if arc.muted else 2} dir={'both' if arc.both_ways else 'forward'}"
         label = f'label="  {arc.label} "' if arc.label else ""

@@ -5,9 +5,10 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from bnlab.decisions.diagram import unwrapped
 from bnlab.drawing.classes import is_class, sketch_class
 from bnlab.drawing.sketch import MAX_LABELLED_ARCS, Arc, Node, Pair, Sketch
-from bnlab.drawing.style import GREEN, GREY, MIST, NAVY, ORANGE, SLATE, percent, tint
+from bnlab.drawing.style import GREEN, GREY, MIST, NAVY, ORANGE, PURPLE, SLATE, percent, tint
 from bnlab.dynamic.slices import split_lag
 from bnlab.errors import BnlabError, unknown
 from bnlab.graph.dag import DAG
@@ -55,7 +56,23 @@ def sketch_model(
     sketch = replace(sketch, notes=(*notes_of(model), *sketch.notes))
     annotated = getattr(model, "network_", model) if len(graphs) == 1 else model
     sketch = _annotated(sketch, getattr(annotated, "annotations", {}))
+    sketch = _with_roles(sketch, getattr(unwrapped(model), "distributions", {}))
     return _with_unused(_with_interventions(_with_lags(sketch, model), model), unused_in(model))
+
+
+def _with_roles(sketch: Sketch, nodes: Mapping[str, Any]) -> Sketch:
+    """An arc into a decision says only what is known then, so it is dashed."""
+    if not (
+        roles := {name: node.family.form for name, node in nodes.items() if not node.is_chance}
+    ):
+        return sketch
+    colours = {"decision": GREEN, "utility": PURPLE}
+    marked = (
+        replace(n, role=roles[n.name], colour=colours[roles[n.name]]) if n.name in roles else n
+        for n in sketch.nodes
+    )
+    arcs = (replace(arc, dashed=roles.get(arc.child) == "decision") for arc in sketch.arcs)
+    return replace(sketch, nodes=tuple(marked), arcs=tuple(arcs))
 
 
 def _with_lags(sketch: Sketch, model: Any) -> Sketch:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from bnlab.drawing.shapes import Shape, Text, box, text_width
+from bnlab.drawing.shapes import Path, Shape, Text, box, text_width
 from bnlab.drawing.sketch import Card, Node, Sketch
 from bnlab.drawing.style import (
     AMBER,
@@ -36,7 +36,8 @@ def _size(node: Node, is_target: bool, name_width: int) -> complex:
     lines = _lines(node, name_width)
     size, margin = (14, 24 + 16j) if is_target else (12, 14 + 8j)
     widest = max(text_width(line, size) for line in lines)
-    return complex(max(widest, 15), _LINE * len(lines)) + margin
+    words = complex(max(widest, 15), _LINE * len(lines))
+    return 2 * words + 6j if node.is_diamond else words + margin
 
 
 def node_colours(node: Node, is_target: bool) -> tuple[str, str, str]:
@@ -59,7 +60,11 @@ def node_shapes(
     pen = 2 if node.colour and not is_target else 1
     if node.card is None:
         name = _stacked(_lines(node, name_width), centre, 14 if is_target else 12, ink)
-        return [replace(box(centre, size, fill, outline, 6, pen), dashed=node.hidden), *name]
+        if node.is_diamond:
+            tips = (size.real, 1j * size.imag, -size.real, -1j * size.imag)
+            return [Path(tuple(centre + tip / 2 for tip in tips), outline, fill, pen), *name]
+        radius = 0 if node.role == "decision" else 6
+        return [replace(box(centre, size, fill, outline, radius, pen), dashed=node.hidden), *name]
     lines = _lines(node, 26)
     head = complex(size.real, _LINE * len(lines) + _PADDING)
     middle = centre + 0.5j * (size.imag - head.imag)

@@ -89,7 +89,8 @@ def as_drawn(sketch: Sketch) -> Placement | None:
     size = high - low
     if size.real * size.imag > _EMPTIEST * sum(box.real * box.imag for box in sizes.values()):
         return None
-    return Placement(size, centres, sizes, name_width=NARROW_NAMES).shifted(-low)
+    diamonds = frozenset(node.name for node in sketch.nodes if node.is_diamond)
+    return Placement(size, centres, sizes, {}, NARROW_NAMES, diamonds).shifted(-low)
 
 
 def _corners(centres: dict[str, complex], sizes: dict[str, complex]) -> tuple[complex, complex]:

@@ -44,6 +44,10 @@ def with_posteriors(sketch: Sketch, model: Any, evidence: Mapping[str, Any]) -> 
 
 
 def network_of(model: Any) -> Network:
+    if hasattr(model, "solve"):
+        raise BnlabError(
+            "A diagram has posteriors once it is solved. Draw solve(evidence).network."
+        )
     if (count := len(graphs_of(model))) > 1:
         raise BnlabError(
             f"Posterior bars are of one network, and this model has {count}. "

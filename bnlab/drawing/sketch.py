@@ -37,10 +37,15 @@ class Node:
     link: str | None = None
     unused: bool = False
     hidden: bool = False
+    role: str = ""  # "decision" or "utility", if it is no chance node.
     is_set: bool = False
     title: str = ""
     comment: str = ""
     position: complex | None = None
+
+    @property
+    def is_diamond(self) -> bool:
+        return self.role == "utility" and self.card is None
 
     @property
     def label(self) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from bnlab.elimination.factors import Scope, pack
 from bnlab.elimination.workspace import Workspace, check_cost
-from bnlab.kernels.packed import WANTED
+from bnlab.kernels.packed import KEPT, WANTED
 
 _MERGED_CELLS = 512  # Up to here, one larger table is quicker than two and a message.
 _MERGED_AXES = 16
@@ -30,13 +30,14 @@ class JunctionTree:
 
 
 def first_plan(
-    n_states: Sequence[int], scopes: Sequence[Scope], names: Sequence[str] = ()
+    n_states: Sequence[int], scopes: Sequence[Scope], names: Sequence[str] = (), kept: Scope = ()
 ) -> Workspace:
-    """The planner's quickest order for eliminating every variable. It may be too wide."""
+    """The planner's quickest order for eliminating all but ``kept``. It may be too wide."""
     alone = [(variable,) for variable in range(len(n_states))]
     workspace = Workspace(pack(n_states, [], [*scopes, *alone]), names)
     workspace.plan.role[:] = WANTED
-    workspace.make_plan(())
+    workspace.plan.role[list(kept)] = KEPT
+    workspace.make_plan(kept)
     return workspace
 
 

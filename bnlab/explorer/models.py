@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bnlab.data.variables import Variable
+from bnlab.decisions.diagram import is_diagram, unwrapped
 from bnlab.distributions.base import Distribution
 from bnlab.distributions.density import connected
 from bnlab.distributions.kernel_density import REACH
@@ -18,6 +19,7 @@ from bnlab.drawing.models import notes_of, sketch_model, unused_in
 from bnlab.elimination.junction import JunctionTree, junction_tree
 from bnlab.elimination.normalising import log_sum
 from bnlab.errors import BnlabError
+from bnlab.explorer.diagrams import PageDiagram
 from bnlab.explorer.labels import histogram_edges, state_labels
 from bnlab.graph.dag import DAG
 from bnlab.graph.equivalence import as_class
@@ -35,10 +37,13 @@ class PageModel:
     """A model that the page can run exactly. Any other is refused, with the reason."""
 
     def __init__(self, model: Any, most_numbers: int = MAX_NUMBERS) -> None:
+        model = unwrapped(model)
+        self._diagram = PageDiagram(model) if is_diagram(model) else None
         self.is_graph = isinstance(model, DAG) or is_class(model)
         self.networks = (_with_no_doubt(model),) if self.is_graph else _networks_of(model)
         self.target: str | None = model.target_ if hasattr(model, "_has_own_rule") else None
         self.model: Any = self.networks[0] if self.target is None and not self.is_graph else model
+        self.networks = (self._diagram.network,) if self._diagram else self.networks
         first = self.networks[0]
         self.variables = {name: first.variables[name] for name in first.dag.topological_order}
         self._weights = model._network_shares() if self.target is not None else np.ones(1)
@@ -59,6 +64,12 @@ class PageModel:
                 scope, values = [network["names"].index(self.target)], short(ratio)
                 network["factors"].append({"node": self.target, "scope": scope, "values": values})
         unused, notes = unused_in(self.model), []
+        if self._diagram:
+            note, tables = self._diagram.described()
+            networks[0] |= self._diagram.record()
+            notes.append(note)
+            for node in (node for node in networks[0]["nodes"] if node["name"] in tables):
+                node["table"] = _table(tables[node["name"]])
         if len(networks) > 1:
             notes.append(
                 f"The bars are of all {len(networks)} networks, and the arcs of the first."
@@ -81,6 +92,7 @@ class PageModel:
 
     def _variable(self, variable: Variable) -> Record:
         states = getattr(variable, "states", None)
+        node = self._diagram and self.model.distributions[variable.name]
         return {
             "name": variable.name,
             "states": states and list(map(str, states)),
@@ -90,6 +102,7 @@ class PageModel:
             "missingIsState": getattr(variable, "missing_is_state", False),
             "flags": getattr(variable, "flags", None),
             "power": self._powers.get(variable.name, 1),
+            **({"role": node.family.form} if node and not node.is_chance else {}),
         }
 
     def _check_cost(self, most_numbers: int) -> None:
@@ -98,7 +111,15 @@ class PageModel:
                 f"Its tables have {numbers:,} cells, and the page's limit is {most_numbers:,}. "
                 "Use a model with fewer parents, or draw it with evidence."
             )
-        if (work := sum(planned.n_operations for planned in self._planned)) > MAX_OPERATIONS:
+        work = sum(planned.n_operations for planned in self._planned)
+        if self._diagram and self._diagram.order:  # It is solved again for each option.
+            options = (
+                n.node.n_states
+                for n in self.model.distributions.values()
+                if n.tables and not n.is_chance
+            )
+            work = self._diagram.order.cells * (2 + sum(options))
+        if work > MAX_OPERATIONS:
             raise BnlabError(
                 f"Exact inference in it passes over {work:,} cells, and the page's limit is "
                 f"{MAX_OPERATIONS:,}. Use a model with fewer arcs, or query it."

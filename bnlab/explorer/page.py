@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from bnlab.decisions.diagram import as_meant, is_diagram
 from bnlab.docstrings import documented
 from bnlab.drawing.drawing import check_size, named_models
 from bnlab.errors import BnlabError, listing
@@ -161,6 +162,8 @@ def page_of(
         sum(len(model.variables) for model in runnable),
         sum(len(model.networks[0].arcs) for model in runnable),
     )
+    if rows is not None and any(is_diagram(model.model) for model in runnable):
+        raise BnlabError("An influence diagram cannot be tried on rows. Leave them out.")
     asked = _asked(runnable, target)
     places, arcs = lay_out(runnable, None if target is None else asked, corners)
     records = [
@@ -218,6 +221,8 @@ def _asked(models: list[PageModel], target: str | None) -> str:
     if classes := [model.target for model in models if model.target is not None]:
         return classes[0]
     dag = models[0].networks[0].dag
+    if is_diagram(models[0].model) and (decisions := as_meant(models[0].model).decisions):
+        return str(decisions[0])
     if not len(dag):
         raise BnlabError("This network has no nodes to explore.")
     return max(dag, key=lambda node: 2 * len(dag.children(node)) + len(dag.parents(node)))

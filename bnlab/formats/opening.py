@@ -29,9 +29,11 @@ def opened(path: FilePath, name: str | None = None, *, unpack: bool = True) -> I
         raise BnlabError(f"Cannot read {name or path}: {error.strerror or error}.") from error
 
 
-_SPECIAL_MODELS = {
+SPECIAL_MODELS = {
     "DynamicNetwork": "a dynamic network. Open it with DynamicNetwork.load, bnlab draw or bnlab "
     "explore -o. bnlab convert --unroll makes an ordinary network of it.",
+    "InfluenceDiagram": "an influence diagram. Open it with InfluenceDiagram.load, bnlab decide or "
+    "bnlab explore.",
     "SequenceClassifier": "a classifier of sequences. Open it in Python, with load_classifier.",
 }
 
@@ -109,6 +111,6 @@ def write_bytes(path: FilePath, content: bytes) -> None:
 
 def usual_model(model: Any, path: FilePath, also: Collection[str] = ()) -> Any:
     """Refuse a model that most commands have no use for, unless its class is named in ``also``."""
-    if (kind := type(model).__name__) in _SPECIAL_MODELS and kind not in also:
-        raise BnlabError(f"{path} holds {_SPECIAL_MODELS[kind]}")
+    if (kind := type(model).__name__) in SPECIAL_MODELS and kind not in also:
+        raise BnlabError(f"{path} holds {SPECIAL_MODELS[kind]}")
     return model

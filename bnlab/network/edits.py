@@ -85,7 +85,7 @@ def as_softmax(node: Distribution, joint: Callable[[Axes], Array]) -> Distributi
 
 
 def with_parent(node: Distribution, new: Variable, joint: Callable[[Axes], Array]) -> Distribution:
-    if isinstance(new, ContinuousVariable) and node.tables:
+    if isinstance(new, ContinuousVariable) and node.tables and node.is_chance:
         node = as_softmax(node, joint)
     parents = (*node.family.parents, new)
     check_parents(replace(node.family, parents=parents))
@@ -132,6 +132,7 @@ def table_with_row(node: Distribution, row: Any, given: Mapping[str, Any]) -> An
             raise BnlabError(f"{name!r} is not a discrete parent of {node.name!r}.")
         chosen[str(name)] = find_state(axes[str(name)], state)
     cells = tuple(chosen.get(name, slice(None)) for name in axes)
+    row = [row] if np.isscalar(row) and columns.n_states == 1 else row
     table[cells] = typed_array(row, [columns], f"The row of {node.name!r}")
     return table
 
@@ -195,6 +196,8 @@ def reversed_pair(
     parent: Distribution, child: Distribution, joint: Callable[[Axes], Array]
 ) -> list[Distribution]:
     """The two nodes with their arc turned round, and each other's parents."""
+    if not (parent.is_chance and child.is_chance):
+        raise BnlabError("Only an arc between chance nodes can be reversed. Remove it instead.")
     above, below = parent.family.node, child.family.node
     others = [
         v for v in dict.fromkeys((*child.family.parents, *parent.family.parents)) if v != above

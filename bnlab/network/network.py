@@ -175,11 +175,7 @@ class Network(Drawable):
                         "which has no distribution or has other states."
                     )
             for name in node.inputs:
-                if not self._distributions[name].can_be_parent:
-                    raise BnlabError(
-                        f"{name!r} has the form {self._distributions[name].family.form!r}, so it "
-                        f"cannot be a parent of {node.name!r}. Make it Gaussian, or discretise it."
-                    )
+                self._distributions[name].check_child(node.name)
         self._dag = DAG({node.name: node.family.names[:-1] for node in nodes})
 
     @classmethod
@@ -916,6 +912,7 @@ class Network(Drawable):
         if above in node.family.parents:
             raise BnlabError(f"The network already has the arc {above.name!r} -> {node.name!r}.")
         # Report a cycle before any other fault.
+        self._distributions[above.name].check_child(node.name)
         check_no_cycle(self.arcs, above.name, node.name)
         return self._replacing([with_parent(node, above, partial(prior_joint, self.inference))])
 

@@ -13,6 +13,7 @@ from typing import Any
 from bnlab.classifiers.records import model_name
 from bnlab.classifiers.specs import make_network_classifier
 from bnlab.data.target import split_target
+from bnlab.decisions.diagram import unwrapped
 from bnlab.errors import BnlabError, listing, unknown, warn
 from bnlab.experiments.compare import compare
 from bnlab.explorer.models import PageModel
@@ -51,7 +52,7 @@ def open_file(work: Work, progress: Progress, name: str, file: str, model: str =
     about["origin"] = f"from the file {title}"
     if not is_model_file(path):
         return _open_table(work, progress, Table(file=file, **about), model)
-    found = load_any(path)
+    found = unwrapped(load_any(path, "InfluenceDiagram"))
     if isinstance(found, DAG):
         draft = _fitted_graph(work, _table_with(work, found, title), found, Drawn(**about))
     elif isinstance(found, Network):

@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from bnlab.decisions.diagram import InfluenceDiagram
 from bnlab.drawing.drawing import draw
 from bnlab.errors import BnlabError, unknown, warn
 from bnlab.formats.tables.writer import csv_text
@@ -78,7 +79,7 @@ def _write(work: Work, keys: Sequence[str], model: Any, path: Path) -> None:
         draw(named if len(keys) > 1 else next(iter(named.values())), path, target=target)
     elif path.suffix == ".json":
         model.save(path, include_rows=True)
-    elif isinstance(model, Network) or model._is_its_network():
+    elif isinstance(model, Network | InfluenceDiagram) or model._is_its_network():
         getattr(model, "network_", model).save(path)
     else:
         raise BnlabError("It is more than one network's tables, so only bnlab's file can hold it.")

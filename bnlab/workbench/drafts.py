@@ -10,10 +10,14 @@ from typing import Any
 
 from bnlab.classifiers.models.given_graph import NetworkClassifier
 from bnlab.data.variables import ContinuousVariable, DiscreteVariable, Variable
+from bnlab.decisions.diagram import as_meant, is_diagram
+from bnlab.distributions.base import Distribution
+from bnlab.distributions.decisions import UtilityNode, childless
 from bnlab.distributions.noisy import NoisyMaxNode
 from bnlab.errors import BnlabError, listing, unknown, warn
 from bnlab.explorer.layout import card_size, lay_out
 from bnlab.explorer.models import PageModel
+from bnlab.network.edits import typed_node
 from bnlab.network.evidence import find_discrete, find_node, find_state
 from bnlab.network.inference.queries import prior_joint
 from bnlab.network.network import Network
@@ -24,7 +28,7 @@ from bnlab.workbench.store import Store
 from bnlab.workbench.tables import Rows
 from bnlab.workbench.work import Drawn, Table, Work, digest, versions
 
-KINDS = ("table", "noisy", "deterministic", "softmax", "gaussian")
+KINDS = ("table", "noisy", "deterministic", "softmax", "gaussian", "decision", "utility")
 _FIRST_STATES = ("yes", "no")
 _EDITS_LISTED = 100
 
@@ -76,7 +80,7 @@ class Draft:
                 "Open it, and complete or discard them."
             )
         if self.item.target is None or len(self.network.nodes) < 2:
-            return self.placed()
+            return as_meant(self.placed())
         return NetworkClassifier.from_network(self.placed(), self.item.target)
 
     # The graph
@@ -224,6 +228,9 @@ class Draft:
                 f"{node!r} has the numeric parent {numbers[0]!r}, so it must be softmax or "
                 "Gaussian. For another kind, first remove that arc."
             )
+        old = self.network._distribution(node)
+        if kind == "utility" or (kind == "gaussian" and isinstance(old, UtilityNode)):
+            return self._as_number(old, kind)
         if self._is_number(node) or kind == "gaussian":
             is_number = kind == "gaussian"
             draft = self._with_variable(
@@ -270,6 +277,8 @@ class Draft:
     def set_class(self, node: str | None) -> Draft:
         if self.rows is not None and self.rows.target in self.network.dag:
             raise BnlabError("Its class is that of the table that it learns from.")
+        if node and is_diagram(self.network):
+            raise BnlabError("A network with a decision or a utility has no class.")
         target = node and find_discrete(self.network.variables, node).name
         return replace(self, words="Set the class", item=replace(self.item, target=target))
 
@@ -363,6 +372,7 @@ class Draft:
                 )
         able = learning.learnable(learning.parents_in(network.dag), rows) if rows else []
         target = rows.target if rows and rows.target in network.dag else item.target
+        target = None if is_diagram(network) else target
         item = replace(
             item,
             target=target
@@ -375,6 +385,17 @@ class Draft:
             unfinished=unfinished,
         )
         return replace(self, item=item, network=network, words=words)
+
+    def _as_number(self, old: Distribution, kind: str) -> Draft:
+        """A node becomes a utility, or a utility a Gaussian. Neither has children."""
+        if sheets.kind_of(old) == kind:
+            return self
+        if children := self.network.dag.children(old.name):
+            raise childless(old.name, children[0])
+        new: Distribution = UtilityNode.of(old.name, old.family.parents)
+        new = new if kind == "utility" else typed_node(new.family.node, new.family.parents, None)
+        network, typed = self.network._replacing([new]), [*self.item.typed, old.name]
+        return self._changed(f"Made {old.name} {kind}", network, [old.name], typed=typed)
 
     def _with_variable(self, new: Variable) -> Draft:
         """A discrete node becomes a Gaussian, or the reverse."""

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from bnlab.data.reading import reading_of
+from bnlab.decisions.diagram import as_meant, is_diagram
 from bnlab.distributions.base import Distribution
 from bnlab.distributions.noisy import NoisyMaxNode
 from bnlab.distributions.softmax import SoftmaxNode
@@ -122,12 +123,16 @@ def _network(draft: Draft) -> list[str]:
     """As it now stands: each table is learned, or else written out."""
     item, network, rows = draft.item, draft.network, draft.rows
     nodes, graph = network.distributions, learning.parents_in(network.dag)
+    model = as_meant(network)
+    kind, roles = type(model).__name__, []
+    if is_diagram(network):
+        roles = [f"    decisions={[*model.decisions]!r},", f"    utilities={[*model.utilities]!r},"]
     if item.opened and len(item.edits) == 1 and rows is None:
-        return [f"network = bnlab.Network.load({item.opened!r})"]
+        return [f"network = bnlab.{kind}.load({item.opened!r})"]
     if any(sheets.kind_of(node) not in KINDS for node in nodes.values()):
         return [
             "# Save it from the workbench first.",
-            f"network = bnlab.Network.load({item.name + '.json'!r})",
+            f"network = bnlab.{kind}.load({item.name + '.json'!r})",
         ]
     lines, learned = [], set()
     if rows is not None and item.learned:
@@ -149,12 +154,13 @@ def _network(draft: Draft) -> list[str]:
     entries = [f"        {name!r}: {table}," for name, table in tables.items()]
     return [
         *lines,
-        "network = bnlab.Network.from_tables(",
+        f"network = bnlab.{kind}.from_tables(",
         f"    {graph!r},",
         f"    {states!r},",
         "    {",
         *entries,
         "    },",
+        *roles,
         ")",
     ]
 
@@ -164,6 +170,8 @@ def _alike(one: Distribution, other: Distribution) -> bool:
 
 
 def _written(node: Distribution) -> str:
+    if node.family.form == "decision":
+        return "None"
     if isinstance(node, SoftmaxNode):
         return f"bnlab.{node.written()!r}"
     if not isinstance(node, NoisyMaxNode):

@@ -11,6 +11,7 @@ import pandas as pd
 
 from bnlab.data.variables import DiscreteVariable
 from bnlab.distributions.base import Distribution
+from bnlab.distributions.decisions import DecisionNode
 from bnlab.distributions.deterministic import DeterministicNode
 from bnlab.distributions.gaussian import Gaussian
 from bnlab.distributions.noisy import NOISY_FORMS, NoisyMaxNode
@@ -83,6 +84,8 @@ def as_kind(node: Distribution, kind: str) -> Distribution:
     """The nearest discrete node of this kind."""
     if kind == kind_of(node):
         return node
+    if kind == "decision":
+        return DecisionNode.of(node.family.node, node.family.parents)
     table = node.dense()
     if kind == "softmax":
         return SoftmaxNode.nearest(node, np.ones(table.shape[:-1]))
@@ -143,7 +146,7 @@ def _off(variable: DiscreteVariable) -> int:
 
 def _frame(node: Distribution) -> pd.DataFrame:
     kind = kind_of(node)
-    if not node.tables and kind != "gaussian":
+    if not node.tables and kind not in ("gaussian", "utility"):
         raise BnlabError(f"{node.name!r} is a {kind} node, whose numbers cannot be typed.")
     width = getattr(node.family.node, "n_states", len(node.inputs) + 2)
     if kind not in ("noisy", "softmax") and (cells := node.n_contexts * width) > MAX_CELLS:
@@ -162,7 +165,7 @@ def _values(frame: pd.DataFrame, unfinished: Unfinished) -> Array:
 
 
 def _is_finished(row: Array, kind: str) -> bool:
-    if kind in ("gaussian", "softmax"):
-        return bool(kind == "softmax" or row[-1] > 1e-100)
+    if kind in ("gaussian", "softmax", "utility"):
+        return bool(kind != "gaussian" or row[-1] > 1e-100)
     is_certain = kind != "deterministic" or row.max() == 1
     return bool(row.min() >= 0 and abs(math.fsum(row) - 1) <= _ROUNDING and is_certain)

@@ -48,7 +48,9 @@ class Binomial(bnlab.DiscreteNode):
 
 
 OWN = {"exponential": Exponential, "poisson": Poisson, "binomial": Binomial}
-KINDS = {name: registry.find("node", name) for name in registry.names("node")} | OWN
+KINDS = {
+    n: kind for n in registry.names("node") if (kind := registry.find("node", n)).is_chance
+} | OWN
 NEARLY = {"softmax": 0.04}  # It keeps only moments of its rows.
 NODES = ["a", "b", "x", "c"]
 WORDS = ["red", "green", "blue", "grey", "pink"]

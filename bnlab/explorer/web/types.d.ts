@@ -56,6 +56,7 @@ interface Variable {
   flags: string | null;
   power: number;
   unused: boolean;
+  role?: "decision" | "utility";
 }
 
 interface Arc {
@@ -84,6 +85,13 @@ interface Network {
   factors: { node: string; scope: number[]; values: number[] }[];
   blocks: Block[];
   order: number[];
+  diagram?: Diagram;
+}
+
+/** A utility is a discrete variable, given here with the value of each of its states. */
+interface Diagram {
+  decisions: number[];
+  utilities: [number, number[]][];
 }
 
 /** Parents come first. A node with no `table` of its own is shown by its one factor. */
@@ -178,6 +186,8 @@ interface Component {
 interface Posterior {
   shares: number[];
   components: Component[];
+  /** Of a decision: the expected utility of each option, or NaN where it can no longer be taken. */
+  utilities?: number[];
 }
 
 type Posteriors = Map<string, Posterior>;

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bnlab.checks import as_number
-from bnlab.data.variables import DiscreteVariable, Variable
+from bnlab.data.variables import ContinuousVariable, DiscreteVariable, Variable
 from bnlab.distributions.base import Distribution
+from bnlab.distributions.decisions import DecisionNode, UtilityNode, childless
 from bnlab.distributions.deterministic import DeterministicNode
 from bnlab.distributions.tables import DenseTable
 from bnlab.errors import BnlabError, listing, unknown, warn
@@ -55,17 +56,38 @@ class DeclaredNode(NamedTuple):
     experience: Sequence[str] = ()  # The count of each configuration, or one for all.
 
 
+def as_decision(node: DeclaredNode) -> DeclaredNode:
+    def build(family: Family, _: Any) -> Distribution:
+        return DecisionNode.of(family.node, family.parents)
+
+    return node._replace(cells=(), build=build, form="decision")
+
+
+def as_utility(node: DeclaredNode, cells: Any, weight: float = 1) -> DeclaredNode:
+    """In ``cells`` the last parent varies fastest. None is zero throughout."""
+
+    def build(family: Family, _: Any) -> Distribution:
+        name, size = family.node.name, math.prod(shape_of(family))
+        values = None if cells is None else weight * numbers(name, cells, [size])
+        return UtilityNode.of(name, family.parents, values)
+
+    variable = ContinuousVariable(node.variable.name)
+    return node._replace(variable=variable, cells=(), build=build, form="utility")
+
+
 def network_of(nodes: Sequence[DeclaredNode], own: Annotation | None = None) -> Network:
     if not nodes:
         raise BnlabError("The file declares no nodes.")
     check_once("node", (node.variable.name for node in nodes))
     variables = {node.variable.name: node.variable for node in nodes}
-    families = []
+    utilities, families = {node.variable.name for node in nodes if node.form == "utility"}, []
     for node in nodes:
         name = node.variable.name
         for parent in node.parents:
             if parent not in variables:
                 raise unknown(f"parent of {name!r}", parent, variables)
+            if parent in utilities:
+                raise childless(parent, name)
         families.append(
             Family(node.variable, tuple(map(variables.__getitem__, node.parents)), node.form)
         )
@@ -83,7 +105,8 @@ def network_of(nodes: Sequence[DeclaredNode], own: Annotation | None = None) -> 
 def _with_experience(node: Distribution, words: Sequence[str]) -> Distribution:
     """A word that is no number is no experience. In Hugin, one below 0 turns learning off."""
     rows = np.array([as_number(word) or 0 for word in words], float)
-    if not rows.any() or rows.min() < 0 or not (node.n_parameters and node.family.is_dense_table):
+    is_learned = node.is_chance and node.n_parameters and node.family.is_dense_table
+    if not rows.any() or rows.min() < 0 or not is_learned:
         return node
     if len(rows) not in (1, node.n_contexts):
         raise BnlabError(
@@ -164,7 +187,7 @@ def check_cells(families: Iterable[Family], advice: str = "Give it fewer parents
     total = 0
     for family in families:
         name, shape = family.node.name, shape_of(family)
-        total += math.prod(shape)
+        total += math.prod(shape) * (family.form != "decision")
         if total > MAX_FILE_CELLS:
             raise BnlabError(
                 f"The table of {name!r} has {math.prod(shape):,} cells, and a file's tables may "

@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -40,7 +40,7 @@ NETWORK_SUFFIXES = {
 }
 _XML_ENCODING = re.compile(rb"""\s*<\?xml[^>]*?\sencoding\s*=\s*["']([\w.:-]+)""")
 _BINARY_SUFFIXES = {".neta": ".dne", ".hkb": ".net"}
-_HOLDERS = {"DynamicNetwork": ["XDSL"]}
+_HOLDERS = {"DynamicNetwork": ["XDSL"], "InfluenceDiagram": ["XDSL", "NET", "DNE"]}
 _MODULES = {  # Each has `parse` and `write`, and is imported when a file needs it.
     "BIF": "bif",
     "XMLBIF": "xmlbif",
@@ -80,32 +80,33 @@ def load_probabilities(path: FilePath, *also: str) -> Any:
     if _suffix(path) in ("", ".json"):
         from bnlab.formats import saved
 
-        return usual_model(saved.load_model(path), path, also)
-    return usual_model(_parsed(path), path, also)
+        return _usual(saved.load_model(path), path, also)
+    return _usual(_parsed(path), path, also)
 
 
 def load_network(path: FilePath) -> Network:
     if format_of(path) == "JSON":
         from bnlab.formats import saved
 
-        return saved.network_of(usual_model(saved.load_model(path), path), path)
+        return saved.network_of(_usual(saved.load_model(path), path), path)
     if holds_only_a_graph(path) and Path(path).expanduser().exists():
         raise BnlabError(
             f"{path}: This format holds a graph, with no probabilities. Fit it to a table with "
             "`bnlab learn DATA --graph FILE -o NET`, or with DAG.load and Network.fit."
         )
-    return cast("Network", usual_model(_parsed(path), path))
+    return cast("Network", _usual(_parsed(path), path))
 
 
 def load_as(kind: type[Model], path: FilePath) -> Model:
     if not isinstance(found := load_any(path, kind.__name__), kind):
-        raise BnlabError(f"{path} holds a {type(found).__name__}, not a {kind.__name__}.")
+        raise BnlabError(f"{path} holds a {type(found).__name__}, and no {kind.__name__}.")
     return found
 
 
 def save_network(network: Any, path: FilePath) -> None:
     """Of any kind of network, in a format that has a place for it."""
     kind, holders = format_of(path), _HOLDERS.get(type(network).__name__)
+    network = getattr(network, "_network", network)  # A diagram's nodes say what they are.
     if kind == "JSON":
         from bnlab.formats import saved
 
@@ -136,6 +137,12 @@ def check_holds(path: FilePath, model: Network | DAG) -> None:
     if format_of(path) != "JSON":
         with warnings.catch_warnings(action="ignore", category=BnlabWarning):
             _content(model, path)
+
+
+def _usual(model: Any, path: FilePath, also: Collection[str] = ()) -> Any:
+    from bnlab.decisions.diagram import as_meant
+
+    return usual_model(as_meant(model), path, also)
 
 
 def _parsed(path: FilePath) -> Network | DAG:

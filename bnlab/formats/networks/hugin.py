@@ -1,4 +1,4 @@
-"""Hugin's NET language: discrete and continuous chance nodes."""
+"""Hugin's NET language: discrete and continuous chance nodes, decisions and utilities."""
 
 import re
 from dataclasses import replace
@@ -22,6 +22,8 @@ from bnlab.formats.networks.blocks import (
 )
 from bnlab.formats.networks.declared import (
     DeclaredNode,
+    as_decision,
+    as_utility,
     full_table,
     network_of,
     not_a_chance_node,
@@ -40,6 +42,7 @@ from bnlab.formats.networks.writing import (
     full_tables,
     nested,
     spelled_rows,
+    spelled_utilities,
     warn_of_odd_names,
     with_identifiers,
     with_two_states,
@@ -74,20 +77,21 @@ def parse(text: str) -> Network:
             potentials[family[1]] = (family[2] or "").replace(",", " ").split(), block
         elif not (node := _NODE.fullmatch(block.heading)):
             raise block.error(f"Expected a node or a potential, found {excerpt(block.heading)}.")
-        elif node[2] != "node" or node[4]:
+        elif node[2] not in ("node", "decision", "utility") or node[4]:
             raise block.error(not_a_chance_node(node[3], node[2] if node[2] != "node" else node[4]))
         else:
-            nodes.append((node[3], node[1] == "continuous", block))
+            nodes.append((node[3], node[1] if node[1] == "continuous" else node[2], block))
     for name in sorted(potentials.keys() - {name for name, _, _ in nodes}):
         raise potentials[name][1].error(f"{name!r} has a potential, but is not declared as a node.")
 
     positions = upside_down({n: p for n, _, b in nodes if (p := point(b.values.get("position")))})
     declared = []
-    for name, is_continuous, block in nodes:
-        variable = ContinuousVariable(name) if is_continuous else _variable(name, block)
+    for name, kind, block in nodes:
+        is_number = kind in ("continuous", "utility")
+        variable = ContinuousVariable(name) if is_number else _variable(name, block)
         parents, potential = potentials.get(name, ([], Block(name, text, block.start)))
         declared.append(
-            _declared(variable, parents, potential)._replace(
+            _declared(kind, variable, parents, potential)._replace(
                 annotation=replace(_annotation(block, potential), position=positions.get(name)),
                 note=block.text("bnlab"),
                 experience=potential.words("experience"),
@@ -125,17 +129,21 @@ def _variable(name: str, block: Block) -> DiscreteVariable:
     return noted_variable(name, labels, block.text("bnlab"))
 
 
-def _declared(variable: Variable, parents: list[str], potential: Block) -> DeclaredNode:
+def _declared(kind: str, variable: Variable, parents: list[str], potential: Block) -> DeclaredNode:
+    if kind == "decision":
+        return as_decision(DeclaredNode(variable, parents, None))
     name, has_model = variable.name, bool(potential.words("model_data"))
     cells = potential.words("data") if "data" in potential.values else None
     # Until Hugin has generated the table of an expression, it holds ones.
     is_blank = cells is None or (has_model and {*map(as_number, cells)} == {1})
-    if is_blank and (has_model or isinstance(variable, ContinuousVariable)):
+    if is_blank and (has_model or kind == "continuous"):
         raise potential.error(
             f"The potential of {name!r} needs one `data = (...);` with its numbers. bnlab does not "
             "work out expressions, so have Hugin generate the table, and save that."
         )
-    if isinstance(variable, ContinuousVariable):
+    if kind == "utility":
+        return as_utility(DeclaredNode(variable, parents, None), cells)
+    if kind == "continuous":
         return DeclaredNode(variable, parents, potential, build=_gaussian, form="gaussian")
     return DeclaredNode(variable, parents, cells, build=_scaled_table)
 
@@ -201,13 +209,15 @@ def write(network: Network) -> str:
     blocks = [_block("net", quoted_values(label=network.title, HR_Desc=network.comment) | about)]
     blocks += [_node(network, name, positions[name], names.get(name)) for name in network.nodes]
     for node in nodes:
-        if node.name in tables:
+        if not node.is_chance:
+            values = {} if node.tables else {"data": spelled_utilities(node, " ")}
+        elif node.name in tables:
             lines = [f"({line})" for line in spelled_rows(tables[node.name])]
+            values = {"data": nested(lines, node, "\n    ")}
         else:
-            lines = _normals(node)
+            values = {"data": nested(_normals(node), node, "\n    ")}
         parents = "".join(f" {parent}" for parent in node.family.names[:-1])
         heading = f"potential ({node.name}{parents and ' |'}{parents})"
-        values = {"data": nested(lines, node, "\n    ")}
         # Some readers fail on experience, so it goes only into files that came with it.
         if "NET experience" in network.annotations[node.name].extras and node.statistic is not None:
             rows = experience_of(node, " ")
@@ -233,7 +243,9 @@ def _node(network: Network, name: str, position: Point, own_name: str | None) ->
     for key, value in kept.values.items():
         if key not in _READ and (has_same_states or not key.startswith("HR_State_")):
             values[key] = value
-    return _block(f"{'' if 'states' in values else 'continuous '}node {name}", values)
+    node = network.distributions[name]
+    kind = "node" if "states" in values else "continuous node"
+    return _block(f"{kind if node.is_chance else node.family.form} {name}", values)
 
 
 def _normals(node: Any) -> list[str]:

@@ -1,4 +1,4 @@
-"""Netica's DNET-1 text format: nature nodes that are discrete, or cut into intervals."""
+"""Netica's DNET-1 text format: nodes with states or intervals, decisions and utilities."""
 
 import re
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bnlab.checks import as_number
-from bnlab.data.variables import DiscreteVariable, check_state_count
+from bnlab.data.variables import ContinuousVariable, DiscreteVariable, check_state_count
 from bnlab.distributions.base import Distribution
 from bnlab.distributions.tables import DenseTable
 from bnlab.errors import BnlabError, listing, unknown, warn
@@ -24,6 +24,8 @@ from bnlab.formats.networks.blocks import (
 )
 from bnlab.formats.networks.declared import (
     DeclaredNode,
+    as_decision,
+    as_utility,
     deterministic,
     full_table,
     network_of,
@@ -41,6 +43,7 @@ from bnlab.formats.networks.writing import (
     full_tables,
     nested,
     spelled_rows,
+    spelled_utilities,
     with_identifiers,
 )
 from bnlab.network.network import Annotation, Network
@@ -69,7 +72,8 @@ def parse(text: str) -> Network:
         if n in constants and not b.words("parents")
     ]
     network = network_of(declared, _annotation(nets[0], ["autoupdate"], boxes))
-    blank = [n.variable.name for n in declared if {*(n.cells or ["*"])} & {*_UNDEFINED}]
+    tabled = (node for node in declared if node.form not in ("decision", "utility"))
+    blank = [n.variable.name for n in tabled if {*(n.cells or ["*"])} & {*_UNDEFINED}]
     warn_of_blank_tables(blank, "Netica")
     observed = [name for name, block in nodes if {"evidence", "value"} & block.values.keys()]
     if findings := [name for name in observed if name not in constants]:
@@ -95,13 +99,14 @@ def _nodes(blocks: list[Block]) -> list[tuple[str, Block]]:
 
 
 def _declared(name: str, block: Block, constants: set[str]) -> DeclaredNode:
-    if (kind := block.text("kind") or "NATURE") != "NATURE":
+    if (kind := block.text("kind") or "NATURE") not in ("NATURE", "DECISION", "UTILITY"):
         raise block.error(not_a_chance_node(name, kind.lower()))
     if any(as_number(delay) for delay in block.words("delays")):
         raise block.error("This is a dynamic network. Expand it in Netica, and save that.")
     if "equation" in block.values and not {"probs", "functable"} & block.values.keys():
         raise block.error(f"{name!r} has only an equation. Use Netica's Equation to Table first.")
-    variable, parents = _variable(name, block), block.words("parents")
+    variable = ContinuousVariable(name) if kind == "UTILITY" else _variable(name, block)
+    parents = block.words("parents")
     node = DeclaredNode(
         variable,
         [parent for parent in parents if parent not in constants],
@@ -111,6 +116,13 @@ def _declared(name: str, block: Block, constants: set[str]) -> DeclaredNode:
         note=_note(block),
         experience=block.words("numcases"),
     )
+    if isinstance(variable, ContinuousVariable):
+        words = ["0" if word == _IMPOSSIBLE else word for word in block.words("functable")]
+        if not words or {*words} & {*_UNDEFINED}:
+            raise block.error(f"The utility {name!r} lacks some numbers. Give them in Netica.")
+        return as_utility(node, words)
+    if kind == "DECISION":  # Its table is the policy that Netica last found.
+        return as_decision(node)
     if "probs" in block.values or "functable" not in block.values:
         return node
     codes = [_code(variable, block, word) for word in block.words("functable")]
@@ -201,18 +213,34 @@ def write(network: Network) -> str:
         members = (name for name in group.words("Nodes") if name in network.variables)
         group.values["Nodes"] = f"({', '.join(members)})"
     for name in network.dag.topological_order:
-        experience = experience_of(network.distributions[name], ", ")
-        node = _node(tables[name], network.annotations[name], experience)
-        if note := note_of(tables[name].node, names.get(name)):
+        own = network.distributions[name]
+        node = _node(own, tables.get(name), network.annotations[name])
+        if note := note_of(own.family.node, names.get(name)):
             _inner(node, "user U1").values["bnlab"] = quoted(note)
         _inner(node, looks.heading).values["center"] = "({:.0f}, {:.0f})".format(*positions[name])
         net.blocks.append(node)
     return f"// ~->[DNET-1]->~\n\n{net.written(';')}\n"
 
 
-def _node(table: DenseTable, annotation: Annotation, experience: str) -> Block:
-    labels, edges = list(map(str, table.node.states)), edges_of(table.node)
-    values = {"kind": "NATURE", "discrete": "FALSE" if edges else "TRUE", "chance": "CHANCE"}
+def _node(node: Distribution, table: DenseTable | None, annotation: Annotation) -> Block:
+    kept = kept_block(annotation, "DNE", "node")
+    values = {"kind": "NATURE" if node.is_chance else node.family.form.upper()}
+    values |= {"discrete": "FALSE"} if table is None else _states(table.node, kept)
+    values["chance"] = "CHANCE" if node.is_chance else "DETERMIN"
+    values["parents"] = f"({', '.join(axis.name for axis in node.axes)})"
+    if table is None:
+        values["functable"] = spelled_utilities(node, ", ")
+    elif node.is_chance:
+        rows = [f"({line})" for line in spelled_rows(table, ", ")]
+        values["probs"] = nested(rows, table, ",\n\t\t\t")
+        values |= {"numcases": cases} if (cases := experience_of(node, ", ")) else {}
+    values |= quoted_values(title=annotation.title, comment=annotation.comment)
+    return Block(f"node {node.name}", values=values, blocks=kept.blocks)
+
+
+def _states(variable: DiscreteVariable, kept: Block) -> dict[str, str]:
+    labels, edges = list(map(str, variable.states)), edges_of(variable)
+    values = {"discrete": "FALSE" if edges else "TRUE"}
     if all(re.fullmatch(_NAME, label) for label in labels):
         values["states"] = f"({', '.join(labels)})"
     else:
@@ -220,16 +248,10 @@ def _node(table: DenseTable, annotation: Annotation, experience: str) -> Block:
             "numstates": str(len(labels)),
             "statetitles": f"({', '.join(map(quoted, labels))})",
         }
-    kept = kept_block(annotation, "DNE", "node")
     values |= kept.only(["units", *(_BY_STATE if kept.words("states") == labels else ())]).values
     if edges:
         values["levels"] = f"({', '.join(repr(edge).replace('inf', 'INFINITY') for edge in edges)})"
-    values["parents"] = f"({', '.join(axis.name for axis in table.axes)})"
-    rows = [f"({line})" for line in spelled_rows(table, ", ")]
-    values["probs"] = nested(rows, table, ",\n\t\t\t")
-    values |= {"numcases": experience} if experience else {}
-    values |= quoted_values(title=annotation.title, comment=annotation.comment)
-    return Block(f"node {table.name}", values=values, blocks=kept.blocks)
+    return values
 
 
 def _inner(block: Block, heading: str) -> Block:

@@ -19,8 +19,8 @@ ANYTHING = "(?s:.*)"
 
 
 def full_tables(nodes: Iterable[Distribution], holder: str) -> list[DenseTable]:
-    """Discrete nodes of any kind, spelled out."""
-    nodes = list(nodes)
+    """Discrete nodes of any kind, spelled out. A decision's is never written."""
+    nodes = [node for node in nodes if node.family.form != "utility"]
     if others := [node.name for node in nodes if node.inputs or not node.tables]:
         raise BnlabError(
             f"{holder} cannot hold {listing(others)}, as it has no such kind of node. Save the "
@@ -30,6 +30,12 @@ def full_tables(nodes: Iterable[Distribution], holder: str) -> list[DenseTable]:
     advice = "Save the network as .json; .xdsl also holds a noisy-MAX node as it is."
     check_cells((node.family for node in nodes), advice)
     return [DenseTable(replace(node.family, form="table"), node.dense()) for node in nodes]
+
+
+def spelled_utilities(node: Any, separator: str) -> str:
+    """In a pair of brackets for each parent."""
+    written = nested(list(map(repr, node.utilities.tolist())), node, separator)
+    return written if node.axes else f"({written})"
 
 
 def identifiers(names: Sequence[str], valid: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""XDSL, of GeNIe and SMILE: nodes with tables, deterministic nodes and noisy-MAX nodes."""
+"""XDSL, of GeNIe and SMILE: tables, deterministic and noisy-MAX nodes, decisions and utilities."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,13 +7,17 @@ from xml.etree.ElementTree import Element, SubElement
 import numpy as np
 
 from bnlab.checks import as_number
+from bnlab.data.variables import ContinuousVariable, DiscreteVariable
 from bnlab.distributions.base import Distribution
 from bnlab.distributions.categorical import checked_cpt
+from bnlab.distributions.decisions import UtilityNode
 from bnlab.distributions.noisy import NOISY_FORMS, NoisyMaxNode
 from bnlab.errors import BnlabError, unknown
 from bnlab.formats.networks.declared import (
     DeclaredNode,
     as_agrum_means_it,
+    as_decision,
+    as_utility,
     deterministic,
     network_of,
     not_a_chance_node,
@@ -59,11 +63,11 @@ def network_in(root: Element) -> Network:
     for sheet in [genie, *genie.iter("submodel")]:
         icons |= {icon.get("id"): (icon, sheet) for icon in sheet.findall("node")}
         sheet[:] = [part for part in sheet if part.tag != "node"]
+    weights, blank = _weights(root.findall("nodes/mau")), (Element("node"), genie)
     nodes = [
-        _declared(
-            element, _annotation(element, *icons.get(element.get("id"), (Element("node"), genie)))
-        )
+        _declared(element, _annotation(element, *icons.get(element.get("id"), blank)), weights)
         for element in root.iterfind("nodes/*")
+        if element.tag != "mau"
     ]
     if genie.get("app", "").startswith("aGrUM"):
         nodes = as_agrum_means_it(nodes)
@@ -75,15 +79,35 @@ def network_in(root: Element) -> Network:
     )
 
 
-def _declared(element: Element, annotation: Annotation) -> DeclaredNode:
+def _weights(sums: list[Element]) -> dict[str, float]:
+    """Of the utilities that GeNIe's weighted sums take in. Its files list parents first."""
+    found: dict[str, float] = {}
+    for element in reversed(sums):
+        name, parents = _identifier(element), " ".join(texts(element, "parents")).split()
+        weights = " ".join(texts(element, "weights")).split()
+        if len(weights) != len(parents) or element.find("expression") is not None:
+            raise BnlabError(f"{name!r} must be a plain weighted sum of utilities.")
+        for parent, weight in zip(parents, numbers(name, weights, [len(parents)]), strict=True):
+            found[parent] = found.get(parent, 0) + weight * found.get(name, 1)
+    return found
+
+
+def _declared(element: Element, annotation: Annotation, weights: dict[str, float]) -> DeclaredNode:
     name, parents = _identifier(element), " ".join(texts(element, "parents")).split()
-    if element.tag not in ("cpt", "deterministic", "noisymax"):
-        raise not_a_chance_node(name, element.tag)
     states, note = element.findall("state"), element.findtext("property[@id='bnlab']")
+    if element.tag == "utility":
+        node = DeclaredNode(ContinuousVariable(name), parents, None, annotation, note=note)
+        return as_utility(node, only(element, "utilities").split(), weights.get(name, 1))
+    if element.tag not in ("cpt", "deterministic", "noisymax", "decision"):
+        raise not_a_chance_node(name, element.tag)
+    if name in weights:
+        raise BnlabError(f"{name!r} is a parent of a sum of utilities, but is no utility.")
     ids = labels = [_identifier(state) for state in states]
     if "states" in entries_of(note):
         labels = [state.get("label", own) for state, own in zip(states, ids, strict=True)]
     node = DeclaredNode(noted_variable(name, labels, note), parents, None, annotation, note=note)
+    if element.tag == "decision":
+        return as_decision(node)
     if element.tag == "cpt":
         return node._replace(cells=only(element, "probabilities").split())
     if element.tag == "noisymax":
@@ -165,11 +189,17 @@ def write(network: Network) -> str:
     positions = with_stand_ins(network.dag, network.annotations)
     for name in network.dag.topological_order:  # SMILE needs parents first.
         family = nodes[name].family
-        own, orders = family.discrete[-1], [listed[member] for member in family.names]
-        variable = replace(own, states=tuple(own.states[code] for code in orders[-1]))
-        labels = list(map(str, variable.states))
+        variable, orders = family.node, [listed[n] for n in family.names if n in listed]
+        if isinstance(variable, DiscreteVariable):
+            variable = replace(variable, states=tuple(variable.states[code] for code in orders[-1]))
+        labels = list(map(str, getattr(variable, "states", ())))
         ids = identifiers(labels, _STATE)
-        if name in noisy:
+        if isinstance(node := nodes[name], UtilityNode):
+            table = node.utilities.reshape(shape_of(family))[np.ix_(*orders)]
+            tag, entries = "utility", {"utilities": spelled(table)}
+        elif family.form == "decision":
+            tag, entries = "decision", {}
+        elif name in noisy:
             tag, entries = "noisymax", _noisy_entries(noisy[name], orders)
         else:
             table = tables[name].probabilities[np.ix_(*orders)]

@@ -36,6 +36,8 @@ def parse(text: str) -> Network | DynamicNetwork:
     for section in root.findall("dynamic"):
         del section[:]
     first = xdsl.network_in(root)
+    if others := [name for name, node in first.distributions.items() if not node.is_chance]:
+        raise BnlabError(f"A dynamic network has no decision or utility, such as {others[0]!r}.")
     names = dict(zip(kinds, first.nodes, strict=True))
     by_lag: dict[int, dict[str, Distribution]] = {}
     latest = dict(first.distributions)

@@ -156,7 +156,8 @@ def _treatment(given: Any, column: Any) -> Treatment:
 
 
 def _is_numeric_kind(name: str) -> bool:
-    return getattr(registry.lookup("node", name), "variable_type", None) is ContinuousVariable
+    kind = registry.lookup("node", name)
+    return kind is not None and kind.variable_type is ContinuousVariable and kind.is_chance
 
 
 def settle_schema(

@@ -1,5 +1,6 @@
 // The posteriors of a model, which is a weighted mean of networks.
 
+import { premature, solve } from "./decisions.js";
 import { eliminate, spreadBack } from "./elimination.js";
 import { observe } from "./evidence.js";
 import { logSum, normalised, restrict } from "./factor.js";
@@ -68,6 +69,7 @@ export function posteriors(model, evidence) {
  */
 export function infer(model, evidence) {
   const observations = observe(model, evidence);
+  if (premature(model.networks[0], observations.states)) return null;
   const members = model.networks.flatMap((network) => answer(model, network, observations) ?? []);
   if (!members.length) return null;
   const logWeights = members.map((member) => member.logWeight);
@@ -83,13 +85,47 @@ export function infer(model, evidence) {
       });
     }
   });
+  for (const [name, utilities] of optionUtilities(model, observations))
+    Object.assign(mean.get(name) ?? {}, { utilities });
   return { posteriors: mean, logProbability: logSum(logWeights) };
+}
+
+/**
+ * By decision, what each option would give if it were taken whatever else happens.
+ * @param {Model} model @param {Observations} observations
+ * @returns {[string, number[]][]}
+ */
+function optionUtilities(model, { states, ...rest }) {
+  const [network] = model.networks;
+  const { diagram, names, sizes } = network;
+  if (!diagram) return [];
+  return diagram.decisions.map((variable) => {
+    const name = names[variable];
+    const isPast = premature(network, new Map([...states].filter(([other]) => other !== name)));
+    const utilities = Array.from({ length: sizes[variable] }, (_, option) => {
+      if (isPast && option !== states.get(name)) return NaN;
+      const taken = { ...rest, states: new Map(states).set(name, option) };
+      const { factors, observed } = factorsOf(model, network, taken);
+      return solve(network, diagram, factors, observed).expected;
+    });
+    return [name, utilities];
+  });
+}
+
+/** Of a solved diagram, or else NaN. @param {Model} model @param {Posteriors | null} found */
+export function expectedUtility({ networks: [{ diagram, names }] }, found) {
+  if (!diagram || !found) return NaN;
+  const terms = diagram.utilities.flatMap(([variable, values]) =>
+    values.map((value, state) => value * (found.get(names[variable])?.shares[state] ?? 0)),
+  );
+  return terms.reduce((sum, term) => sum + term, 0);
 }
 
 /** @param {Model} model @param {Network} network @param {Observations} observations */
 function answer(model, network, observations) {
-  const { names, sizes, order } = network;
-  const { factors, blocks, observed } = factorsOf(model, network, observations);
+  const { names, sizes, order, diagram } = network;
+  const { factors: given, blocks, observed } = factorsOf(model, network, observations);
+  const factors = diagram ? solve(network, diagram, given, observed).factors : given;
   const done = eliminate(factors, order, sizes);
   if (!(done.logTotal > -Infinity)) return null;
   const { marginals, families } = spreadBack(done, blocks.length, sizes);

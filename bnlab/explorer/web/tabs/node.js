@@ -123,6 +123,7 @@ function inModel(view, model) {
     modelHeading(view, model),
     variable.unused && hint("It is unused, since it has only one bin or value."),
     variable.power !== 1 && hint(`Its factor is raised to the power ${variable.power.toFixed(2)}.`),
+    variable.role === "decision" && hint("Each option's expected utility, with no evidence:"),
     networkMenu(view, model),
     sheet && showSheet(sheet, applies),
     html("h4", { title: "Given these, no other node says anything about it." }, "Markov blanket"),

@@ -1,8 +1,9 @@
 // The question, each model's answer to it, and the evidence so far.
 
 import { observe, variableOf } from "../engine/evidence.js";
+import { expectedUtility } from "../engine/model.js";
 import { button, html, menu, table } from "./dom.js";
-import { chance, heading, likeliest, percent, spread } from "./format.js";
+import { chance, heading, likeliest, percent, spread, worth } from "./format.js";
 
 const FEW_STATES = 8;
 const MOST_STATES = 300;
@@ -69,7 +70,8 @@ function answerTable(view, places) {
     const cells = columns.map(({ states: own, posterior }) => {
       const at = own.indexOf(states[state]);
       if (!posterior) return meter("", "–", 0);
-      const { shares } = posterior;
+      const { shares, utilities } = posterior;
+      if (utilities) return meter(`worth ${worth(utilities[at])}`, percent(shares[at]), shares[at]);
       return meter("", percent(shares[at]), shares[at], at === likeliest(shares));
     });
     return row(labels?.[state] ?? "", cells);
@@ -87,7 +89,13 @@ function answerTable(view, places) {
   );
   element.classList.toggle("alone", models.length === 1);
   const chances = places.map((place) => evidenceChance(view, place));
-  element.firstElementChild?.append(html("tfoot", {}, row("P(evidence)", chances)));
+  const worths = places.map((place) =>
+    worth(expectedUtility(models[place], view.posteriors[place])),
+  );
+  const isDiagram = places.some((place) => models[place].networks[0].diagram);
+  element.firstElementChild?.append(
+    html("tfoot", {}, isDiagram && row("Expected utility", worths), row("P(evidence)", chances)),
+  );
   return element;
 }
 

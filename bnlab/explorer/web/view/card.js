@@ -2,7 +2,7 @@
 
 import { density, moments } from "../engine/numbers.js";
 import { assign, svg, write } from "./dom.js";
-import { likeliest, percent, shortened, spread } from "./format.js";
+import { likeliest, percent, shortened, spread, worth } from "./format.js";
 
 // bnlab/explorer/layout.py sizes the cards by these.
 const HEAD = 24;
@@ -11,6 +11,11 @@ const PAD = 4;
 const MOST_ROWS = 8;
 
 const CURVE_POINTS = 60;
+/** @type {Map<Variable["role"], string>} */
+const ROLES = new Map([
+  ["decision", "M6 7h9v9h-9z"],
+  ["utility", "M4.5 11.5l6-6 6 6-6 6z"],
+]);
 
 const ruler = /** @type {CanvasRenderingContext2D} */ (
   document.createElement("canvas").getContext("2d")
@@ -35,11 +40,17 @@ export function card(view, place, variable, prior, pick) {
   const style = `--large: ${fitting(place.label, width)}px`;
   const element = svg(
     "g",
-    { role: "button", "data-node": place.name, "data-key": `card ${place.name}` },
+    {
+      role: "button",
+      "data-node": place.name,
+      "data-key": `card ${place.name}`,
+      "data-role": variable.role ?? null,
+    },
     svg("title", {}, [place.title, place.comment].filter(Boolean).join("\n")),
     svg("rect", { class: "frame", width, height, rx: 7, onclick: () => pick() }),
     svg("path", { class: "head", d: `M0 ${HEAD - 2}V7q0-7 7-7H${width - 7}q7 0 7 7V${HEAD - 2}z` }),
     svg("text", { class: "name", x: width / 2, y: HEAD / 2, style }, place.label),
+    svg("path", { class: "role", d: ROLES.get(variable.role) ?? "" }),
     svg("g", { class: "body" }, ...body.shapes),
     svg("rect", {
       class: "outline",
@@ -115,7 +126,8 @@ function bars(view, { width }, variable, prior) {
         element.classList.toggle("chosen", state === observed);
         assign(bar, "width", (inner * (posterior ? part : +(state === observed))).toFixed(1));
         write(name, shortened(labels[state] ?? `${others.length} others…`));
-        write(share, posterior ? percent(part) : "–");
+        const utility = posterior?.utilities?.[state];
+        write(share, posterior ? (utility === undefined ? percent(part) : worth(utility)) : "–");
       });
     },
   };

@@ -19,7 +19,9 @@ import { View } from "./view.js";
  */
 export function explore(root, page, { tabs: extra = [], before } = {}) {
   const questions = [whyTab, ...(page.rows ? [rowsTab] : []), nodeTab, nextTab, pathsTab, stepsTab];
-  const tabs = [...extra, ...(page.isBare ? [edgesTab] : questions)];
+  // The other questions take each table as fixed, and a policy changes with the evidence.
+  const decides = page.models.some(({ variables }) => variables.some(({ role }) => role));
+  const tabs = [...extra, ...(page.isBare ? [edgesTab] : decides ? [nodeTab] : questions)];
   const view = new View(page, redraw);
   const open = () => tabs.find(({ name }) => name === view.tab) ?? tabs[0];
   const graphs = stage(view, pick);

@@ -16,6 +16,11 @@ export function figure(value, digits = 4) {
   return size && (size < 1e-4 || size >= 1e9) ? rounded.toExponential() : String(rounded);
 }
 
+/** An expected utility. Rounding error is not shown. @param {number} value */
+export function worth(value) {
+  return Number.isNaN(value) ? "–" : figure(Math.abs(value) < 1e-12 ? 0 : value, 5);
+}
+
 /** From its natural logarithm, so that it does not underflow. @param {number} log */
 export function chance(log) {
   if (Math.abs(log) < 9 || log === -Infinity) return figure(Math.exp(log), 3);

@@ -1,5 +1,6 @@
 // What the user has set, and the posteriors that follow. The evidence lives in the address.
 
+import { premature } from "../engine/decisions.js";
 import { findState, MISSING, observe, variableOf } from "../engine/evidence.js";
 import { Graph } from "../engine/graph.js";
 import { infer } from "../engine/model.js";
@@ -68,7 +69,7 @@ export class View {
     this.logProbabilities = found.map((each) => each?.logProbability ?? -Infinity);
     this.clashes = models.map(() => []);
     models.forEach((model, place) => {
-      if (found[place]) return;
+      if (found[place] || this.premature(model)) return;
       const mark = (/** @type {string[]} */ names) =>
         this.set({ clashes: this.clashes.with(place, names) });
       inSlices(clash(model, evidence), mark, () => this.evidence === evidence);
@@ -154,11 +155,20 @@ export class View {
     return this.graphs[this.page.models.indexOf(model)];
   }
 
+  /** @param {Model} model */
+  premature(model) {
+    return premature(model.networks[0], observe(model, this.evidence).states);
+  }
+
   /** Sentences on evidence that is impossible or was not used. */
   problems() {
     const sentences = this.strays.map((name) => `There is no node “${name}”, so it is ignored.`);
     this.page.models.forEach((model, place) => {
-      if (!this.posteriors[place]) {
+      const early = this.premature(model);
+      if (early) {
+        const [node, decision] = [early.node, early.decision].map((name) => this.title(name));
+        sentences.push(`${node} follows from ${decision}, which is open. Press its option too.`);
+      } else if (!this.posteriors[place]) {
         const found = this.clashes[place].map((name) => this.finding(name));
         const cause = found.length > 1 ? "These cannot all hold" : "This cannot hold";
         const named = found.length ? ` ${cause}: ${found.join(", ")}.` : "";

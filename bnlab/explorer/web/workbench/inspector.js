@@ -13,6 +13,8 @@ const KINDS = [
   ["deterministic", "Deterministic"],
   ["softmax", "Softmax (logistic)"],
   ["gaussian", "Gaussian number"],
+  ["decision", "Decision"],
+  ["utility", "Utility"],
 ];
 const MOST_STATES = 60;
 const GESTURES = [
@@ -107,14 +109,14 @@ function nodeParts(
     html(
       "div",
       { class: "choices" },
-      button("Open its table", () => openSheet(node), { class: "primary" }),
+      kind !== "decision" && button("Open its table", () => openSheet(node), { class: "primary" }),
       canLearn && !isLearned && button("Learn it again", () => send("learn")),
       item.sources.length > 0 &&
         html("small", {}, isLearned ? "Learned from the rows" : "As typed"),
     ),
     Object.hasOwn(item.unfinished, node) &&
       html("p", { class: "problem" }, "Some rows of its table are unfinished, and not yet in use."),
-    ...(isColumn ? [] : states(editor, view, node)),
+    ...(isColumn || kind === "utility" ? [] : states(editor, view, node)),
     ...arcs(editor, view, node),
     html("h4", {}, "Notes"),
     field(

@@ -12,6 +12,7 @@ const ADVICE = new Map([
   ["deterministic", "Press the state that each row gives, or type 1 there."],
   ["softmax", "A state's score is the sum of its terms. Its probability grows as exp(score)."],
   ["gaussian", "Its mean and deviation. A Gaussian parent adds its value times a slope."],
+  ["utility", "What each outcome is worth. A cost is negative, and utilities add up."],
 ]);
 
 /** @typedef {import("./editor.js").Editor} Editor */
@@ -102,7 +103,7 @@ class Grid {
     this.node = node;
     this.record = record;
     this.values = values;
-    this.hasSums = !["gaussian", "softmax"].includes(kind);
+    this.hasSums = !["gaussian", "softmax", "utility"].includes(kind);
     /** @type {Cell} */
     this.active = [0, 0];
     /** @type {Cell} The other corner of what is selected. */
@@ -239,7 +240,7 @@ class Grid {
 
   /** @param {number[]} row */
   isFinished(row) {
-    if (!this.hasSums) return this.record.kind === "softmax" || row[row.length - 1] > 1e-100;
+    if (!this.hasSums) return this.record.kind !== "gaussian" || row[row.length - 1] > 1e-100;
     return Math.min(...row) >= 0 && Math.abs(sum(row) - 1) <= ROUNDING;
   }
 
