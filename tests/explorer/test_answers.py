@@ -10,6 +10,7 @@ import pytest
 import bnlab
 from bnlab import explore
 from tests.brute_force import random_network
+from tests.diagrams import random_diagram
 from tests.hybrid_networks import Mixed, abilities, market
 from tests.network.mixed import mixed_network
 
@@ -168,3 +169,24 @@ def test_open_paths_are_those_of_d_separation(run):
             free = set(others) - set(case)
             right = {end for end in free if not bnlab.d_separated(network, "n0", end, given=case)}
             assert free & set(reached) == free & set(by_paths) == right
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_diagram_is_solved_again_as_the_evidence_changes(run, seed):
+    diagram = random_diagram(np.random.default_rng(seed))
+    nodes = [name for name in diagram.dag.topological_order if name not in diagram.utilities]
+    cases = [{}, *({name: "s0"} for name in nodes), dict.fromkeys(nodes[:5], "s1")]
+    expression = "Object.fromEntries(posteriors(model, evidence) ?? [])"
+    for case, found in zip(cases, run(diagram, cases, expression), strict=True):
+        try:
+            solution = diagram.solve(case)
+        except bnlab.BnlabError:
+            assert not found
+            continue
+        means = (np.dot(found[n]["shares"], solution.network.states(n)) for n in diagram.utilities)
+        assert sum(means) == pytest.approx(solution.expected_utility)
+        for name in solution.decisions:
+            options = [
+                diagram.solve(case | {name: o}).expected_utility for o in diagram.states(name)
+            ]
+            assert found[name]["utilities"] == pytest.approx(options)

@@ -1,5 +1,7 @@
 """Whole jobs, done in a browser as a user does them."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -340,3 +342,24 @@ def test_from_an_experiment_to_its_graph(screen):
     assert not any(head.get_attribute("d") for head in screen.page.locator(".arc .arrow").all())
     screen.press("Make it a network")
     assert screen.page.locator("[data-node=b]").get_attribute("aria-label").endswith("%")
+
+
+def test_a_decision_is_opened_taken_and_built(screen):
+    screen.open("oil.xdsl", (Path(__file__).parents[2] / "structures" / "oil.xdsl").read_bytes())
+    assert (screen.shares("test"), screen.shares("drill")) == (["22.5", "20"], ["20", "0"])
+    assert "unless result is diffuse" in screen.page.locator("figcaption").inner_text()
+    screen.card("result").locator(".state").nth(2).click()
+    assert "result follows from test" in screen.page.locator("body").inner_text()
+    screen.card("test").locator(".state").first.click()
+    assert screen.shares("drill") == ["77.5", "-10"]
+
+    screen.press("Clear")
+    screen.click_node("cost")
+    screen.select("Kind", "decision")
+    assert "is unclear" in screen.page.locator("figcaption").inner_text()
+    screen.select("Kind", "utility")
+    screen.press("Open its table")
+    screen.type("-4", "Enter")
+    assert screen.shares("test") == ["28.5", "20"]
+    saved = bnlab.InfluenceDiagram.load(screen.download("Save", "bnlab model"))
+    assert saved.solve().expected_utility == pytest.approx(28.5)

@@ -10,6 +10,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 import bnlab
 from bnlab import BnlabError
 from bnlab.workbench.measures import measure
+from bnlab.workbench.script import script
 from bnlab.workbench.sheets import sheet_record
 from tests.brute_force import joint_table
 from tests.workbench.users import ASIA
@@ -249,3 +250,22 @@ def test_typed_tables_are_kept_on_learning_or_else_named(fever):
     assert "no longer has 'flu'" in user.notices[0]
     assert "other states for 'fever'" in user.notices[1]
     assert (user.network.nodes, user[key].typed) == (("cold", "fever"), [])
+
+
+def test_a_diagram_is_drawn_and_its_script_makes_it_again(user):
+    user.do("start_network")
+    for place, name in enumerate(["rain", "coat", "comfort"]):
+        user.edit("add_node", x=200 * place, y=0, name=name)
+    user.edit("set_kind", node="coat", kind="decision")
+    user.edit("add_arc", parent="rain", child="comfort")
+    user.edit("set_kind", node="comfort", kind="utility")
+    user.edit("add_arc", parent="coat", child="comfort")
+    user.edit("set_cells", node="comfort", cells=[[0, 0, 70], [1, 0, -20], [2, 0, 80], [3, 0, 100]])
+    user.edit("add_state", node="coat")
+    user.edit("remove_state", node="coat", state="state 3")
+    with pytest.raises(BnlabError, match="utility can have none"):
+        user.edit("add_arc", parent="comfort", child="rain")
+    exec(script(user.work), made := {})
+    saved = bnlab.InfluenceDiagram.load(user.saved(user.work.focus, suffix="dne"))
+    for diagram in (saved, made["network"]):
+        assert diagram.solve().expected_utility == pytest.approx(75)
