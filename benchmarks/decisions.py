@@ -41,28 +41,31 @@ def sparse(rng, n_nodes, reach=8):
 
 def least_time(make, work):
     times = []
-    while len(times) < 5 and sum(times) < 3:
+    while len(times) < 100 and sum(times) < 2:
         model, started = make(), time.perf_counter()
         answer = work(model)
         times.append(time.perf_counter() - started)
-    return min(times), answer
+    return min(times), times[0], answer
 
 
 def report(kind, n_nodes):
     rng = np.random.default_rng(n_nodes)
     diagram = with_random_numbers(rng, *kind(rng, n_nodes))
     # An edit gives a diagram that has worked nothing out yet.
-    ours, value = least_time(lambda: diagram.annotated(title="a"), bnlab.InfluenceDiagram.solve)
+    ours, first, value = least_time(
+        lambda: diagram.annotated(title="a"), bnlab.InfluenceDiagram.solve
+    )
     decisions = diagram.decisions
-    theirs, peers = least_time(lambda: in_agrum(diagram), lambda peer: by_agrum(peer, decisions))
+    theirs, _, peers = least_time(lambda: in_agrum(diagram), lambda peer: by_agrum(peer, decisions))
     print(
         f"{kind.__name__}, {len(diagram.nodes)} nodes: {1000 * ours:.1f} ms, {theirs / ours:.1f}×; "
-        f"apart {abs(value.expected_utility - peers):.0e}",
+        f"the first run {1000 * first:.0f} ms; apart {abs(value.expected_utility - peers):.0e}",
         flush=True,
     )
 
 
 if __name__ == "__main__":
-    for each in (sparse, process):
-        for size in (30, 60, 100, 200):
-            report(each, size)
+    for size in (30, 60, 100, 150, 200):
+        report(sparse, size)
+    for size in (30, 60, 100):  # pyAgrum takes minutes on 200.
+        report(process, size)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import wraps
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -42,7 +43,7 @@ def _edit(method: Callable[..., Network]) -> Callable[..., InfluenceDiagram]:
         return InfluenceDiagram(_network=method(self._network, *args, **options))
 
     edit.__doc__ = (method.__doc__ or "").replace("  Network\n", "  InfluenceDiagram\n")
-    edit.__annotations__ = method.__annotations__ | {"return": "InfluenceDiagram"}
+    vars(edit)["__signature__"] = signature(method).replace(return_annotation="InfluenceDiagram")
     return edit
 
 
@@ -51,6 +52,7 @@ class InfluenceDiagram(Drawable):
     """A Bayesian network with decisions, and with utilities that add up.
 
     Write one with `from_tables`, or `load` one. It is immutable, so each edit gives a new one.
+    A utility's table is its number for each configuration of its parents; a decision has none.
 
     Examples
     --------
@@ -270,8 +272,7 @@ class InfluenceDiagram(Drawable):
             The gain in expected utility, in the utility's own units.
         """
         before, own = Problem(self._network, evidence), self._network._distribution(decision)
-        if own.name not in before.order:
-            raise unknown("open decision", own.name, before.order)
+        before.open_decision(own.name)
         known = find_nodes(self.variables, node)
         later = reached({name: self.dag.children(name) for name in self.dag}, [own.name])
         for name in (variable.name for variable in known):

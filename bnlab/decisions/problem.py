@@ -16,7 +16,7 @@ from bnlab.elimination.expectation import Order, Rule, Stage, Valuation, elimina
 from bnlab.elimination.factors import Scope
 from bnlab.elimination.normalising import safe_log
 from bnlab.errors import BnlabError
-from bnlab.network.evidence import Given
+from bnlab.network.evidence import Given, find_node
 from bnlab.network.network import Network
 from bnlab.types import Array
 
@@ -64,6 +64,13 @@ class Problem:
         self._valuations = self._of(
             reached(parents, [*utilities, *said, *self.order]) - {*decisions}
         )
+
+    def open_decision(self, decision: str) -> str:
+        if (name := find_node(self.network.variables, decision).name) in self.taken:
+            raise BnlabError(f"The evidence has already taken the decision {name!r}.")
+        if name not in self.order:
+            raise BnlabError(f"{name!r} is no decision.")
+        return name
 
     def solve(self) -> tuple[float, dict[str, Choices]]:
         """The greatest expected utility, and a policy that has it."""

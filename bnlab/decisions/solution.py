@@ -15,8 +15,8 @@ from bnlab.distributions.base import Distribution, context_index
 from bnlab.distributions.decisions import UtilityNode
 from bnlab.distributions.deterministic import DeterministicNode
 from bnlab.docstrings import documented
-from bnlab.errors import BnlabError, unknown
-from bnlab.network.evidence import find_discrete, find_node
+from bnlab.errors import BnlabError
+from bnlab.network.evidence import find_discrete
 from bnlab.network.network import Network
 from bnlab.statistics.families import Family
 from bnlab.text import in_words
@@ -55,16 +55,15 @@ class Solution:
         DataFrame
             A row for each possible configuration of what is known and can matter. The columns are
             each option's expected total utility; the ``best`` option, which is the first of any
-            that tie; and the ``probability`` of the situation under the best policy.
+            that tie; and the ``probability`` of the situation under the best policy. Those
+            two names end in "_" if an option or a known node has them.
         """
-        name = find_node(self._problem.network.variables, decision).name
-        if name not in self._policy:
-            raise unknown("open decision", name, self.decisions)
+        name = self._problem.open_decision(decision)
         (context, codes), (logs, utilities) = self._policy[name], self._valued(name)
         *axes, own = self._family(name, context).discrete
         frame = pd.DataFrame(utilities, context_index(axes), own.labels.rename(None).astype(object))
         for column, values in (("best", own.labels[codes.ravel()]), ("probability", np.exp(logs))):
-            frame[column + "_" * (column in frame)] = np.asarray(values)
+            frame[column + "_" * (column in frame or column in context)] = np.asarray(values)
         return frame[logs > -np.inf]
 
     @property
@@ -78,6 +77,7 @@ class Solution:
     def network(self) -> Network:
         """The diagram with each decision following its policy. Give it the evidence again.
 
+        An option that the policy never takes is impossible there. To take it, solve again.
         A utility is a node whose states are its values, unless it has thousands of them.
         """
         diagram, nodes = self._problem.network, list[Distribution]()

@@ -26,7 +26,9 @@ class Stability:
         self._network, self._evidence = network, evidence
         self._policy = Problem(network, evidence).solve()[1]
         self._utilities = [n for n in network.distributions.values() if isinstance(n, UtilityNode)]
-        self._scale = sum(float(np.abs(node.utilities).max()) for node in self._utilities) or 1.0
+        # Rounding goes by the size of the utilities that the policy meets.
+        sizes = [UtilityNode(node.family, np.abs(node.utilities)) for node in self._utilities]
+        self._scale = self._with(sizes).worth(self._policy)[1]
 
     def of_probability(self, name: str, row: int, state: int) -> list[float]:
         """The rest of its row keeps its proportions or, if it is all zero, is shared equally."""
@@ -70,9 +72,9 @@ class Stability:
             if gain <= _ROUNDING * self._scale or far == value:
                 return far
             loss = max(-loss, 0) * math.exp(min(log_here - log_there, 600))
-            if (nearer := value + (far - value) * loss / (loss + gain)) == far:
+            if gain <= _ROUNDING * loss:
                 return far
-            far = nearer
+            far = value + (far - value) * loss / (loss + gain)
 
     def _gain(self, problem: Problem, rival: Policy) -> tuple[float, float]:
         """The log probability of the evidence, and what a rival gains on the policy."""

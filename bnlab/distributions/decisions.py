@@ -52,7 +52,10 @@ class DecisionNode(DenseTable):
         check_parents(family := Family(node, tuple(parents), "decision"))
         shape = [axis.n_states for axis in family.discrete]
         if len(parents) > MAX_OBSERVED or math.prod(shape) > 2**56:
-            raise BnlabError(f"The decision {node.name!r} has too many parents. Give it fewer.")
+            raise BnlabError(
+                f"The decision {node.name!r} has {len(parents)} parents. The limit is "
+                f"{MAX_OBSERVED}, with 2^56 configurations."
+            )
         return cls(family, np.broadcast_to(1 / node.n_states, shape))
 
     @classmethod

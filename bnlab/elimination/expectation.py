@@ -18,7 +18,7 @@ from bnlab.types import Array
 
 _BYTES_A_CELL = 48
 _ANY_ORDER = 2048  # Up to so many cells, planning takes longer than the worst order.
-_TIE = 1e-12
+_TIE = 1e-14  # Of the best option in the same situation: a vast penalty elsewhere blurs nothing.
 _ZERO = np.zeros(())
 
 
@@ -186,7 +186,8 @@ def _decided(joint: Valuation, decision: int, context: Collection[int]) -> tuple
     others = [v for v in joint.scope if v != decision and v not in context]
     own = _averaged(joint._replace(utilities=utilities), others) if others else joint
     options, axis = own.utilities if others else utilities, own.scope.index(decision)
-    least = options.max(axis, keepdims=True) - _TIE * np.abs(utilities).max(initial=0)
+    best = options.max(axis, keepdims=True)
+    least = best - _TIE * np.abs(best)
     choices, axis = (options >= least).argmax(axis), joint.scope.index(decision)
     shape = [
         1 if v == decision or v in others else n

@@ -66,8 +66,7 @@ class PageModel:
         unused, notes = unused_in(self.model), []
         if self._diagram:
             note, tables = self._diagram.described()
-            networks[0] |= self._diagram.record()
-            notes.append(note)
+            networks[0] |= self._diagram.record() | {"advice": note}
             for node in (node for node in networks[0]["nodes"] if node["name"] in tables):
                 node["table"] = _table(tables[node["name"]])
         if len(networks) > 1:

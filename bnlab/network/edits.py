@@ -196,8 +196,6 @@ def reversed_pair(
     parent: Distribution, child: Distribution, joint: Callable[[Axes], Array]
 ) -> list[Distribution]:
     """The two nodes with their arc turned round, and each other's parents."""
-    if not (parent.is_chance and child.is_chance):
-        raise BnlabError("Only an arc between chance nodes can be reversed. Remove it instead.")
     above, below = parent.family.node, child.family.node
     others = [
         v for v in dict.fromkeys((*child.family.parents, *parent.family.parents)) if v != above

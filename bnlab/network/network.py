@@ -366,7 +366,7 @@ class Network(Drawable):
         tuple
             The states, in the order of the node's table.
         """
-        return find_discrete(self._variables, node).states
+        return self._discrete(node).states
 
     def table(self, node: str) -> pd.DataFrame:
         """Show a node's parameters.
@@ -969,6 +969,8 @@ class Network(Drawable):
         """
         above, below = self._ends(parent, child)
         arc = above.name, below.name
+        if not (above.is_chance and below.is_chance):
+            raise BnlabError("Only an arc between chance nodes can be reversed. Remove it instead.")
         check_no_cycle([other for other in self.arcs if other != arc], below.name, above.name)
         return self._replacing(reversed_pair(above, below, partial(prior_joint, self.inference)))
 
@@ -989,7 +991,7 @@ class Network(Drawable):
         Network
             A changed copy.
         """
-        old = find_discrete(self.variables, node)
+        old = self._discrete(node)
         new = typed_variable(old.name, states)
         if old.missing_is_state or old.flags or old.cuts not in (None, as_typed(old).cuts):
             raise BnlabError(f"The states of {old.name!r} come from its column, so fit it again.")
@@ -1221,6 +1223,11 @@ class Network(Drawable):
 
     def _distribution(self, name: Any) -> Distribution:
         return self._distributions[find_node(self._variables, name).name]
+
+    def _discrete(self, name: Any) -> DiscreteVariable:
+        if (node := self._distribution(name)).family.form == "utility":
+            raise BnlabError(f"{node.name!r} is a utility, so it has no states.")
+        return find_discrete(self._variables, name)
 
     def _ends(self, parent: Any, child: Any) -> tuple[Distribution, Distribution]:
         """Of an arc, which must be there."""

@@ -169,6 +169,17 @@ def test_a_classifier_with_costs_is_the_simplest_diagram():
     assert best.tolist() != bnlab.TAN().fit(rows, "play").predict(cases).tolist()
 
 
+@pytest.mark.parametrize("vast", [1e13, 1e90])
+def test_a_vast_penalty_blurs_no_other_situation(vast):
+    graph, states = {"d": ["r"], "u": ["r", "d"], "k": ["d"]}, {"r": ["y", "n"], "d": ["t", "l"]}
+    tables = {"r": [0.3, 0.7], "u": [[-vast, 0], [0, 0]], "k": [0, 5]}
+    diagram = InfluenceDiagram.from_tables(
+        graph, states, tables, decisions="d", utilities=["u", "k"]
+    )
+    assert diagram.solve().expected_utility == pytest.approx(5)
+    assert diagram.sensitivity("k").loc["t"].tolist() == pytest.approx([0, -np.inf, 5])
+
+
 def test_edits():
     diagram = wildcatter()
     assert diagram.with_table(
@@ -203,7 +214,7 @@ def test_edits():
         (lambda d: d.with_table("cost", [np.nan, 0]), "must be numbers"),
         (lambda d: d.with_arc_reversed("test", "result"), "between chance nodes"),
         (lambda d: d.draw(evidence={"oil": "wet"}), "once it is solved"),
-        (lambda d: d.solve({"test": "no"}).policy("test"), "open decision"),
+        (lambda d: d.solve({"test": "no"}).policy("test"), "already taken"),
     ],
 )
 def test_refusals(act, message):

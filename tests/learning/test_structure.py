@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import mutual_info_score
 
@@ -113,6 +113,7 @@ def test_a_mixed_graph_is_recovered(method, holes):
 
 @settings(max_examples=25)
 @given(st.integers(0, 999))
+@example(255)
 def test_every_method_keeps_the_rules(seed):
     rng = np.random.default_rng(seed)
     frame = tangled_table(seed, 400, (2, 3, 2, 2, 3, 2))

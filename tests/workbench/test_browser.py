@@ -347,7 +347,7 @@ def test_from_an_experiment_to_its_graph(screen):
 def test_a_decision_is_opened_taken_and_built(screen):
     screen.open("oil.xdsl", (Path(__file__).parents[2] / "structures" / "oil.xdsl").read_bytes())
     assert (screen.shares("test"), screen.shares("drill")) == (["22.5", "20"], ["20", "0"])
-    assert "unless result is diffuse" in screen.page.locator("figcaption").inner_text()
+    assert "unless result is diffuse" in screen.page.locator("section.answer").inner_text()
     screen.card("result").locator(".state").nth(2).click()
     assert "result follows from test" in screen.page.locator("body").inner_text()
     screen.card("test").locator(".state").first.click()
@@ -356,7 +356,7 @@ def test_a_decision_is_opened_taken_and_built(screen):
     screen.press("Clear")
     screen.click_node("cost")
     screen.select("Kind", "decision")
-    assert "is unclear" in screen.page.locator("figcaption").inner_text()
+    assert "is unclear" in screen.page.locator("section.answer").inner_text()
     screen.select("Kind", "utility")
     screen.press("Open its table")
     screen.type("-4", "Enter")

@@ -86,6 +86,8 @@ interface Network {
   blocks: Block[];
   order: number[];
   diagram?: Diagram;
+  /** Of a diagram: its policy with no evidence, or why it is not solved. */
+  advice?: string;
 }
 
 /** A utility is a discrete variable, given here with the value of each of its states. */

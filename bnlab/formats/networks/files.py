@@ -40,7 +40,10 @@ NETWORK_SUFFIXES = {
 }
 _XML_ENCODING = re.compile(rb"""\s*<\?xml[^>]*?\sencoding\s*=\s*["']([\w.:-]+)""")
 _BINARY_SUFFIXES = {".neta": ".dne", ".hkb": ".net"}
-_HOLDERS = {"DynamicNetwork": ["XDSL"], "InfluenceDiagram": ["XDSL", "NET", "DNE"]}
+_SPECIAL = {  # What a kind of network has that needs a place, and the formats that have one.
+    "DynamicNetwork": ("arcs through time", ["XDSL"]),
+    "InfluenceDiagram": ("decisions and utilities", ["XDSL", "NET", "DNE"]),
+}
 _MODULES = {  # Each has `parse` and `write`, and is imported when a file needs it.
     "BIF": "bif",
     "XMLBIF": "xmlbif",
@@ -99,13 +102,16 @@ def load_network(path: FilePath) -> Network:
 
 def load_as(kind: type[Model], path: FilePath) -> Model:
     if not isinstance(found := load_any(path, kind.__name__), kind):
-        raise BnlabError(f"{path} holds a {type(found).__name__}, and no {kind.__name__}.")
+        raise BnlabError(
+            f"{path} holds a {type(found).__name__}, with no {_SPECIAL[kind.__name__][0]}. "
+            "Open it as that."
+        )
     return found
 
 
 def save_network(network: Any, path: FilePath) -> None:
     """Of any kind of network, in a format that has a place for it."""
-    kind, holders = format_of(path), _HOLDERS.get(type(network).__name__)
+    kind, (special, holders) = format_of(path), _SPECIAL.get(type(network).__name__, ("", []))
     network = getattr(network, "_network", network)  # A diagram's nodes say what they are.
     if kind == "JSON":
         from bnlab.formats import saved
@@ -113,7 +119,7 @@ def save_network(network: Any, path: FilePath) -> None:
         saved.save_network(network, path)
     elif holders and kind not in holders and not holds_only_a_graph(path):
         raise BnlabError(
-            f"{path}: {kind} cannot hold such a network. JSON and {in_words(holders)} can."
+            f"{path}: {kind} cannot hold {special}. {in_words(['JSON', *holders])} can."
         )
     else:
         opening.write_bytes(path, _content(network, path))

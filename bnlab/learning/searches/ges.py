@@ -116,6 +116,8 @@ def _taken(problem: SearchProblem, members: PartialGraph, step: Step) -> Graph |
         for near in sorted(chosen.undirected[other]):
             if chosen.can_orient(other, near):
                 chosen.orient(other, near)
+    if len(parents_first([tuple(own) for own in chosen.parents])) < len(chosen.parents):
+        return None  # With the directions that rules force, the clique closes a cycle.
     graph = chosen.extension()
     if other in parents:
         graph[child] = without_parent(parents, other)

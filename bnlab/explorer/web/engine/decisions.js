@@ -4,7 +4,7 @@ import { schedule } from "./elimination.js";
 import { cells, multiply, sumOutLast } from "./factor.js";
 import { Graph } from "./graph.js";
 
-const TIE = 1e-12;
+const TIE = 1e-14;
 
 /**
  * The expected utility, which is NaN if the evidence is impossible, and the factors with each
@@ -51,7 +51,6 @@ export function solve({ names, sizes, order, factors: tables }, diagram, given, 
     gains.push({ scope: leaves, values: means });
   }
   let expected = 0;
-  for (const [variable, state] of observed) expected += values.get(variable)?.[state] ?? 0;
   for (const left of remaining)
     expected += logs[left].values[0] > -Infinity ? gains[left].values[0] : NaN;
   return { factors, expected };
@@ -62,11 +61,11 @@ export function solve({ names, sizes, order, factors: tables }, diagram, given, 
  * @param {Factor} worths @param {number} width @returns {Factor}
  */
 function best({ scope, values }, width) {
-  const tie = TIE * values.reduce((most, value) => Math.max(most, Math.abs(value)), 0);
   const policy = new Float64Array(values.length).fill(-Infinity);
   for (let first = 0; first < values.length; first += width) {
     const row = values.subarray(first, first + width);
-    const least = row.reduce((most, value) => Math.max(most, value)) - tie;
+    const most = row.reduce((one, other) => Math.max(one, other));
+    const least = most - TIE * Math.abs(most);
     policy[first + row.findIndex((value) => value >= least)] = 0;
   }
   return { scope, values: policy };

@@ -49,6 +49,8 @@ export function observe(model, evidence) {
       states.set(name, Number(evidence.get(flags) === MISSING));
       if (value !== undefined && findState(variable, value) !== states.get(name))
         ignored.push(name);
+    } else if (value !== undefined && variable.role === "utility") {
+      ignored.push(name);
     } else if (value !== undefined) {
       const found = variable.states ? findState(variable, value) : asNumber(value);
       if (variable.states && found >= 0) states.set(name, found);

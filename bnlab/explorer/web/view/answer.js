@@ -2,7 +2,7 @@
 
 import { observe, variableOf } from "../engine/evidence.js";
 import { expectedUtility } from "../engine/model.js";
-import { button, html, menu, table } from "./dom.js";
+import { button, hint, html, menu, table } from "./dom.js";
 import { chance, heading, likeliest, percent, spread, worth } from "./format.js";
 
 const FEW_STATES = 8;
@@ -42,6 +42,7 @@ export function answer(view) {
   const differ = groups.size === 1 && new Set(answers(view).map(({ best }) => best)).size > 1;
   return [
     ...[...groups.values()].map((places) => answerTable(view, places)),
+    ...models.map(({ networks: [{ advice }] }) => advice && hint(advice)),
     models.length > 1 && html("p", { class: "differ" }, differ && "≠ The models disagree."),
   ];
 }
@@ -105,6 +106,7 @@ function evidenceChance(view, place) {
   if (model.variables.some(({ power }) => power !== 1)) {
     return html("span", { title: "Weighted factors are not probabilities." }, "none");
   }
+  if (view.premature(model)) return "–";
   const isDensity = observe(model, view.evidence).numbers.size > 0;
   const figure = chance(view.logProbabilities[place]);
   return html("span", {}, figure, isDensity && html("small", {}, " density"));

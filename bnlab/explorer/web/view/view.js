@@ -82,6 +82,7 @@ export class View {
    */
   observe(name, value) {
     if (this.page.isBare) return;
+    if (value !== null && this.variables(name).some(({ role }) => role === "utility")) return;
     const evidence = new Map(this.evidence);
     for (const { name: flag, flags } of this.page.models.flatMap((model) => model.variables)) {
       if (flags !== null && (flags === name || flag === name)) {

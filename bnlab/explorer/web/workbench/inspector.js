@@ -44,7 +44,7 @@ export function editTab(editor, item, nodes, openSheet) {
       if (editor.arc)
         return [
           title(editor.arc.map((name) => view.title(name)).join(" → ")),
-          ...arcParts(editor, editor.arc),
+          ...(isReversible(view, editor.arc) ? arcParts(editor, editor.arc) : []),
         ];
       if (others.length)
         return [title(count(editor.nodes.size, "node")), hint("Drag one to move them all.")];
@@ -61,6 +61,11 @@ export function editTab(editor, item, nodes, openSheet) {
       ];
     },
   };
+}
+
+/** @param {View} view @param {string[]} arc */
+function isReversible(view, arc) {
+  return arc.every((name) => !view.variables(name)[0]?.role);
 }
 
 /** @param {Editor} editor @param {string[]} arc @returns {Child[]} */
@@ -189,7 +194,8 @@ function arcs(editor, view, node) {
       "li",
       {},
       html("span", {}, parent === node ? `to ${view.title(child)}` : `from ${view.title(parent)}`),
-      control("⇄", "Reverse", () => editor.send("reverse_arc", { parent, child })),
+      isReversible(view, [parent, child]) &&
+        control("⇄", "Reverse", () => editor.send("reverse_arc", { parent, child })),
       control("×", "Remove", () => editor.send("remove", { nodes: [], arcs: [[parent, child]] })),
     );
   };

@@ -100,7 +100,8 @@ function settings(bench, item, editor, nodes) {
   const learning = menu("Learns from", sources, item.sources[0] ?? "", (table) =>
     bench.act("learn_from", { item: item.id, table }),
   );
-  return [field("Learns from", learning), field("Class", classes)];
+  const decides = Object.values(nodes).some(({ kind }) => ["decision", "utility"].includes(kind));
+  return [field("Learns from", learning), !decides && field("Class", classes)];
 }
 
 /** @param {keyof Measures} measure @param {number | null} value */
