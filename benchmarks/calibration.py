@@ -9,6 +9,7 @@ rate is past its limit by more than two of its own standard errors.
 """
 
 import argparse
+import importlib
 import math
 import sys
 import warnings
@@ -201,6 +202,16 @@ def verdict(
                 and result.tests["majority"].outcome == "worse"}  # fmt: skip
     claims = ("more than noise", "clearly behind", "matter:", "makes", "make a clear difference,")
     return {(FALSE_ALARM, "a winner"): any(claim in result.verdict for claim in claims)}
+
+
+def time_helps(n_sequences: int, memory: float, random: Random) -> Events:
+    """In 400 rows. With no memory, the steps are independent."""
+    y = Population(400, memory=memory).sample(random)["y"]
+    table = pd.DataFrame({"x": y.cat.codes + random.normal(size=400), "y": y})
+    sequence = np.arange(400) * n_sequences // 400 if n_sequences > 1 else True
+    result = bnlab.compare(table, "y", ["nb"], sequence=sequence, metric="log_loss")
+    claim = POWER if memory else FALSE_ALARM
+    return {(claim, "time helps"): "Time helps" in result.verdict}
 
 
 # Ranking models over many tables.
@@ -478,6 +489,9 @@ def simulations() -> Iterator[Simulation]:
     }
     for name, given in verdicts.items():
         yield Simulation("verdicts", name, partial(verdict, *given), 200)
+    for n_sequences, memory in (1, 0), (20, 0), (1, 0.9), (20, 0.9):
+        name = f"{n_sequences} sequences, memory {memory}"
+        yield Simulation("time", name, partial(time_helps, n_sequences, memory), 200)
     for n_tables, n_models in (4, 2), (8, 2), (5, 3), (10, 4), (20, 6):
         name = f"{n_tables} tables, {n_models} models"
         yield Simulation("studies", name, partial(ranking, n_tables, n_models), 150)
@@ -585,4 +599,5 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    # Workers can find a cached function only in a module that they can import.
+    sys.exit(importlib.import_module("calibration").main())
