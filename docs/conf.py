@@ -26,6 +26,7 @@ PUBLIC = [
 SUBJECTS = {
     "Classifiers": ("classifiers", "clustering"),
     "Networks": ("network", "distributions"),
+    "Time and decisions": ("dynamic", "decisions"),
     "Graphs and structure learning": ("graph", "learning"),
     "Experiments": ("experiments",),
     "Pictures": ("plots", "drawing", "explorer"),

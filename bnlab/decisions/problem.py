@@ -97,9 +97,8 @@ class Problem:
         asked = self._inference.scope([*policy[decision].context, decision])
         valuations = [*self._valuations, *self._following(others), Valuation(tuple(sorted(asked)))]
         left, _ = self._left(valuations, kept=asked)
-        utilities = np.broadcast_to(left.utilities, left.logs.shape)
         turn, width = [*map(left.scope.index, asked)], self._inference.n_states[asked[-1]]
-        logs, utilities = (own.transpose(turn).reshape(-1, width) for own in (left.logs, utilities))
+        logs, utilities = (own.transpose(turn).reshape(-1, width) for own in left[1:])
         return logs[:, 0] - np.logaddexp.reduce(logs[:, 0]), utilities
 
     def _left(

@@ -7,7 +7,7 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,15 +19,14 @@ from bnlab.types import Array
 _BYTES_A_CELL = 48
 _ANY_ORDER = 2048  # Up to so many cells, planning takes longer than the worst order.
 _TIE = 1e-14  # Of the best option in the same situation: a vast penalty elsewhere blurs nothing.
-_ZERO = np.zeros(())
 
 
 class Valuation(NamedTuple):
-    """Log probabilities and utilities over a rising scope. Either may be a bare zero."""
+    """Log probabilities and utilities over a rising scope. None stands for zeros."""
 
     scope: Scope
-    logs: Array = _ZERO
-    utilities: Array = _ZERO
+    logs: Any = None
+    utilities: Any = None
 
 
 class Rule(NamedTuple):
@@ -149,7 +148,8 @@ def eliminate(
                 else:
                     left = _averaged(joint, [variable])
                 put(left)
-    return _joined(n_states, buckets[-1]), rules
+    left = _joined(n_states, buckets[-1])
+    return left._replace(utilities=_utilities(left)), rules
 
 
 def _joined(n_states: Sequence[int], parts: Sequence[Valuation]) -> Valuation:
@@ -158,11 +158,15 @@ def _joined(n_states: Sequence[int], parts: Sequence[Valuation]) -> Valuation:
     logs, utilities = np.zeros([n_states[variable] for variable in scope]), []
     for part in parts:
         shape = [n_states[variable] if variable in part.scope else 1 for variable in scope]
-        if part.logs is not _ZERO:
+        if part.logs is not None:
             logs += part.logs.reshape(shape)
-        if part.utilities is not _ZERO:
+        if part.utilities is not None:
             utilities.append(part.utilities.reshape(shape))
-    return Valuation(scope, logs, reduce(np.add, utilities) if utilities else _ZERO)
+    return Valuation(scope, logs, reduce(np.add, utilities) if utilities else None)
+
+
+def _utilities(joint: Valuation) -> Array:
+    return np.broadcast_to(0.0 if joint.utilities is None else joint.utilities, joint.logs.shape)
 
 
 def _averaged(joint: Valuation, variables: Collection[int]) -> Valuation:
@@ -172,7 +176,7 @@ def _averaged(joint: Valuation, variables: Collection[int]) -> Valuation:
     weights = np.exp(joint.logs - largest)
     totals = np.add.reduce(weights, axes)
     logs = np.log(totals) + largest.reshape(totals.shape)
-    if joint.utilities is _ZERO:
+    if joint.utilities is None:
         return Valuation(scope, logs)
     # A total is 1 or more, unless the configuration is impossible.
     return Valuation(
@@ -182,7 +186,7 @@ def _averaged(joint: Valuation, variables: Collection[int]) -> Valuation:
 
 def _decided(joint: Valuation, decision: int, context: Collection[int]) -> tuple[Rule, Valuation]:
     """The first of the best options. What is outside the context adds the same to each."""
-    utilities = np.broadcast_to(joint.utilities, joint.logs.shape)
+    utilities = _utilities(joint)
     others = [v for v in joint.scope if v != decision and v not in context]
     own = _averaged(joint._replace(utilities=utilities), others) if others else joint
     options, axis = own.utilities if others else utilities, own.scope.index(decision)

@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.model_selection import StratifiedKFold
 
 from bnlab.classifiers.models.given_graph import NetworkClassifier
+from bnlab.decisions.diagram import is_diagram
 from bnlab.errors import collecting_warnings
 from bnlab.types import Progress, Record
 from bnlab.workbench import learning
@@ -45,6 +46,8 @@ def measure(work: Work, progress: Progress, item: str) -> Record:
 
 def can_be_compared(draft: Draft) -> bool:
     rows, dag = draft.rows, draft.network.dag
+    if is_diagram(draft.network):
+        return False
     return rows is not None and rows.target in dag and sum(n in dag for n in rows.columns) > 1
 
 

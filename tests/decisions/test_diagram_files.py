@@ -81,5 +81,6 @@ def test_decide(capsys):
 
 
 def test_boxes_and_diamonds(tmp_path):
+    assert set(bnlab.DAG.load(OIL).arcs) == set(wildcatter().arcs)
     assert main(["draw", OIL, "-o", str(path := tmp_path / "oil.dot")]) == 0
     assert (path.read_text().count("shape=diamond"), path.read_text().count("dashed")) == (2, 2)

@@ -1,5 +1,7 @@
 """Policies, values and ranges, against enumeration and pyAgrum."""
 
+import copy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -23,7 +25,7 @@ def mean_of(network, utilities, evidence=None):
 
 
 def test_the_oil_wildcatter():
-    solution = wildcatter().solve()
+    solution = copy.deepcopy(wildcatter().solve())
     assert solution.expected_utility == pytest.approx(22.5)
     assert solution.advice == (
         "For test, choose yes. Then for drill, choose yes unless result is diffuse (then no)."

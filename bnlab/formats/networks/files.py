@@ -126,7 +126,8 @@ def save_network(network: Any, path: FilePath) -> None:
 
 
 def load_dag(path: FilePath) -> DAG:
-    return graph_of(_parsed(path) if holds_only_a_graph(path) else load_network(path))
+    found = _parsed(path) if holds_only_a_graph(path) else load_probabilities(path, *_SPECIAL)
+    return graph_of(load_network(path) if hasattr(found, "classes_") else found)
 
 
 def save_dag(dag: DAG, path: FilePath) -> None:
