@@ -84,3 +84,8 @@ def test_boxes_and_diamonds(tmp_path):
     assert set(bnlab.DAG.load(OIL).arcs) == set(wildcatter().arcs)
     assert main(["draw", OIL, "-o", str(path := tmp_path / "oil.dot")]) == 0
     assert (path.read_text().count("shape=diamond"), path.read_text().count("dashed")) == (2, 2)
+
+
+def test_a_file_of_version_3_still_opens():
+    found = InfluenceDiagram.load(Path(__file__).parent / "version-3.json")
+    assert found.solve().expected_utility == pytest.approx(22.5)

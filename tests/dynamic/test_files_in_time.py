@@ -1,5 +1,7 @@
 """Dynamic networks in files, in pictures and at the command line."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -75,3 +77,12 @@ def test_the_commands_draw_explore_and_unroll(tmp_path, monkeypatch, capsys):
     assert found["yes"] == pytest.approx(0.883, abs=5e-4)
     assert main(["query", "world.xdsl", "rain"]) != 0
     assert "unroll" in capsys.readouterr().err
+
+
+def test_files_of_version_3_still_open():
+    world = DynamicNetwork.load(Path(__file__).parent / "version-3-network.json")
+    found = world.filter(pd.DataFrame({"umbrella": ["yes"] * 2}), "rain")
+    assert found["yes"][1] == pytest.approx(0.883, abs=5e-4)
+    model = bnlab.load_classifier(Path(__file__).parent / "version-3-classifier.json")
+    days = pd.DataFrame({"sky": list("ggggbgggbbbbgbbb")})
+    assert "".join(model.predict(days)) == "y" * 8 + "n" * 8

@@ -282,15 +282,15 @@ def test_netica(folder, sample):
 @pytest.mark.parametrize(
     ("suffix", "source", "message"),
     [
-        ("xdsl", NOISY.replace("noisymax", "decision"), "'c' is a node of the kind 'decision'"),
+        ("xdsl", NOISY.replace("noisymax", "decision"), "holds an influence diagram"),
         ("xdsl", NOISY.replace("1 2 0 0 1", "1 1 0 0 1"), "each state of 'a' once"),
         ("xdsl", NOISY.replace(".95", ".5"), "sums to 0.55"),
         (
             "net",
-            HUGIN.replace("node n", "decision n"),
-            "line 3: 'n' is a node of the kind 'decision'",
+            HUGIN.replace("node n", "function n"),
+            "line 3: 'n' is a node of the kind 'function'",
         ),
-        ("net", HUGIN.replace("node n", "utility n"), "'n' is a node of the kind 'utility'"),
+        ("net", HUGIN.replace("node n", "utility n"), "'n' needs 1 numbers"),
         ("net", HUGIN.replace("node n", "instance n : Other (a = b; c = d)"), "kind 'instance'"),
         ("net", HUGIN.replace("- x", "- x * x"), "line 6: A mean is a sum"),
         ("net", HUGIN.replace("- x", "- n"), "Unknown continuous parent: 'n'"),
@@ -300,7 +300,7 @@ def test_netica(folder, sample):
         (
             "dne",
             DNE.replace("CONSTANT", "UTILITY"),
-            "line 5: 'Note' is a node of the kind 'utility'",
+            "line 5: The utility 'Note' lacks some numbers",
         ),
         ("dne", DNE.replace("functable", "equation"), "'F' has only an equation"),
         ("dne", DNE.replace("1.5, #0", "7, #0"), "Unknown state of 'F': '7'"),
