@@ -42,8 +42,9 @@ def by_hand(function, result, positive):
 @pytest.mark.parametrize(("labels", "positive"), CASES)
 def test_scikit_learns_metrics_are_about_the_class_that_is_named(labels, positive):
     compare = comparer(labels)
+    plain = compare()
     for function in ON_CLASSES + ON_SCORES:
-        expected = by_hand(function, compare(), positive)
+        expected = by_hand(function, plain, positive)
         name = function.__name__.removesuffix("_score")
         how = {"response_method": "predict_proba"} if function in ON_SCORES else {}
         ways = [function, f"sklearn.{name}", metrics.make_scorer(function, **how)]

@@ -7,6 +7,7 @@ from bnlab import BnlabError, BnlabWarning
 from bnlab.experiments.significance.ranking import (
     bayesian_signed_rank,
     rank_models,
+    wilcoxon,
     wins_ties_losses,
 )
 
@@ -15,6 +16,14 @@ from bnlab.experiments.significance.ranking import (
 def scores():
     noise = np.random.default_rng(1).normal(0, 0.01, (14, 4))
     return pd.DataFrame(0.8 + noise + [0, 0.012, 0.02, 0.04], columns=list("abcd"))
+
+
+@pytest.mark.parametrize("n_tables", [2, 3, 5, 7, 14])
+def test_wilcoxon_matches_scipy_with_ties_and_zeros(n_tables):
+    rng = np.random.default_rng(n_tables)
+    for gains in *rng.integers(-2, 4, (4, n_tables)) / 4, rng.normal(size=n_tables):
+        assert wilcoxon(gains) == pytest.approx(stats.wilcoxon(gains).pvalue)
+    assert wilcoxon(np.zeros(n_tables)) == 1
 
 
 def test_the_tests_match_scipy(scores):

@@ -17,6 +17,7 @@ from bnlab.types import Floats
 
 # Scores are compared to this many decimals, so that rounding does not break a tie.
 _DECIMALS = 10
+_MOST_ENUMERATED = 13
 _POSTERIOR_DRAWS = 20_000
 _PRIOR_STRENGTH = 0.5
 
@@ -163,7 +164,13 @@ def tables_needed(n_tests: int, alpha: float) -> int:
 def wilcoxon(gains: Floats) -> float:
     """The two-sided p-value of Wilcoxon's signed-rank test, with SciPy's defaults."""
     gains = gains.round(_DECIMALS)
-    return float(stats.wilcoxon(gains).pvalue) if gains.any() else 1.0
+    if len(gains) > _MOST_ENUMERATED:
+        return float(stats.wilcoxon(gains).pvalue) if gains.any() else 1.0
+    # SciPy too tries every choice of signs, but takes seconds over it if there are ties.
+    gains, sums = gains[gains != 0], np.zeros(1)
+    for rank in (ranks := stats.rankdata(abs(gains))):
+        sums = np.append(sums - rank, sums + rank)
+    return float(np.mean(abs(sums) >= abs(ranks @ np.sign(gains))))
 
 
 def bayesian_signed_rank(

@@ -1,6 +1,7 @@
 """Writing a study's tables as CSV, Markdown and LaTeX, with users' names kept as text."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -8,6 +9,7 @@ import pandas as pd
 from bnlab.experiments.study.latex import to_latex
 from bnlab.experiments.study.paper_tables import all_tables
 from bnlab.experiments.study.result import StudyResult
+from bnlab.experiments.text_tables import TextTable
 from bnlab.output import OutputFolder, write_text
 from bnlab.text import without_controls
 
@@ -45,7 +47,8 @@ def write_tables(result: StudyResult, folder: OutputFolder) -> None:
         "bias_variance": result.bias_variance.reset_index(),
         "structures": result.structures.drop(columns="seconds"),
     }
-    texts = {"tables.md": to_markdown(result), "tables.tex": to_latex(all_tables(result))}
+    tables = all_tables(result)
+    texts = {"tables.md": _to_markdown(result, tables.values()), "tables.tex": to_latex(tables)}
     for name, frame in frames.items():
         if frame is not None and (len(frame) or name in _ALWAYS):
             texts[f"{name}.csv"] = _to_csv(frame)
@@ -57,10 +60,10 @@ def write_tables(result: StudyResult, folder: OutputFolder) -> None:
             folder.remove(name)
 
 
-def to_markdown(result: StudyResult) -> str:
+def _to_markdown(result: StudyResult, tables: Iterable[TextTable]) -> str:
     blocks = [f"# {_markdown(result.title)}", _markdown(result.verdict)]
     blocks += [_markdown(result.details)] if result.details else []
-    for table in all_tables(result).values():
+    for table in tables:
         header, *rows = table.rows(_markdown, "**{}**".format)
         rule = [":--", *["--:"] * (len(header) - 1)]
         lines = [f"| {' | '.join(row)} |" for row in (header, rule, *rows)]

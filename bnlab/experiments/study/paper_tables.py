@@ -24,7 +24,7 @@ def scores_table(result: StudyResult, metric_key: str) -> TextTable:
     spreads = errors.map(lambda error: f" ± {metric.format(error).removesuffix('%')}")
     cells += spreads.where(errors.notna(), "")
     outcomes = result.tests(metric_key)["outcome"]
-    marks = outcomes.map(_MARKS).unstack().reindex_like(cells).fillna("")
+    marks = outcomes.map(_MARKS).unstack().reindex_like(cells).astype(object).fillna("")
     cells += marks if len(outcomes) else ""
     for table, model in result.failures.keys() & result.outcomes:
         cells.loc[table, model] = "failed"
