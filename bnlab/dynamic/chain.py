@@ -32,10 +32,9 @@ from bnlab.types import Array
 
 Answer = TypeVar("Answer")
 
-_ALWAYS_FOLLOWED = (
-    256  # Up to so many cells, one kind of step is quicker than one for each pattern.
-)
-_BLOCK_CELLS, _BLOCK_STEPS, _KEPT_CELLS = 2**21, 2**15, 160 * 2**20
+# Up to so many cells, one kind of step is quicker than one for each pattern of missing values.
+_ALWAYS_FOLLOWED = 256
+_BLOCK_CELLS, _BLOCK_STEPS, _KEPT_CELLS = 2**21, 2**16, 160 * 2**20
 # Plain products are safe if every state can follow every other, so that what underflows is soon
 # outweighed; or else if nothing comes near underflowing. The first two are in nats.
 _MIXING, _NARROW = 350, 400
@@ -130,12 +129,8 @@ class Chain:
         asked: Names = (),
         most_cells: int = MAX_STEP_CELLS,
     ) -> None:
-        self._slices, self._static, self._asked, self._most_cells = (
-            slices,
-            static,
-            asked,
-            most_cells,
-        )
+        self._slices, self._static = slices, static
+        self._asked, self._most_cells = asked, most_cells
         self.depths = depths(slices)
         for node, lag in map(split_lag, asked):
             self.depths[node] = max(self.depths.get(node, 0), lag + 1)
@@ -518,15 +513,7 @@ class _Run:
                 for n, own in marks.items()
                 if split_lag(n)[1] <= stage and (own is None or own[step])
             )
-            kinds.append(
-                chain._kind(
-                    steps,
-                    stage,
-                    bool(is_ahead[step]),
-                    names,
-                    self._summed,
-                )
-            )
+            kinds.append(chain._kind(steps, stage, bool(is_ahead[step]), names, self._summed))
         return numbers.astype(np.uint32, copy=False), kinds
 
 

@@ -17,13 +17,16 @@ from bnlab.data.variables import DiscreteVariable, Variable
 from bnlab.distributions.base import Distribution
 from bnlab.distributions.gaussian import allowed_in
 from bnlab.dynamic.slices import LOG_FLAT, with_stand_ins
+from bnlab.elimination.normalising import safe_log
 from bnlab.elimination.steps import Names
+from bnlab.kernels.threads import blocks
 from bnlab.network.inference.exact import ExactInference
 from bnlab.statistics.counts import Axes
 from bnlab.types import Array
 
 _LISTED_CELLS = 2**16  # Up to here, a factor is worked out once for all that a step could observe.
 _MANY_ROWS = 50  # for each configuration
+_CACHED_CELLS, _FEWEST_ROWS = 2**16, 2**10  # of the densities that are worked out together
 
 
 class StepFactor:
@@ -109,13 +112,18 @@ class StepFactor:
 
     def _logs(self, rows: Dataset) -> Array:
         logs = np.zeros((rows.n_rows, *(axis.n_states for axis in self.axes)))
-        if self.nodes and all(n.densities and n.family.parents == self.axes for n in self.nodes):
-            # There is nothing to sum out, and the engine's copies would be most of the work.
-            total = np.zeros((self.cells, rows.n_rows))
-            for node in (node for node in self.nodes if node.name in rows.variables):
-                node.densities[0].add_log_likelihood(rows, slice(0, rows.n_rows), total)
-            logs = np.ascontiguousarray(total.T).reshape(logs.shape)
-        elif self.nodes:
+        # With nothing to sum out, making an engine and its copies would be most of the work.
+        present = [n for n in self.nodes if n.name in self.names or n.name in rows.variables]
+        if all(map(self._is_look_up, self.nodes)):
+            for node in present:
+                logs += self._looked_up(node, rows)
+        elif all(n.densities and n.family.parents == self.axes for n in self.nodes):
+            for block in blocks(rows.n_rows, max(_CACHED_CELLS // self.cells, _FEWEST_ROWS)):
+                total = np.zeros((self.cells, block.stop - block.start))
+                for node in present:
+                    node.densities[0].add_log_likelihood(rows, block, total)
+                logs.reshape(-1, self.cells)[block] = total.T
+        else:
             found = self.inference.log_joint(rows.without(self.names), self.names)
             n_flat = len(self.inference.densities) - sum(len(node.densities) for node in self.nodes)
             logs = (found - n_flat * LOG_FLAT if n_flat else found).reshape(logs.shape)
@@ -123,6 +131,19 @@ class StepFactor:
             if axis.name in self._checks:
                 np.moveaxis(logs, place + 1, 0)[~allowed_in((axis,), rows)] = -math.inf
         return logs.reshape(rows.n_rows, self.cells)
+
+    def _is_look_up(self, node: Distribution) -> bool:
+        is_table = len(node.tables) == 1 and not node.densities
+        return self.is_listed and is_table and set(node.family.names[:-1]) <= set(self.names)
+
+    def _looked_up(self, node: Distribution, rows: Dataset) -> Array:
+        """A table's logarithms, to be broadcast over the rows and the axes."""
+        by_row, *by_axis = np.indices((rows.n_rows, *(a.n_states for a in self.axes)), sparse=True)
+        states, logs = dict(zip(self.names, by_axis, strict=True)), safe_log(node.dense())
+        if node.name not in states:
+            states[node.name] = rows.states(node.name)[by_row]
+            logs = np.append(logs, np.zeros((*logs.shape[:-1], 1)), axis=-1)  # For "missing".
+        return np.asarray(logs[tuple(states[name] for name in node.family.names)])
 
 
 def tied_together(

@@ -166,7 +166,7 @@ class DynamicNetwork(Drawable):
             slices.append(
                 usual | held | {n: written(n, position, table) for n, table in given.items()}
             )
-        return cls._of(slices, static, Interval.of(interval))
+        return cls._of(slices[: max(longest_lag(dag), 1) + 1], static, Interval.of(interval))
 
     @classmethod
     def fit(
