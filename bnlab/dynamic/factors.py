@@ -112,8 +112,8 @@ class StepFactor:
 
     def _logs(self, rows: Dataset) -> Array:
         logs = np.zeros((rows.n_rows, *(axis.n_states for axis in self.axes)))
-        # With nothing to sum out, making an engine and its copies would be most of the work.
         present = [n for n in self.nodes if n.name in self.names or n.name in rows.variables]
+        # With nothing to sum out, making an engine and its copies would be most of the work.
         if all(map(self._is_look_up, self.nodes)):
             for node in present:
                 logs += self._looked_up(node, rows)

@@ -17,7 +17,7 @@ from bnlab.types import Floats
 
 # Scores are compared to this many decimals, so that rounding does not break a tie.
 _DECIMALS = 10
-_MOST_ENUMERATED = 13
+_MOST_ENUMERATED = 13  # tables. Past this, SciPy approximates the p-value if there are ties.
 _POSTERIOR_DRAWS = 20_000
 _PRIOR_STRENGTH = 0.5
 
